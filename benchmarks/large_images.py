@@ -17,20 +17,20 @@ from PIL import Image
 
 import segfuse
 from benchmarks.berkeley import ROOT, print_table
-from segfuse.formats.outputs import OUTPUTS
-from segfuse.picture import Picture
+from segfuse.image import Picture
+from segfuse.outputs import SEGMENTATION_OUTPUTS
 
 PHOTO = ROOT / "examples" / "astronaut.jpg"
 SIZES = {"12 MP": (4000, 3000, 7), "120 MP": (12_650, 9487, 2)}  # width, height and repeats
 
 
 def camera_jpeg(width, height):
-    """The example photo enlarged, with grain that gives it a camera's bytes per pixel."""
+    """The example photo enlarged, with noise_level that gives it a camera's bytes per pixel."""
     image = cv2.resize(cv2.imread(PHOTO), (width, height), interpolation=cv2.INTER_CUBIC)
-    grain = np.random.default_rng(0).normal(0, 4, (500, width, 1)).round().astype(np.int16)
-    for top in range(0, height, len(grain)):
-        rows = image[top : top + len(grain)]
-        rows[:] = (rows + grain[: len(rows)]).clip(0, 255)
+    noise_level = np.random.default_rng(0).normal(0, 4, (500, width, 1)).round().astype(np.int16)
+    for top in range(0, height, len(noise_level)):
+        rows = image[top : top + len(noise_level)]
+        rows[:] = (rows + noise_level[: len(rows)]).clip(0, 255)
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
 
 
@@ -57,7 +57,7 @@ def measure(jpeg, repeats):
 
     image = segfuse.read_image(jpeg)
     result, picture = segment(image), Picture.of(image)
-    for name, output in OUTPUTS.items():
+    for name, output in SEGMENTATION_OUTPUTS.items():
         times[name] = seconds(partial(output.render, result, picture))
     return times, peak * (1 if sys.platform == "darwin" else 1024)
 

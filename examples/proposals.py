@@ -19,7 +19,7 @@ from PIL import Image
 from scipy import ndimage
 
 import segfuse
-from segfuse.picture import Picture
+from segfuse.image import Picture
 from segfuse_client import Client, ServiceError
 
 CUTS = (3, 6, 12, 24, 48)  # regions

@@ -15,9 +15,9 @@ from statistics import fmean
 from urllib.parse import quote
 
 import segfuse
-from segfuse.formats.decoders import SUFFIXES
-from segfuse.formats.pictures import encode_picture, overlay
-from segfuse.picture import Picture
+from segfuse.image import Picture
+from segfuse.io import SUFFIXES, encode_picture
+from segfuse.outputs.pictures import overlay
 
 STYLE = """
 body { font: 15px/1.4 system-ui, sans-serif; margin: 2rem; color: #222 }

@@ -3,9 +3,8 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from segfuse import Member, Segmentation
-from segfuse.hierarchy.cuts import Hierarchy
-from segfuse.runs import Runs
+from segfuse import Hierarchy, Member, Segmentation
+from segfuse.core import Runs
 
 
 def layered(leaves):

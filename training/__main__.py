@@ -10,9 +10,10 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import nn
 
-from segfuse.hierarchy.model import WEIGHTS, Arrays, layers_of
-from segfuse.hierarchy.network import legible, look
-from segfuse.hierarchy.semantics import look_with, summaries
+from segfuse.methods.deep.context import predict_edges_with, summaries
+from segfuse.methods.hierarchy.model import WEIGHTS
+from segfuse.methods.nn.edge_network import predict_edges, upsample_if_small
+from segfuse.methods.nn.layers import Arrays, layers_of
 from training import deep
 from training.drawings import assorted
 from training.edges import fit_network
@@ -53,7 +54,10 @@ def main() -> None:
 def _hierarchy(examples: list[Example], network: tuple[Encoder, Decoder], seed: int) -> Arrays:
     arrays = exported(network[0]) | exported(network[1])
     layers = layers_of(arrays)
-    cases = [Case.of(each, look(legible(each.rgb), layers), n) for n, each in enumerate(examples)]
+    cases = [
+        Case.of(each, predict_edges(upsample_if_small(each.rgb), layers), n)
+        for n, each in enumerate(examples)
+    ]
     return {**arrays, **fit_merges(cases, seed)}
 
 
@@ -65,11 +69,13 @@ def _deep(
     seed: int,
 ) -> Arrays:
     axes = layers_of(components)
-    seen = [deep.Seen(e, summaries(deep.features_of(legible(e.rgb)), axes)) for e in examples]
+    seen = [
+        deep.Seen(e, summaries(deep.features_of(upsample_if_small(e.rgb)), axes)) for e in examples
+    ]
     arrays = exported(deep.fit_decoder(seen, *network, steps, seed))
     layers = layers_of(exported(network[0]) | arrays)
     cases = [
-        Case.of(example, look_with(summarised, legible(example.rgb), layers), n)
+        Case.of(example, predict_edges_with(summarised, upsample_if_small(example.rgb), layers), n)
         for n, (example, summarised) in enumerate(seen)
     ]
     return {**components, **arrays, **fit_merges(cases, seed)}

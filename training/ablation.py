@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from segfuse.hierarchy.features import families
-from segfuse.hierarchy.merging import Judge, merge
-from segfuse.hierarchy.model import judge_of, layers_of, shipped
-from segfuse.hierarchy.network import legible, look
-from segfuse.hierarchy.tree import hierarchy_of
+from segfuse.methods.hierarchy.features import families
+from segfuse.methods.hierarchy.merging import MergeClassifier, merge
+from segfuse.methods.hierarchy.model import merge_classifier, shipped
+from segfuse.methods.hierarchy.tree import hierarchy_of
+from segfuse.methods.nn.edge_network import predict_edges, upsample_if_small
+from segfuse.methods.nn.layers import layers_of
 from segfuse.metrics.benchmark import Candidate, Record, score, summarise
 from segfuse.metrics.truths import Truths
 from training.examples import Example, read_split, varied
@@ -39,29 +40,43 @@ def main(bsds: Path) -> None:
     threadpool_limits(1)
     val, random = read_split(bsds, "val"), np.random.default_rng(0)
     fitted, held = _cases(varied(read_split(bsds, "train"), 2, 0)), _cases(val)
-    truths, judge = [Truths(list(each.truths)) for each in val], judge_of(shipped("hierarchy"))
-    sets = [pairs_met(fitted, each, random) for each in (by_edge_strength, judge)]
-    held_pairs = pairs_met(held, judge, random)
+    truths, classifier = (
+        [Truths(list(each.truths)) for each in val],
+        merge_classifier(shipped("hierarchy")),
+    )
+    sets = [pairs_met(fitted, each, random) for each in (by_edge_strength, classifier)]
+    held_pairs = pairs_met(held, classifier, random)
     family = families(held[0].graph.views.size - 1)
 
     print(
-        "| Merge model | PRI | VoI | Covering | Boundary F | Log loss |\n|---|---|---|---|---|---|"
+        "| Merge classifier | PRI | VoI | Covering | Boundary F | Log loss |\n|---|---|---|---|---|---|"
     )
     for title, left_out in WITHOUT.items():
         hidden = np.flatnonzero(np.isin(family, left_out)).tolist()
-        judges = [judge_of(layers_of(fit_pairs(sets, seed, hidden))) for seed in range(SEEDS)]
-        figures = [[*_scores(held, truths, each), _log_loss(held_pairs, each)] for each in judges]
+        classifiers = [
+            merge_classifier(layers_of(fit_pairs(sets, seed, hidden))) for seed in range(SEEDS)
+        ]
+        figures = [
+            [*_scores(held, truths, each), _log_loss(held_pairs, each)] for each in classifiers
+        ]
         _print_row(title, np.mean(figures, axis=0).tolist())
-    _print_row("None: mean edge strength", _scores(held, truths, by_edge_strength))
+    _print_row(
+        "No classifier: merging by mean edge strength", _scores(held, truths, by_edge_strength)
+    )
 
 
 def _cases(examples: Sequence[Example]) -> list[Case]:
-    return [Case.of(each, look(legible(each.rgb), shipped("hierarchy")), 0) for each in examples]
+    return [
+        Case.of(each, predict_edges(upsample_if_small(each.rgb), shipped("hierarchy")), 0)
+        for each in examples
+    ]
 
 
-def _scores(cases: Sequence[Case], truths: Sequence[Truths], judge: Judge) -> list[float]:
+def _scores(
+    cases: Sequence[Case], truths: Sequence[Truths], classifier: MergeClassifier
+) -> list[float]:
     def record(case: Case, truth: Truths) -> Record:
-        tree = hierarchy_of(case.leaves, merge(case.graph, case.shape, judge))
+        tree = hierarchy_of(case.leaves, merge(case.graph, case.shape, classifier))
         return score(Candidate.of_cuts(lambda level: tree.cut(level=level), LEVELS), truth)
 
     summary = summarise(list(map(record, cases, truths)))
@@ -71,9 +86,9 @@ def _scores(cases: Sequence[Case], truths: Sequence[Truths], judge: Judge) -> li
     return [regions.pri.ods, regions.voi.ods, regions.covering.ods, boundaries.f.ods]
 
 
-def _log_loss(pairs: Pairs, judge: Judge) -> float:
-    odds = judge(pairs.features) - LEAN
-    return float(np.average(np.logaddexp(0, odds) - pairs.apart * odds, weights=pairs.weights))
+def _log_loss(pairs: Pairs, classifier: MergeClassifier) -> float:
+    logits = classifier(pairs.features) - LEAN
+    return float(np.average(np.logaddexp(0, logits) - pairs.apart * logits, weights=pairs.weights))
 
 
 def _print_row(title: str, figures: Sequence[float]) -> None:

@@ -8,12 +8,13 @@ import torch
 from sklearn.decomposition import PCA
 from torch import Tensor
 
-from segfuse.hierarchy.backbone import backbone
-from segfuse.hierarchy.model import Arrays
-from segfuse.hierarchy.semantics import COMPONENTS, DEPTHS, context_of, directions, patch_grid
-from segfuse.threads import Threads
+from segfuse._runtime.threads import Threads
+from segfuse.core.arrays import Bytes, Floats
+from segfuse.methods.deep.backbone import backbone
+from segfuse.methods.deep.context import COMPONENTS, DEPTHS, context_of, directions, patch_grid
+from segfuse.methods.nn.layers import Arrays
 from training.edges import BATCH, SIDE, Lesson, as_maps, descend, lesson_of, loss
-from training.examples import Bytes, Example, Floats
+from training.examples import Example
 from training.network import Decoder, Encoder
 
 DROPOUT = 0.3  # of the principal components, by which 200 photos are soon known by heart
@@ -68,8 +69,8 @@ def fit_decoder(
         with torch.autocast("cpu", torch.bfloat16):
             with torch.no_grad():
                 scales = encoder(as_maps([each.image for each in lessons]))
-            odds, embedding = decoder(scales, as_maps(contexts))
-        return loss(odds, embedding, lessons)
+            logits, embedding = decoder(scales, as_maps(contexts))
+        return loss(logits, embedding, lessons)
 
     descend(decoder, batch_loss, steps)
     return decoder

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from segfuse.hierarchy.network import network_input
+from segfuse.core.arrays import Floats
+from segfuse.methods.nn.edge_network import network_input
 from training.drawings import drawing
-from training.examples import Example, Floats, cropped, random_view, recoloured
+from training.examples import Example, cropped, random_view, recoloured
 from training.network import Decoder, Encoder
 
 SIDE = 208
@@ -62,8 +63,8 @@ def fit_network(examples: Sequence[Example], steps: int, seed: int) -> tuple[Enc
     def batch_loss() -> Tensor:
         lessons = [random_lesson(examples, random) for _ in range(BATCH)]
         with torch.autocast("cpu", torch.bfloat16):
-            odds, embedding = decoder(encoder(as_maps([each.image for each in lessons])), None)
-        return loss(odds, embedding, lessons)
+            logits, embedding = decoder(encoder(as_maps([each.image for each in lessons])), None)
+        return loss(logits, embedding, lessons)
 
     descend(nn.ModuleList([encoder, decoder]), batch_loss, steps)
     return encoder, decoder
@@ -73,11 +74,11 @@ def as_maps(arrays: Sequence[Floats]) -> Tensor:
     return torch.from_numpy(np.stack(arrays)).permute(0, 3, 1, 2)
 
 
-def loss(odds: Tensor, embedding: Tensor, lessons: Sequence[Lesson]) -> Tensor:
+def loss(logits: Tensor, embedding: Tensor, lessons: Sequence[Lesson]) -> Tensor:
     _, boundary, points, together, nearness = (
         torch.from_numpy(np.stack(field)) for field in zip(*lessons, strict=True)
     )
-    on_edges = cross_entropy(odds.float(), boundary, pos_weight=torch.tensor(BOUNDARY_WEIGHT))
+    on_edges = cross_entropy(logits.float(), boundary, pos_weight=torch.tensor(BOUNDARY_WEIGHT))
     vectors = embedding.permute(0, 2, 3, 1).flatten(1, 2)[
         torch.arange(len(lessons))[:, None], points
     ]

@@ -10,11 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import segfuse
+from segfuse.core.arrays import Bytes, Floats
+from segfuse.image import Picture
 from segfuse.metrics.benchmark import find_samples
-from segfuse.picture import Picture
-
-Bytes = NDArray[np.uint8]
-Floats = NDArray[np.float32]
 
 
 class Example(NamedTuple):

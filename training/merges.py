@@ -9,15 +9,17 @@ from scipy import sparse
 from scipy.special import logit, xlogy
 from sklearn.neural_network import MLPClassifier
 
-from segfuse.ensemble.clusterings import SPACES, Clusterings
-from segfuse.hierarchy import features
-from segfuse.hierarchy.evidence import gather
-from segfuse.hierarchy.graph import Graph
-from segfuse.hierarchy.merging import Judge, merge
-from segfuse.hierarchy.model import Arrays, judge_of, layers_of
-from segfuse.hierarchy.network import Sight
-from segfuse.runs import Runs
-from training.examples import Example, Floats
+from segfuse.core import Runs
+from segfuse.core.arrays import Doubles, Floats
+from segfuse.methods.hierarchy import features
+from segfuse.methods.hierarchy.ensemble import MEMBER_SPACES, HierarchyEnsemble
+from segfuse.methods.hierarchy.evidence import gather
+from segfuse.methods.hierarchy.merging import MergeClassifier, merge
+from segfuse.methods.hierarchy.model import merge_classifier
+from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
+from segfuse.methods.nn.edge_network import EdgePrediction
+from segfuse.methods.nn.layers import Arrays, layers_of
+from training.examples import Example
 
 HIDDEN = (64, 32)
 PAIRS_PER_ROUND = 40  # early rounds have thousands, and matter least
@@ -27,22 +29,22 @@ SLICES = 30  # of the draws, each at a lower rate
 RATE = 0.002
 PENALTY = 0.3
 STAKE_POWER = 0.35  # pairs weigh by the entropy at stake, but not so much that a few decide all
-LEAN = 0.2  # log odds towards keeping apart, which puts the best covering on val at level 0.5
+LEAN = 0.2  # logit towards keeping apart, which puts the best covering on val at level 0.5
 
 
 class Case(NamedTuple):
     """An image that is ready to merge."""
 
     leaves: Runs
-    graph: Graph
+    graph: RegionAdjacencyGraph
     overlaps: Floats
     """`[leaf, true region]`: shared pixels, divided by the number of annotators."""
 
     @classmethod
-    def of(cls, example: Example, sight: Sight, seed: int) -> "Case":
-        ensemble = Clusterings(example.rgb, seed)
-        members = [ensemble.member(space).runs for space in SPACES]
-        leaves, graph, _ = gather(example.rgb, sight, members)
+    def of(cls, example: Example, prediction: EdgePrediction, seed: int) -> "Case":
+        ensemble = HierarchyEnsemble(example.rgb, seed)
+        members = [ensemble.member(space).runs for space in MEMBER_SPACES]
+        leaves, graph, _ = gather(example.rgb, prediction, members)
         pixels, ones = leaves.decode().ravel(), np.ones(example.truths[0].size, np.float32)
         tables = [sparse.coo_array((ones, (pixels, truth.ravel()))) for truth in example.truths]
         return cls(leaves, graph, sparse.hstack(tables).toarray() / len(tables))
@@ -54,19 +56,19 @@ class Case(NamedTuple):
 
 class Pairs(NamedTuple):
     features: Floats
-    apart: NDArray[np.float64]
+    apart: Doubles
     """The mutual information of a pair's two sides and the true regions, as a share of its most.
 
     Merging lowers the variation of information exactly where this is under a half.
     """
-    weights: NDArray[np.float64]
+    weights: Doubles
 
 
 def fit_merges(cases: Sequence[Case], seed: int) -> Arrays:
     """Twice: on the pairs of plain merging by edge strength, and then on those of that fit too."""
     random = np.random.default_rng(seed)
     first = pairs_met(cases, by_edge_strength, random)
-    second = pairs_met(cases, judge_of(layers_of(fit_pairs([first], seed))), random)
+    second = pairs_met(cases, merge_classifier(layers_of(fit_pairs([first], seed))), random)
     return fit_pairs([first, second], seed)
 
 
@@ -74,12 +76,14 @@ def by_edge_strength(described: Floats) -> Floats:
     return logit(described[:, features.MEAN_EDGE].clip(1e-5, 1 - 1e-5))
 
 
-def pairs_met(cases: Iterable[Case], judge: Judge, random: np.random.Generator) -> Pairs:
+def pairs_met(
+    cases: Iterable[Case], classifier: MergeClassifier, random: np.random.Generator
+) -> Pairs:
     met = []
     for case in cases:
         overlaps = case.overlaps.astype(np.float64)
-        for each in merge(case.graph, case.shape, judge):
-            kept = random.permutation(each.odds.size)[:PAIRS_PER_ROUND]
+        for each in merge(case.graph, case.shape, classifier):
+            kept = random.permutation(each.logits.size)[:PAIRS_PER_ROUND]
             one, other = overlaps[each.graph.pairs[kept].T]
             stake = _mixing(one.sum(axis=1), other.sum(axis=1))
             apart = 1 - _mixing(one, other).sum(axis=1) / stake
@@ -119,6 +123,6 @@ def fit_pairs(sets: Sequence[Pairs], seed: int, hidden_from: Collection[int] = (
     return arrays
 
 
-def _mixing(one: NDArray[Any], other: NDArray[Any]) -> NDArray[np.float64]:
+def _mixing(one: NDArray[Any], other: NDArray[Any]) -> Doubles:
     """The entropy of telling so many pixels from so many others, summed over them all."""
     return xlogy(one + other, one + other) - xlogy(one, one) - xlogy(other, other)

@@ -13,7 +13,7 @@ from torch.nn import functional
 WIDTHS = (16, 32, 48, 64, 48)  # channels at 1/2, 1/4, 1/8, 1/16 and 1/32 of the image's size
 BLOCKS = (1, 2, 2, 2, 1)
 EMBEDDING = 16
-RARITY = 2.5  # the log odds against a boundary, at which the fit starts
+RARITY = 2.5  # the logit against a boundary, at which the fit starts
 
 
 class Convolution(nn.Module):
@@ -70,7 +70,7 @@ class Encoder(nn.Module):
 
 
 class Decoder(nn.Module):
-    """Climbs back up the scales, to each pixel's log odds of a boundary and to an embedding."""
+    """Climbs back up the scales, to each pixel's logit of a boundary and to an embedding."""
 
     def __init__(self, context: int = 0) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ from structlog.contextvars import bind_contextvars, clear_contextvars
 
 from segfuse_api import access, downloads, jobs, monitoring, page, problems, spec, submissions
 from segfuse_api.context import Service
-from segfuse_api.gates import Gates
+from segfuse_api.limiters import Limiters
 from segfuse_shared.settings import Settings
 from segfuse_shared.store import Store
 
@@ -35,7 +35,7 @@ def create_app(settings: Settings) -> OpenAPI:
         doc_ui=False,
     )
     app.openapi_version = "3.1.0"  # nothing here needs 3.2, which few client generators read
-    app.extensions["segfuse"] = Service(settings, Store(settings), Gates(settings))
+    app.extensions["segfuse"] = Service(settings, Store(settings), Limiters(settings))
     app.config.update(
         MAX_CONTENT_LENGTH=settings.max_bytes + FORM_BYTES,
         MAX_FORM_PARTS=settings.max_maps + FORM_OPTIONS,

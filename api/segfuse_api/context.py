@@ -1,11 +1,11 @@
-"""What a request can reach: the settings, the store and the gates."""
+"""What a request can reach: the settings, the store and the limiters."""
 
 from dataclasses import dataclass
 from typing import cast
 
 from flask import current_app, g
 
-from segfuse_api.gates import Gates
+from segfuse_api.limiters import Limiters
 from segfuse_shared.jobs import Job
 from segfuse_shared.settings import Settings
 from segfuse_shared.store import GoneError, Store
@@ -15,7 +15,7 @@ from segfuse_shared.store import GoneError, Store
 class Service:
     settings: Settings
     store: Store
-    gates: Gates
+    limiters: Limiters
 
 
 def service() -> Service:

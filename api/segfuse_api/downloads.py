@@ -1,7 +1,7 @@
 """The routes that give a result's files. Each is drawn when it is asked for."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import PureWindowsPath
 from tempfile import SpooledTemporaryFile
@@ -13,25 +13,23 @@ from pydantic import Field
 from werkzeug.exceptions import Conflict, NotFound
 
 from segfuse import InputError
-from segfuse.formats import pictures
-from segfuse.formats.fusion_outputs import FUSION_OUTPUTS, FusionOutput
-from segfuse.formats.labels import Labels, encode_json, encode_png
-from segfuse.formats.members import encode_members
-from segfuse.formats.outputs import OUTPUTS, Output
-from segfuse.options import CutOptions
-from segfuse.picture import Picture
+from segfuse.core import CutOptions, Labels, parse_options
+from segfuse.image import Picture
+from segfuse.io import encode_picture, encode_png, encode_runs
+from segfuse.methods import encode_members
+from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS, Output
 from segfuse_api import fields, spec
 from segfuse_api.context import own_job, service
-from segfuse_api.gates import SMALL_BYTES, SMALL_PIXELS
+from segfuse_api.limiters import SMALL_BYTES, SMALL_PIXELS
 from segfuse_api.uploads import SPOOL_BYTES, query_options, refuse_options
 from segfuse_shared.fusions import StoredConsensus
 from segfuse_shared.inputs import stored_image
 from segfuse_shared.jobs import Job, Queue, Status
-from segfuse_shared.results import StoredSegmentation, has_hierarchy
+from segfuse_shared.results import StoredSegmentation, has_hierarchy, job_outputs
 
 routes = spec.blueprint("results")
 
-FILES: Mapping[str, Collection[str]] = {"segmentation": OUTPUTS, "fusion": FUSION_OUTPUTS}
+FILES = {"segmentation": SEGMENTATION_OUTPUTS, "fusion": CONSENSUS_OUTPUTS}
 PREVIEW_SIDE = 2048
 BINARY = "application/octet-stream"
 CUT = spec.in_query(fields.of(CutOptions))
@@ -61,8 +59,8 @@ def _asked_cut(job: Job) -> CutOptions | None:
     if not values:
         return None
     if has_hierarchy(job):
-        return CutOptions.parse(values)
-    if values.keys() & CutOptions.model_fields:
+        return parse_options(CutOptions, values)
+    if values.keys() & CutOptions.__annotations__:
         raise InputError(f"regions and level cut a hierarchy, and {_lacks_hierarchy(job)}")
     raise InputError(f"unknown option {min(values)!r}: this job's files take none")
 
@@ -74,14 +72,14 @@ def _lacks_hierarchy(job: Job) -> str:
 
 
 def _render(job: Job, name: str, cut: CutOptions | None) -> bytes:
-    store = service().store
+    store, output = service().store, FILES[job.kind][name]
     if job.kind == "fusion":
-        return FUSION_OUTPUTS[name].render(StoredConsensus(store, job))
-    picture = Picture.of(stored_image(store, job)) if OUTPUTS[name].needs_picture else None
-    return OUTPUTS[name].render(StoredSegmentation(store, job, cut), picture, job.inputs[0].name)
+        return output.render(StoredConsensus(store, job))
+    picture = Picture.of(stored_image(store, job)) if "image" in output.needs else None
+    return output.render(StoredSegmentation(store, job, cut), picture, job.inputs[0].name)
 
 
-def _add_route(name: str, output: Output | FusionOutput) -> None:
+def _add_route(name: str, output: Output) -> None:
     def download(path: spec.JobPath) -> Response:
         job = own_job(path.id)
         if job.kind not in FILES:
@@ -91,7 +89,7 @@ def _add_route(name: str, output: Output | FusionOutput) -> None:
         if name not in FILES[job.kind]:
             raise NotFound(f"a {job.kind} has no {name}, but {', '.join(FILES[job.kind])}")
         _result(job)
-        if isinstance(output, Output) and output.needs_hierarchy and not has_hierarchy(job):
+        if name not in job_outputs(job):
             raise NotFound(f"{name} holds a hierarchy, and {_lacks_hierarchy(job)}")
         cut = _asked_cut(job)
         return _send(job, name, output.media_type, lambda: _render(job, name, cut))
@@ -101,12 +99,12 @@ def _add_route(name: str, output: Output | FusionOutput) -> None:
         f"/jobs/<id>/{name}",
         summary=output.description,
         responses={200: spec.file_of(output.media_type)},
-        openapi_extensions=spec.parameters(*CUT) if name in OUTPUTS else None,
+        openapi_extensions=spec.parameters(*CUT) if name in SEGMENTATION_OUTPUTS else None,
     )(download)
 
 
-for _name in dict.fromkeys([*OUTPUTS, *FUSION_OUTPUTS]):
-    _add_route(_name, OUTPUTS[_name] if _name in OUTPUTS else FUSION_OUTPUTS[_name])
+for _name in dict.fromkeys([*SEGMENTATION_OUTPUTS, *CONSENSUS_OUTPUTS]):
+    _add_route(_name, SEGMENTATION_OUTPUTS.get(_name) or CONSENSUS_OUTPUTS[_name])
 
 
 @routes.get("/jobs/<id>/preview.png", responses={200: spec.file_of("image/png")})
@@ -118,8 +116,8 @@ def get_preview(path: spec.JobPath) -> Response:
         raise NotFound(f"a job of kind {job.kind} has no image")
 
     def render() -> bytes:
-        picture = pictures.shrunk(Picture.of(stored_image(service().store, job)), PREVIEW_SIDE)
-        return pictures.encode_picture(picture.rgb, picture.valid)
+        picture = Picture.of(stored_image(service().store, job)).shrunk(PREVIEW_SIDE)
+        return encode_picture(picture.rgb, picture.valid)
 
     return _send(job, "preview.png", "image/png", render)
 
@@ -142,7 +140,7 @@ def get_member(path: MemberPath) -> Response:
 @routes.get("/jobs/<id>/members/<int:k>.json", responses={200: spec.file_of("application/json")})
 def get_member_runs(path: MemberPath) -> Response:
     """One of the ensemble's label maps, as runs in reading order"""
-    return _send_member(path, "json", "application/json", encode_json)
+    return _send_member(path, "json", "application/json", encode_runs)
 
 
 def _send_member(
@@ -163,14 +161,14 @@ def _send_member(
 
 def _send(job: Job, name: str, media_type: str, render: Callable[[], bytes]) -> Response:
     """Draw a file, and send it from disk if it is long: a slow client then holds no memory."""
-    gates = service().gates
+    limiters = service().limiters
     large = (
         job.queue == Queue.HEAVY or job.pixels > SMALL_PIXELS or job.inputs[0].size > SMALL_BYTES
     )
     with ExitStack() as held:
-        held.enter_context(gates.transfer.held())
+        held.enter_context(limiters.transfer.held())
         file = held.enter_context(SpooledTemporaryFile(SPOOL_BYTES))
-        with gates.drawing(large=large):
+        with limiters.drawing(large=large):
             size = _spool(render(), file)
         headers = {"Content-Length": str(size), "Content-Disposition": _disposition(job, name)}
         response = Response(iter(lambda: file.read(SPOOL_BYTES), b""), 200, headers, media_type)

@@ -1,24 +1,18 @@
 """Options as OpenAPI fields, which the reference page leaves empty and so at their defaults."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
 
-from segfuse.options import Options
-
-Schema = dict[str, Any]
+from segfuse.core import Schema, schemas_by_option
 
 
-def of(model: type[Options]) -> dict[str, Schema]:
-    return of_any({"": model})
+def of(declared: type) -> dict[str, Schema]:
+    return of_any({"": declared})
 
 
-def of_any(models: Mapping[str, type[Options]], *, defaults: bool = True) -> dict[str, Schema]:
-    """Every option of some named models, such as the methods, and how they differ over it."""
-    schemas: dict[str, dict[str, Schema]] = {}
-    for taker, model in models.items():
-        for name, schema in model.model_json_schema()["properties"].items():
-            schemas.setdefault(name, {})[taker] = schema
-    return {name: _field(by_taker, models, defaults) for name, by_taker in schemas.items()}
+def of_any(takers: Mapping[str, type], *, defaults: bool = True) -> dict[str, Schema]:
+    """Every option of some named takers, such as the methods, and how they differ over it."""
+    options = schemas_by_option(takers).items()
+    return {name: _field(by_taker, takers, defaults) for name, by_taker in options}
 
 
 def choice(names: Iterable[str], default: str, description: str) -> Schema:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypedDict
 
 from flask import Response, g, request, url_for
 from pydantic import Field
@@ -10,7 +10,7 @@ from redis import RedisError
 from werkzeug.exceptions import NotFound
 
 from segfuse import InputError
-from segfuse.options import Options
+from segfuse.core import options_schema, parse_options
 from segfuse_api import spec
 from segfuse_api.context import own_job, service
 from segfuse_api.kinds import KINDS
@@ -24,33 +24,35 @@ STREAM_SECONDS = 3600
 routes = spec.blueprint("jobs")
 
 
-class Listing(Options):
-    status: Literal["queued", "running", "succeeded", "failed", "canceled"] | None = None
-    """Only jobs with this status."""
-
-    kind: str | None = None
-    """Only jobs of this kind, such as `segmentation`."""
-
-    limit: Annotated[int, Field(ge=1, le=200)] = 50
-    """The most jobs on a page."""
-
-    cursor: Annotated[str, Field(pattern="^[0-9]{1,17}$")] | None = None
-    """Where the page starts, as `next` gives it."""
+class Listing(TypedDict, total=False):
+    status: Annotated[
+        Literal["queued", "running", "succeeded", "failed", "canceled"] | None,
+        Field(None),
+        "Only jobs with this status.",
+    ]
+    kind: Annotated[str | None, Field(None), "Only jobs of this kind, such as `segmentation`."]
+    limit: Annotated[int, Field(50, ge=1, le=200), "The most jobs on a page."]
+    cursor: Annotated[
+        str | None,
+        Field(None, pattern="^[0-9]{1,17}$"),
+        "Where the page starts, as `next` gives it.",
+    ]
 
 
 @routes.get(
     "/jobs",
     responses={200: JobPage},
-    openapi_extensions=spec.parameters(*spec.in_query(Listing.model_json_schema()["properties"])),
+    openapi_extensions=spec.parameters(*spec.in_query(options_schema(Listing)["properties"])),
 )
 def list_jobs() -> Response:
     """List your jobs, newest first"""
-    asked = Listing.parse(request.args.to_dict())
-    if asked.kind not in (None, *KINDS):
-        raise InputError(f"unknown kind {asked.kind!r}: the kinds are {', '.join(KINDS)}")
-    matching = asked.model_dump(include={"status", "kind"}, exclude_none=True)
-    jobs, cursor = service().store.page(g.owner, matching, asked.limit, asked.cursor)
-    onward = cursor and url_for(".list_jobs", **matching, limit=asked.limit, cursor=cursor)
+    asked = parse_options(Listing, request.args.to_dict())
+    if asked["kind"] not in (None, *KINDS):
+        raise InputError(f"unknown kind {asked['kind']!r}: the kinds are {', '.join(KINDS)}")
+    filters = {"status": asked["status"], "kind": asked["kind"]}
+    matching: dict[str, Any] = {name: value for name, value in filters.items() if value}
+    jobs, cursor = service().store.page(g.owner, matching, asked["limit"], asked["cursor"])
+    onward = cursor and url_for(".list_jobs", **matching, limit=asked["limit"], cursor=cursor)
     return reply(JobPage(jobs=list(map(JobView.of, jobs)), next=onward))
 
 
@@ -79,7 +81,7 @@ def follow_job(path: spec.JobPath) -> Response:
                 last = job
 
     response = Response(events(), mimetype="text/event-stream", headers={"X-Accel-Buffering": "no"})
-    response.call_on_close(service().gates.waiting.enter())
+    response.call_on_close(service().limiters.waiting.enter())
     return response
 
 

@@ -5,19 +5,27 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from segfuse import InputError, LimitError, Limits, methods, read_image, read_labels, read_truths
-from segfuse.consensus.inputs import checked_maps, checked_weights, shape_of
-from segfuse.formats.images import ReadOptions
-from segfuse.formats.labels import Labels
-from segfuse.formats.map_files import MapFiles, MapReadOptions
-from segfuse.formats.masks import LAYERS, Masks
-from segfuse.metrics.scores import check_size
-from segfuse.options import CRITERIA, DEFAULT_CRITERION, parse_fuse_options
-from segfuse.runs import Runs
+from segfuse.core import (
+    LAYERS,
+    LabelMap,
+    Labels,
+    Masks,
+    check_size,
+    parse_options,
+    split_options,
+)
+from segfuse.fusion import (
+    CRITERIA,
+    CRITERION_OPTIONS,
+    DEFAULT_CRITERION,
+    checked_maps,
+    checked_weights,
+    parse_criterion_options,
+    shape_of,
+)
+from segfuse.io import MapFiles, MapReadOptions, ReadOptions
 from segfuse_api import fields
-from segfuse_shared.inputs import split_options
 from segfuse_shared.settings import Settings
 from segfuse_shared.sizes import Size, evaluation_size, fusion_size, segmentation_size
 
@@ -28,7 +36,7 @@ class File(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Kind:
+class JobKind:
     """`POST /v1/<name>s` makes such a job. The worker's `RUNNERS` has an entry of the same name."""
 
     summary: str
@@ -43,32 +51,25 @@ class Kind:
 
 
 def _parse_segmentation(values: Mapping[str, Any]) -> dict[str, Any]:
-    reading, options = split_options(values)
+    reading, options = split_options(ReadOptions, values)
     method = options.pop("method", methods.DEFAULT_METHOD)
-    return (
-        {"method": method}
-        | methods.parse_options(method, options).model_dump(mode="json")
-        | ReadOptions.parse(reading).model_dump(mode="json")
-    )
+    checked = methods.parse_method_options(method, options)
+    return {"method": method, **checked, **parse_options(ReadOptions, reading)}
 
 
 def _inspect_image(
     files: Sequence[File], options: Mapping[str, Any], limits: Limits, settings: Settings
 ) -> Size:
-    reading, _ = split_options(options)
+    reading, _ = split_options(ReadOptions, options)
     image = read_image(files[0].data, name=files[0].name, limits=limits, **reading)
     return segmentation_size(image.shape[0], image.shape[1], options)
 
 
 def _parse_fusion(values: Mapping[str, Any]) -> dict[str, Any]:
-    options = dict(values)
+    reading, options = split_options(MapReadOptions, values)
     criterion = options.pop("criterion", DEFAULT_CRITERION)
-    reading = MapReadOptions.parse({"image_id": options.pop("image_id", None)})
-    return (
-        {"criterion": criterion}
-        | parse_fuse_options(criterion, options).model_dump(mode="json")
-        | reading.model_dump(mode="json")
-    )
+    checked = parse_criterion_options(criterion, options)
+    return {"criterion": criterion, **checked, **parse_options(MapReadOptions, reading)}
 
 
 def _inspect_fusion(
@@ -90,12 +91,12 @@ def _inspect_fusion(
     return fusion_size(pixels_each, count, runs, regions, options["criterion"])
 
 
-def _detail(each: Labels | Masks) -> tuple[int, int, int]:
+def _detail(each: Labels | LabelMap | Masks) -> tuple[int, int, int]:
     """How many runs and regions a map has, and the area of a stack's masks."""
-    if isinstance(each, np.ndarray):
-        labels = Runs.encode(each).labels
-        return labels.size, np.unique(labels).size, 0
-    return sum(mask.counts.size for mask in each), len(each), sum(mask.area for mask in each)
+    if isinstance(each, Sequence):
+        return sum(mask.counts.size for mask in each), len(each), sum(mask.area for mask in each)
+    label_map = LabelMap.of(each)
+    return label_map.runs.labels.size, label_map.ids.size - 1, 0
 
 
 def _parse_no_options(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -136,22 +137,22 @@ CRITERION = fields.choice(
     "What to optimise. Use vote for maps whose ids mean the same everywhere.",
 )
 
-KINDS: Mapping[str, Kind] = {
-    "segmentation": Kind(
+KINDS: Mapping[str, JobKind] = {
+    "segmentation": JobKind(
         "Segment an image",
         {"image": False},
-        {"method": METHOD} | fields.of_any(methods.METHODS) | fields.of(ReadOptions),
+        {"method": METHOD} | fields.of_any(methods.METHOD_OPTIONS) | fields.of(ReadOptions),
         _parse_segmentation,
         _inspect_image,
     ),
-    "fusion": Kind(
+    "fusion": JobKind(
         "Fuse label maps of one image",
         {"maps": True},
-        {"criterion": CRITERION} | fields.of_any(CRITERIA) | fields.of(MapReadOptions),
+        {"criterion": CRITERION} | fields.of_any(CRITERION_OPTIONS) | fields.of(MapReadOptions),
         _parse_fusion,
         _inspect_fusion,
     ),
-    "evaluation": Kind(
+    "evaluation": JobKind(
         "Score a label map against ground truths",
         {"labels": False, "truths": True},
         {},

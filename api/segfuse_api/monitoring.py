@@ -33,30 +33,30 @@ def ready() -> Response:
     """Whether jobs can be accepted
     It needs Redis but no worker, since jobs wait for one. `workers` counts them.
     """
-    return jsonify(status="ok", workers=service().store.census()["workers"])
+    return jsonify(status="ok", workers=service().store.stats()["workers"])
 
 
 @routes.get("/metrics", responses={200: spec.file_of("text/plain")})
 def metrics() -> Response:
     """Prometheus metrics of the whole service"""
-    text = generate_latest(_Census(service().store.census()))
+    text = generate_latest(_StatsCollector(service().store.stats()))
     return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-class _Census:
-    def __init__(self, census: Mapping[str, Any]) -> None:
-        self.census, self.counts = census, dict(census["counts"])
+class _StatsCollector:
+    def __init__(self, stats: Mapping[str, Any]) -> None:
+        self.stats, self.counts = stats, dict(stats["counts"])
 
     def collect(self) -> Iterator[Metric]:
-        census = self.census
+        stats = self.stats
         yield self._by_queue("segfuse_queue_depth", "Jobs that wait for a worker", "depth")
         yield self._by_queue("segfuse_queue_age_seconds", "Age of the oldest waiting job", "age")
         yield self._by_queue("segfuse_queue_workers", "Workers that serve the queue", "workers")
-        yield Gauge("segfuse_jobs_running", "Jobs that a worker holds", census["running"])
-        yield Gauge("segfuse_workers", "Workers heard from lately", census["workers"])
-        yield Gauge("segfuse_redis_used_bytes", "Redis's used_memory", census["used_memory"])
-        yield Gauge("segfuse_redis_reserved_bytes", "Kept for unfinished jobs", census["reserved"])
-        yield Gauge("segfuse_redis_max_bytes", "Redis's maxmemory", census["max_memory"])
+        yield Gauge("segfuse_jobs_running", "Jobs that a worker holds", stats["running"])
+        yield Gauge("segfuse_workers", "Workers heard from lately", stats["workers"])
+        yield Gauge("segfuse_redis_used_bytes", "Redis's used_memory", stats["used_memory"])
+        yield Gauge("segfuse_redis_reserved_bytes", "Kept for unfinished jobs", stats["reserved"])
+        yield Gauge("segfuse_redis_max_bytes", "Redis's maxmemory", stats["max_memory"])
 
         ended = Counter("segfuse_jobs_ended", "Jobs by outcome", labels=["kind", "status"])
         for kind in KINDS:
@@ -68,7 +68,7 @@ class _Census:
         )
         yield self._by_reason("refused", "Jobs not accepted", *REFUSALS)
 
-        yield Gauge("segfuse_callbacks_pending", "Callbacks yet to be taken", census["callbacks"])
+        yield Gauge("segfuse_callbacks_pending", "Callbacks yet to be taken", stats["callbacks"])
         callbacks = Counter("segfuse_callbacks", "Attempts at callbacks", labels=["outcome"])
         for outcome in ("delivered", "retried", "failed"):
             callbacks.add_metric([outcome], self.counts.get(f"callbacks:{outcome}", 0))
@@ -82,7 +82,7 @@ class _Census:
 
     def _by_queue(self, name: str, meaning: str, figure: str) -> Metric:
         gauge = Gauge(name, meaning, labels=["queue"])
-        for queue, figures in sorted(self.census["queues"].items()):
+        for queue, figures in sorted(self.stats["queues"].items()):
             gauge.add_metric([queue], figures[figure])
         return gauge
 

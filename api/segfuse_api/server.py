@@ -12,7 +12,7 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
 from segfuse_api.app import create_app
-from segfuse_api.courier import deliver_for_ever
+from segfuse_api.webhooks import deliver_for_ever
 from segfuse_shared.settings import Settings
 from segfuse_shared.store import Store
 from segfuse_shared.sweeper import sweep_for_ever

@@ -10,17 +10,17 @@ from flask import Response, g, request
 from redis import RedisError
 
 from segfuse import InputError, LimitError, Limits, methods
-from segfuse.options import CutOptions
+from segfuse.core import CutOptions, options_schema, split_options
 from segfuse_api import fields, spec, uploads
 from segfuse_api.context import service
 from segfuse_api.downloads import segmented
-from segfuse_api.gates import SMALL_BYTES, SMALL_PIXELS
-from segfuse_api.kinds import KINDS, File, Kind
+from segfuse_api.kinds import KINDS, File, JobKind
+from segfuse_api.limiters import SMALL_BYTES, SMALL_PIXELS
 from segfuse_api.problems import NO_DEEP_WORKER, WrongOptions
 from segfuse_api.uploads import Upload
 from segfuse_api.views import JobView, reply, waited_for
 from segfuse_shared.callbacks import Callback
-from segfuse_shared.jobs import METHOD_QUEUES, Input, Job, Model, Order, Queue
+from segfuse_shared.jobs import METHOD_QUEUES, Input, Job, JobRequest, Model, Queue
 from segfuse_shared.sizes import Size, segmentation_size
 from segfuse_shared.store import GoneError
 
@@ -32,12 +32,12 @@ HEADERS = [spec.PREFER, spec.IDEMPOTENCY_KEY, spec.CALLBACK_SECRET]
 EVERY_JOB = {"callback": spec.CALLBACK}
 FUSION_ONLY = {
     name: field
-    for name, field in fields.of_any(methods.METHODS, defaults=False).items()
-    if any(name in model.FUSION_ONLY for model in methods.METHODS.values())
+    for name, field in fields.of_any(methods.METHOD_OPTIONS, defaults=False).items()
+    if any(name in method.fusion_only for method in methods.METHODS.values())
 }
 
 
-def _add_route(name: str, kind: Kind) -> None:
+def _add_route(name: str, kind: JobKind) -> None:
     many = {"type": "array", "items": spec.BINARY, "minItems": 1}
     files = {field: many if repeated else spec.BINARY for field, repeated in kind.fields.items()}
     options = {**kind.options, **EVERY_JOB}
@@ -46,7 +46,7 @@ def _add_route(name: str, kind: Kind) -> None:
         content["application/octet-stream"] = {"schema": spec.BINARY}
 
     def submit() -> Response:
-        with service().gates.transfer.held(), uploads.received(kind.fields) as (sent, values):
+        with service().limiters.transfer.held(), uploads.received(kind.fields) as (sent, values):
             try:
                 callback = _take_callback(values)
                 parsed = kind.parse(values)
@@ -81,22 +81,23 @@ def fuse_again(path: spec.JobPath) -> Response:
     stay as they were.
     """
     source, result = segmented(path.id)
-    with service().gates.transfer.held():
+    with service().limiters.transfer.held():
         changes = uploads.options_alone()
     callback = _take_callback(changes)
-    allowed = methods.METHODS[source.options["method"]].FUSION_ONLY
+    allowed = methods.METHODS[source.options["method"]].fusion_only
     if others := changes.keys() - allowed:
         raise InputError(
             f"{min(others)!r} cannot change when an ensemble is fused again: "
             f"the options are {', '.join(sorted(allowed))}"
         )
     # A new cut replaces the old, whether each is by regions or by level.
-    replaced = CutOptions.model_fields if changes.keys() & CutOptions.model_fields else ()
+    cut, _ = split_options(CutOptions, changes)
+    replaced = CutOptions.__annotations__ if cut else ()
     kept = {name: value for name, value in source.options.items() if name not in replaced}
     options = KINDS[source.kind].parse(kept | changes)
     size = segmentation_size(result["height"], result["width"], options)
-    order = _order(source.kind, options, source.inputs, size)
-    return _answer(*_accept(replace(order, source=source.id, callback=callback)))
+    job_request = _job_request(source.kind, options, source.inputs, size)
+    return _answer(*_accept(replace(job_request, source=source.id, callback=callback)))
 
 
 class Method(Model):
@@ -118,6 +119,9 @@ class Method(Model):
     fusion_only: list[str]
     """The options that may change when its ensemble is fused again."""
 
+    stages: list[str]
+    """Those that its jobs go through, between `reading` and `storing`."""
+
 
 class Methods(Model):
     methods: list[Method]
@@ -127,19 +131,20 @@ class Methods(Model):
 def list_methods() -> Response:
     """List the segmentation methods and their options"""
     uploads.refuse_options()
-    queues = service().store.census()["queues"]
+    queues = service().store.stats()["queues"]
     unserved = {name for name, queue in METHOD_QUEUES.items() if not queues[queue]["workers"]}
     listed = [
         Method(
             name=name,
-            description=model.__doc__ or "",
+            description=method.options.__doc__ or "",
             default=name == methods.DEFAULT_METHOD,
             available=name not in unserved,
             reason=NO_DEEP_WORKER if name in unserved else None,
-            options=model.model_json_schema(),
-            fusion_only=sorted(model.FUSION_ONLY),
+            options=options_schema(method.options),
+            fusion_only=sorted(method.fusion_only),
+            stages=list(method.stages),
         )
-        for name, model in methods.METHODS.items()
+        for name, method in methods.METHODS.items()
     ]
     return reply(Methods(methods=listed))
 
@@ -157,36 +162,40 @@ def _take_callback(values: dict[str, Any]) -> Callback | None:
 def _accept_uploads(
     kind: str, sent: Sequence[Upload], options: Mapping[str, Any], callback: Callback | None
 ) -> tuple[Job, bool]:
-    gates, settings = service().gates, service().settings
+    limiters, settings = service().limiters, service().settings
 
     def within(limits: Limits) -> tuple[Job, bool]:
         files = [File(upload.name, upload.read()) for upload in sent]
         size = KINDS[kind].inspect(files, options, limits, settings)
         inputs = tuple(Input(field=up.field, name=up.name, size=up.size) for up in sent)
-        order = _order(kind, options, inputs, size)
-        return _accept(replace(order, files=tuple(file.data for file in files), callback=callback))
+        job_request = _job_request(kind, options, inputs, size)
+        return _accept(
+            replace(job_request, files=tuple(file.data for file in files), callback=callback)
+        )
 
     # Only its header tells that a short file is a large image: try it as a small one first.
     if sum(upload.size for upload in sent) <= SMALL_BYTES:
-        with suppress(LimitError), gates.reading(large=False):
+        with suppress(LimitError), limiters.reading(large=False):
             return within(
                 replace(settings.limits, max_pixels=min(SMALL_PIXELS, settings.max_pixels))
             )
-    with gates.reading(large=True):
+    with limiters.reading(large=True):
         return within(settings.limits)
 
 
-def _order(kind: str, options: Mapping[str, Any], inputs: tuple[Input, ...], size: Size) -> Order:
+def _job_request(
+    kind: str, options: Mapping[str, Any], inputs: tuple[Input, ...], size: Size
+) -> JobRequest:
     by_size = Queue.HEAVY if size.cost > service().settings.heavy_cost else Queue.LIGHT
     queue = METHOD_QUEUES.get(options.get("method", ""), by_size)
-    return Order(kind, options, inputs, size.pixels, queue, size.stored_bytes)
+    return JobRequest(kind, options, inputs, size.pixels, queue, size.stored_bytes)
 
 
-def _accept(order: Order) -> tuple[Job, bool]:
+def _accept(job_request: JobRequest) -> tuple[Job, bool]:
     key = request.headers.get("Idempotency-Key")
     if key is not None and not 1 <= len(key) <= 255:
         raise InputError("an Idempotency-Key has 1 to 255 characters")
-    job, new = service().store.accept(order, g.owner, key)
+    job, new = service().store.accept(job_request, g.owner, key)
     structlog.contextvars.bind_contextvars(job_id=job.id)
     log.info("job accepted" if new else "job replayed", kind=job.kind, queue=job.queue)
     return job, new

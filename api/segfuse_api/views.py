@@ -7,11 +7,9 @@ from typing import Any, Literal
 from flask import Response, request
 from pydantic import BaseModel
 
-from segfuse.formats.fusion_outputs import FUSION_OUTPUTS
-from segfuse.formats.outputs import outputs_of
 from segfuse_api.context import service
 from segfuse_shared.jobs import Job, Model, Status
-from segfuse_shared.results import has_hierarchy
+from segfuse_shared.results import job_outputs
 
 
 class JobView(Job):
@@ -29,12 +27,11 @@ class JobView(Job):
             links["callback"] = f"{path}/callback"
         if job.kind == "segmentation":
             links["preview.png"] = f"{path}/preview.png"
+        if job.status == Status.SUCCEEDED:
+            links |= {name: f"{path}/{name}" for name in job_outputs(job)}
         if job.status == Status.SUCCEEDED and job.kind == "segmentation":
-            links |= {name: f"{path}/{name}" for name in (*outputs_of(has_hierarchy(job)), "fuse")}
-            links["members.npz"] = f"{path}/members.npz"
+            links |= {name: f"{path}/{name}" for name in ("fuse", "members.npz")}
             links["members"] = path + "/members/{k}.png"
-        if job.status == Status.SUCCEEDED and job.kind == "fusion":
-            links |= {name: f"{path}/{name}" for name in FUSION_OUTPUTS}
         return cls.model_construct(**dict(job), links=links)
 
 
@@ -69,7 +66,7 @@ def reply(model: BaseModel, status: int = 200, headers: dict[str, Any] | None = 
 def waited_for(job: Job) -> tuple[Job, bool]:
     """The job after the wait that `Prefer` asks for, and whether there was such a wish."""
     wish = re.search(r'\bwait\s*=\s*"?([0-9]{1,9})', request.headers.get("Prefer", ""), re.I)
-    if wish and not job.status.ended and (leave := service().gates.waiting.try_enter()):
+    if wish and not job.status.ended and (leave := service().limiters.waiting.try_enter()):
         try:
             seconds = min(int(wish[1]), service().settings.max_wait)
             *_, job = service().store.watch(job.id, seconds, progress=False)

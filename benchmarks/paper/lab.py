@@ -7,15 +7,15 @@ from matplotlib.figure import Figure
 
 import segfuse
 from benchmarks.berkeley import ROOT, load, save_figure
-from segfuse.formats.pictures import overlay
+from segfuse.core import Runs, parse_options
+from segfuse.core.components import connected_components
+from segfuse.image import Picture
+from segfuse.image.pyramid import Pyramid
+from segfuse.methods.fmbfm import FmbfmOptions
 from segfuse.metrics.benchmark import summarise
-from segfuse.options import FmbfmOptions
-from segfuse.picture import Picture
-from segfuse.pyramid import Pyramid
-from segfuse.regions import connected_regions
-from segfuse.runs import Runs
+from segfuse.outputs.pictures import overlay
 
-DEFAULTS = FmbfmOptions()
+DEFAULTS = parse_options(FmbfmOptions, {})
 BSDS300 = ("train", "val")
 SCORES = ["PRI", "VoI", "Covering", "Boundary F", "Regions"]
 
@@ -40,8 +40,10 @@ def fmbfm(rgb, **options):
 
 def finished(labels, rgb):
     """A map of the working size, cleaned and enlarged as the method does with its own."""
-    cleaned = connected_regions(Runs.encode(labels), DEFAULTS.min_region)
-    return Pyramid(Picture.of(rgb), DEFAULTS.working_size).enlarge(cleaned, DEFAULTS.min_region)[0]
+    cleaned = connected_components(Runs.encode(labels), DEFAULTS["min_region"])
+    return Pyramid(Picture.of(rgb), DEFAULTS["working_size"]).enlarge(
+        cleaned, DEFAULTS["min_region"]
+    )[0]
 
 
 def lone_member(result, number, rgb):

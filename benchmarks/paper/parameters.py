@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.berkeley import climb, print_table, record_of
 from benchmarks.paper.lab import SCORES, example_photo, fmbfm, gallery, lone_member, score_cells
-from segfuse.options import COLOUR_SPACES
+from segfuse.methods.ensemble.colour import COLOUR_SPACES
 
 SPACE_COUNTS = (1, 2, 3, 4, 6, 12)
 ALPHAS = (0.5, 0.7, 0.8, 0.86, 0.9, 0.99)

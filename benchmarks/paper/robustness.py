@@ -16,8 +16,8 @@ from benchmarks.paper.lab import (
     gallery,
     score_cells,
 )
-from segfuse.fusion import fmeasure
-from segfuse.runs import Runs
+from segfuse.core import Runs
+from segfuse.fusion.fmeasure import icm
 
 TAUS = (16, 1, 0.125, 0.03, 0.01)
 PLANTED = 30
@@ -27,9 +27,9 @@ def _members(rgb):
     return [member.runs for member in fmbfm(rgb).members]
 
 
-def _fuse(members, tau=DEFAULTS.tau, start=None):
-    return fmeasure.fuse(
-        members, alpha=DEFAULTS.alpha, tau=tau, tolerance=DEFAULTS.tolerance, start=start
+def _fuse(members, tau=DEFAULTS["tau"], start=None):
+    return icm.fuse(
+        members, alpha=DEFAULTS["alpha"], tau=tau, tolerance=DEFAULTS["tolerance"], start=start
     )
 
 
@@ -80,12 +80,12 @@ def outliers(lab):
         members = _members(rgb)
         chosen = members[:: len(members) // PLANTED]
         planted = [Runs.encode(runs.decode()[::-1, ::-1]) for runs in chosen]
-        for count, tau in [(0, DEFAULTS.tau), *((PLANTED, tau) for tau in TAUS)]:
+        for count, tau in [(0, DEFAULTS["tau"]), *((PLANTED, tau) for tau in TAUS)]:
             fusion = _fuse(members + planted[:count], tau)
             records[count, tau].append(record_of(finished(fusion.labels, rgb), truths))
             weights[count, tau].append(fusion.weights[len(members) :].sum() / fusion.weights.sum())
     print_table(
-        f"Outliers planted among {len(members)} members ({len(weights[0, DEFAULTS.tau])} images)",
+        f"Outliers planted among {len(members)} members ({len(weights[0, DEFAULTS['tau']])} images)",
         ["Planted", "tau", "Their share of the weight", *SCORES],
         [
             [count, f"{tau:g}", f"{fmean(weights[count, tau]):.1%}", *score_cells(each)]

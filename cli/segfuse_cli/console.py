@@ -2,13 +2,15 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
 
-from segfuse.errors import InputError
+from segfuse import InputError
 
 
 def say(line: str) -> None:
@@ -19,6 +21,21 @@ def say(line: str) -> None:
 def warn(line: str) -> None:
     """Print one line that is not a result: an error, or a notice."""
     print(_printable(line), file=sys.stderr, flush=True)
+
+
+def show_table(rows: Iterable[Sequence[object]], decimals: int = 3) -> None:
+    """Print rows with the first column to the left, and the others to the right."""
+
+    def cell(value: object) -> Text:
+        text = f"{value:.{decimals}f}" if isinstance(value, float) else str(value)
+        return Text("-" if value is None else _printable(text))
+
+    table = Table.grid(padding=(0, 2))
+    for row in rows:
+        table.add_row(*map(cell, row))
+    for column in table.columns[1:]:
+        column.justify = "right"
+    Console(width=10_000).print(table)  # so wide that no name is wrapped or cut
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,25 +1,29 @@
-"""Command-line flags, derived from the same models as the Python keywords and the form fields."""
+"""Command-line flags, from the same declarations as the Python keywords and the form fields."""
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar
 
 from cyclopts import Group, Parameter, validators
 from pydantic import ByteSize, TypeAdapter
-from pydantic.fields import FieldInfo
 
-from segfuse.errors import InputError
-from segfuse.methods import METHODS, parse_options
-from segfuse.options import Options, SegmentOptions
+from segfuse import InputError
+from segfuse.core import (
+    Schema,
+    describe_defaults,
+    describe_option,
+    schemas_by_option,
+)
+from segfuse.methods import METHOD_OPTIONS, METHODS, SegmentOptions, parse_method_options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-BY_DEFAULT = " By default"
+METAVARS = {"array": "LIST", "integer": "INT", "number": "FLOAT", "string": "TEXT"}
 
 METHOD_GROUP = Group.create_ordered("Method")
 READING_GROUP = Group.create_ordered("Reading")
 
-Method = Annotated[
+MethodFlag = Annotated[
     str, Parameter(group=METHOD_GROUP, help=f"How to segment: {', '.join(METHODS)}.")
 ]
 ThreadCount = Annotated[
@@ -46,85 +50,54 @@ MaxBytes = Annotated[
 ]
 
 
-def option_flags(group: Group, models: Mapping[str, type[Options]]) -> Callable[[Command], Command]:
-    """Give a command that ends in `**options` one flag for each option of the named models.
+def option_flags(group: Group, owners: Mapping[str, type]) -> Callable[[Command], Command]:
+    """Give a command that ends in `**options` one flag for each option of the named owners.
 
-    The command receives only the flags that were given, as text, for `Options.parse` to check:
+    The command receives only the flags that were given, as text, for `parse_options` to check:
     so a wrong value gets the same message here as in Python and over HTTP.
     """
-    fields: dict[str, dict[str, FieldInfo]] = {}
-    for owner, model in models.items():
-        for name, field in model.model_fields.items():
-            fields.setdefault(name, {})[owner] = field
 
     def add_flags(command: Command) -> Command:
         signature = inspect.signature(command)
         named = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
-        flags = [_flag(name, owners, len(models), group) for name, owners in fields.items()]
+        options = schemas_by_option(owners).items()
+        flags = [_flag(name, schemas, len(owners), group) for name, schemas in options]
         vars(command)["__signature__"] = signature.replace(parameters=named + flags)
         return command
 
     return add_flags
 
 
-method_flags = option_flags(METHOD_GROUP, METHODS)
+method_flags = option_flags(METHOD_GROUP, METHOD_OPTIONS)
 """Adds every method's options. Check them with `method_options`."""
 
 
 def method_options(method: str, given: Mapping[str, object]) -> SegmentOptions:
     """The checked flags. One that belongs to another method is not called unknown."""
     for name in given:
-        owners = [owner for owner, model in METHODS.items() if name in model.model_fields]
+        owners = [owner for owner, each in METHOD_OPTIONS.items() if name in each.__annotations__]
         if method in METHODS and method not in owners:
             raise InputError(
                 f"--{name.replace('_', '-')} is no option of {method}: "
                 f"leave it out, or use --method {' or '.join(owners)}"
             )
-    return parse_options(method, given)
+    return parse_method_options(method, given)
 
 
 def _flag(
-    name: str, owners: Mapping[str, FieldInfo], model_count: int, group: Group
+    name: str, schemas: Mapping[str, Schema], owner_count: int, group: Group
 ) -> inspect.Parameter:
-    field = next(iter(owners.values()))
-    only = "" if len(owners) == model_count else f" For {', '.join(owners)}."
-    is_switch = field.annotation is bool
+    schema = next(iter(schemas.values()))
+    kind = schema.get("anyOf", [schema])[0]["type"]  # the other choice is null
     parameter = Parameter(
         group=group,
-        help=f"{(field.description or '').partition(BY_DEFAULT)[0]}{only}",
-        show_default=_defaults(owners),
-        metavar=None if is_switch else _metavar(field.annotation),
+        help=describe_option(schemas, owner_count),
+        show_default=describe_defaults(schemas),
+        metavar=METAVARS.get(kind),
     )
     annotation = (
-        Annotated[bool | None, parameter] if is_switch else Annotated[str | None, parameter]
+        Annotated[bool | None, parameter] if kind == "boolean" else Annotated[str | None, parameter]
     )
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
-
-
-def _defaults(owners: Mapping[str, FieldInfo]) -> str:
-    sharing: dict[str, list[str]] = {}
-    for owner, field in owners.items():
-        sharing.setdefault(_default(field), []).append(owner)
-    if len(sharing) == 1:
-        return next(iter(sharing))
-    return "; ".join(f"{default} for {', '.join(names)}" for default, names in sharing.items())
-
-
-def _default(field: FieldInfo) -> str:
-    """As one would type it. A description's last sentence may say what None stands for."""
-    if isinstance(field.default, tuple):
-        return ", ".join(map(str, field.default))
-    if field.default is None:
-        return (field.description or "").partition(BY_DEFAULT)[2].strip(" ,.") or "none"
-    return str(field.default)
-
-
-def _metavar(annotation: Any) -> str:
-    if getattr(annotation, "__name__", None) == "tuple":
-        return "LIST"
-    if annotation in (int, float):
-        return str(annotation.__name__.upper())
-    inner = get_args(annotation)  # through `X | None` and `Annotated[X, ...]`
-    return _metavar(inner[0]) if inner else "TEXT"

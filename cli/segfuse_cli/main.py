@@ -4,14 +4,22 @@ import sys
 
 from cyclopts import App, CycloptsError
 
-app = App(name="segfuse", help="Turn many weak segmentations of an image into one good one.")
-app.command("segfuse_cli.segment:segment", name="segment")
-app.command("segfuse_cli.fuse:fuse", name="fuse")
-app.command("segfuse_cli.evaluate:evaluate", name="evaluate")
-app.command("segfuse_cli.benchmark:benchmark", name="benchmark")
-app.command("segfuse_cli.serve:serve", name="serve")
-app.command("segfuse_cli.roles:api", name="api")
-app.command("segfuse_cli.roles:worker", name="worker")
+COMMANDS = {
+    "segment": ("segment", "Divide images into regions."),
+    "fuse": ("fuse", "Fuse several label maps of one image into one."),
+    "evaluate": ("evaluate", "Score a label map against ground truth."),
+    "benchmark": ("benchmark", "Score a method, or a folder of results, on a data set."),
+    "serve": ("serve", "Run the whole service on this machine: Redis, workers and the API."),
+    "api": ("roles", "Serve the HTTP API, against a Redis that is running."),
+    "worker": ("roles", "Run jobs from a Redis that is running."),
+}
+"""Each one's module, and its line in the help, which is here so that the help loads no module."""
+
+app = App(
+    name="segfuse", help="Segment images, fuse several segmentations into one, and score them."
+)
+for _name, (_module, _summary) in COMMANDS.items():
+    app.command(f"segfuse_cli.commands.{_module}:{_name}", name=_name, help=_summary)
 
 
 def main() -> None:

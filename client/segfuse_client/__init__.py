@@ -1,6 +1,6 @@
 """The client of a segfuse server: paths, bytes or arrays in, arrays out."""
 
-from segfuse.errors import InputError, LimitError
+from segfuse import InputError, LimitError
 from segfuse_client.client import Client
 from segfuse_client.errors import (
     AccessError,

@@ -7,8 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, Literal, Self, TypeVar, overload
 
-from segfuse import InputError, Scores
-from segfuse.progress import Progress
+from segfuse import InputError, Progress, Scores
 from segfuse_client import uploads
 from segfuse_client.connection import PATIENCE, Connection
 from segfuse_client.errors import JobCanceledError, JobFailedError, OptionError

@@ -11,9 +11,9 @@ from typing import Any
 
 import httpx
 
-from segfuse.errors import InputError
-from segfuse_client.errors import ServiceError, error_of, message_of
-from segfuse_client.patience import Patience
+from segfuse import InputError
+from segfuse_client.errors import ServiceError, UnavailableError, error_of, message_of
+from segfuse_client.retries import retrying, seconds_in
 
 KEY_VARIABLE = "SEGFUSE_CLIENT_KEY"
 PATIENCE = 60.0
@@ -63,11 +63,13 @@ class Connection:
         Neither retries nor a `long_poll`, which waits for a job to end, go on after `until` on
         the monotonic clock.
         """
-        patience = Patience(self._patience, until, self._closed)
-        while not self._closed.is_set():
+
+        def attempt() -> httpx.Response:
+            if self._closed.is_set():
+                raise ServiceError("the client was closed: make a new one")
             if long_poll:
                 seconds = int(max(0, min(until - time.monotonic(), LONG_POLL_SECONDS)))
-                more |= {"headers": {"Prefer": f"wait={seconds}"}, "timeout": seconds + PROMPTLY}
+                more.update(headers={"Prefer": f"wait={seconds}"}, timeout=seconds + PROMPTLY)
             try:
                 request = self._http.build_request(method, path, **more)
                 answer = self._http.send(request, stream=stream)
@@ -75,13 +77,14 @@ class Connection:
                     return answer
                 answer.read()
             except httpx.TransportError as error:
-                patience.pause(f"no answer from {self.url}: {str(error) or type(error).__name__}")
-                continue
+                cause = str(error) or type(error).__name__
+                raise UnavailableError(f"no answer from {self.url}: {cause}") from None
             if answer.status_code not in TEMPORARY:
                 raise error_of(answer)
-            retry_after = answer.headers.get("Retry-After", "")
-            patience.pause(message_of(answer), answer.status_code, retry_after)
-        raise ServiceError("the client was closed: make a new one")
+            retry_after = seconds_in(answer.headers.get("Retry-After", ""))
+            raise UnavailableError(message_of(answer), answer.status_code, retry_after)
+
+        return retrying(self._patience, until, self._closed)(attempt)
 
     def json(self, method: str, path: str, **more: Any) -> Any:
         answer = self.request(method, path, **more)

@@ -2,7 +2,7 @@
 
 import httpx
 
-from segfuse.errors import InputError, LimitError
+from segfuse import InputError, LimitError
 
 OPTIONS_TYPE = "urn:segfuse:options"
 
@@ -30,6 +30,11 @@ class NotFoundError(ServiceError):
 
 class UnavailableError(ServiceError):
     """The server stayed unreachable or busy for longer than the client's patience."""
+
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
+        super().__init__(message, status)
+        self.retry_after = retry_after
+        """The seconds for which the server asked to be left alone."""
 
 
 class JobCanceledError(ServiceError):

@@ -9,8 +9,8 @@ from contextlib import ExitStack, suppress
 from typing import Any, Generic, Self, TypeVar
 from urllib.parse import quote
 
-from segfuse.errors import InputError
-from segfuse.formats.files import write_atomically
+from segfuse import InputError
+from segfuse.io import write_atomically
 from segfuse_client.connection import PROMPTLY, Connection
 from segfuse_client.errors import (
     JobCanceledError,

@@ -4,20 +4,16 @@ import io
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from segfuse import Consensus, Scores, Segmentation, read_image, read_labels
-from segfuse.consensus.result import FusedRegion
-from segfuse.formats.members import decode_members
-from segfuse.hierarchy.cuts import Hierarchy
-from segfuse.runs import Runs
-from segfuse_client.uploads import NO_LIMITS
+from segfuse import Consensus, Hierarchy, Scores, Segmentation, read_image, read_labels
+from segfuse.core import NO_LIMITS, Runs
+from segfuse.fusion import reported_label_map
+from segfuse.methods import decode_members
 
 if TYPE_CHECKING:
-    from segfuse.consensus.evidence import Evidence
     from segfuse_client.job import Job
 
 
@@ -35,29 +31,6 @@ class RemoteConsensus(Consensus):
     job: "Job[RemoteConsensus]"
 
 
-@dataclass(frozen=True, eq=False)
-class ReportedEvidence:
-    """Answers for a consensus from the server's report, where the library would calculate."""
-
-    report: Mapping[str, Any]
-    shares: NDArray[np.float32]
-
-    def agreement(self) -> NDArray[np.float64]:
-        return np.array([each["agreement"] for each in self.report["inputs"]], float)
-
-    def pairwise(self) -> NDArray[np.float64]:
-        return np.array(self.report["pairwise"], float)
-
-    def disagreement(self) -> NDArray[np.float32]:
-        return self.shares
-
-    def regions(self) -> tuple[FusedRegion, ...]:
-        return tuple(
-            FusedRegion(**{f.name: _frozen(region[f.name]) for f in fields(FusedRegion)})
-            for region in self.report["regions"]
-        )
-
-
 def segmentation_of(job: "Job[RemoteSegmentation]") -> RemoteSegmentation:
     summary = job.state.result or {}
     return RemoteSegmentation(
@@ -72,17 +45,12 @@ def segmentation_of(job: "Job[RemoteSegmentation]") -> RemoteSegmentation:
 
 
 def consensus_of(job: "Job[RemoteConsensus]") -> RemoteConsensus:
-    report = json.loads(job.download("report.json"))
-    evidence = ReportedEvidence(report, np.load(io.BytesIO(job.download("disagreement.npy"))))
-    return RemoteConsensus(
-        np.load(io.BytesIO(job.download("labels.npy"))),
-        report["criterion"],
-        tuple(each["name"] for each in report["inputs"]),
-        np.array([each["weight"] for each in report["inputs"]]),
-        np.array([each["outlier"] for each in report["inputs"]]),
-        cast("Evidence", evidence),
-        job,
+    labels, disagreement = (
+        np.load(io.BytesIO(job.download(f"{name}.npy"))) for name in ("labels", "disagreement")
     )
+    label_map = reported_label_map(labels, job.state.options)
+    report = json.loads(job.download("report.json"))
+    return RemoteConsensus.from_report(label_map, disagreement, report, job=job)
 
 
 def scores_of(job: "Job[Scores]") -> Scores:
@@ -99,13 +67,6 @@ RESULTS: Mapping[str, Any] = {
 
 def _hierarchy(file: bytes) -> Hierarchy:
     document = json.loads(file)
-    bounds = np.cumulative_sum(document["lengths"], dtype=np.int32, include_initial=True)
-    leaves = np.array(document["leaves"], np.int32)
-    return Hierarchy(
-        Runs(document["height"], document["width"], bounds, leaves),
-        np.array(document["heights"], float),
-    )
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value
+    shape = document["height"], document["width"]
+    leaves = Runs.from_lengths(shape, document["lengths"], document["leaves"])
+    return Hierarchy(leaves, np.array(document["heights"], float))

@@ -12,23 +12,17 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
-from segfuse.consensus.inputs import Map, checked_maps, name_of
-from segfuse.errors import InputError
-from segfuse.formats.images import ReadOptions
-from segfuse.formats.labels import as_labels
-from segfuse.formats.limits import Limits
-from segfuse.formats.masks import Mask, Masks
-from segfuse.formats.pictures import encode_picture
-from segfuse.formats.source import Source
-from segfuse.picture import Picture
+from segfuse import InputError, Mask
+from segfuse.core import NO_LIMITS, LabelMap, Masks, as_labels
+from segfuse.fusion import Map, checked_maps, name_of
+from segfuse.image import Picture
+from segfuse.io import ReadOptions, Source, encode_picture
 from segfuse_client.errors import OptionError
 
 Image = Source | NDArray[Any]
 """A file's path, its bytes, or an array."""
 
 Maps = Source | Map | Iterable[Source | Map]
-
-NO_LIMITS = Limits(max_pixels=2**40, max_bytes=2**40)  # the server's are the ones that count
 
 
 class Upload(NamedTuple):
@@ -63,7 +57,7 @@ def of_image(image: Image, options: Mapping[str, object]) -> list[Upload]:
     if is_file(image):
         return [_of_file("image", image, "image")]
     picture = Picture.of(image)  # type: ignore[arg-type]
-    if reading := [name for name in ReadOptions.model_fields if options.get(name) is not None]:
+    if reading := [name for name in ReadOptions.__annotations__ if options.get(name) is not None]:
         raise InputError(f"the option {reading[0]} is for files: index the array instead")
     return [Upload("image", "image", encode_picture(picture.rgb, picture.valid))]
 
@@ -118,8 +112,10 @@ def _of_map(given: Any, name: str) -> Upload:
     if is_file(given):
         return _of_file("maps", given, name)
     checked = next(checked_maps([given], [name], NO_LIMITS))
+    if isinstance(checked, Sequence):
+        return Upload("maps", name, _rle(checked))
     return Upload(
-        "maps", name, _tiff(checked) if isinstance(checked, np.ndarray) else _rle(checked)
+        "maps", name, _tiff(checked.decode() if isinstance(checked, LabelMap) else checked)
     )
 
 

@@ -1,27 +1,31 @@
-"""Turn many weak segmentations of an image into one good one."""
+"""Segment images, fuse several segmentations into one, and score them.
 
-from segfuse.consensus.fusing import fuse
-from segfuse.consensus.result import Consensus
+`segment` divides an image into regions, `fuse` finds the consensus of label maps, and `evaluate`
+scores a label map. The `read_` functions, `save` and `write_labels` take them from and to files.
+"""
+
+from segfuse._runtime.progress import Progress
+from segfuse.core.hierarchy import Hierarchy
+from segfuse.core.limits import Limits
+from segfuse.core.masks import Mask
 from segfuse.errors import InputError, LimitError, ModelError
-from segfuse.formats.images import read_image
-from segfuse.formats.labels import write_labels
-from segfuse.formats.limits import Limits
-from segfuse.formats.maps import read_labels, read_truths
-from segfuse.formats.masks import read_masks
-from segfuse.formats.outputs import save
-from segfuse.hierarchy.cuts import Hierarchy
+from segfuse.fusion import Consensus, FusedRegion, fuse
+from segfuse.io import read_image, read_labels, read_masks, read_truths, write_labels
+from segfuse.methods import Member, Segmentation, segment
 from segfuse.metrics import Scores, evaluate
-from segfuse.result import Member, Segmentation
-from segfuse.segmentation import segment
+from segfuse.outputs import save
 
 __all__ = [
     "Consensus",
+    "FusedRegion",
     "Hierarchy",
     "InputError",
     "LimitError",
     "Limits",
+    "Mask",
     "Member",
     "ModelError",
+    "Progress",
     "Scores",
     "Segmentation",
     "evaluate",

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segfuse import Consensus
-from segfuse.formats.labels import Labels
+from segfuse.core import LabelMap, Labels
+from segfuse.fusion import reported_label_map
 from segfuse_shared.jobs import Job
 from segfuse_shared.results import stored_array
 from segfuse_shared.store import Store
@@ -32,15 +33,19 @@ def arrays_of(consensus: Consensus) -> dict[str, NDArray[Any]]:
     return {"labels": consensus.labels, "disagreement": consensus.disagreement, "report": report}
 
 
-class StoredConsensus:
+class StoredConsensus(Consensus):
     """What the outputs need of a fusion that succeeded. Each is fetched when it is first used."""
 
     def __init__(self, store: Store, job: Job) -> None:
-        self._store, self._id = store, job.id
+        self._store, self._id, self._options = store, job.id, job.options
 
     @cached_property
     def labels(self) -> Labels:
         return stored_array(self._store, self._id, "labels")
+
+    @property
+    def label_map(self) -> LabelMap:
+        return reported_label_map(self.labels, self._options)
 
     @cached_property
     def disagreement(self) -> NDArray[np.float32]:

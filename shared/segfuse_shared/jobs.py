@@ -1,4 +1,4 @@
-"""What a job is: the order that a client places, and the record that Redis keeps of it."""
+"""What a job is: the request that a client makes, and the record that Redis keeps of it."""
 
 import json
 from collections.abc import Mapping
@@ -69,7 +69,7 @@ class Input(Model):
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     """A checked request for a job."""
 
     kind: str

@@ -11,10 +11,10 @@ import zstandard
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from segfuse import Member, Segmentation
-from segfuse.hierarchy.cuts import Hierarchy
-from segfuse.options import CutOptions
-from segfuse.runs import Runs
+from segfuse import Hierarchy, Member, Segmentation
+from segfuse.core import CutOptions, Runs, narrowed
+from segfuse.methods import member_columns, members_from_columns
+from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS, Output, outputs_with
 from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
 
@@ -36,31 +36,19 @@ def unpack(data: bytes, count: int) -> list[NDArray[Any]]:
 
 
 def pack_part(members: Part) -> bytes:
-    """An index, then all members' run lengths, then their labels, in the narrowest types."""
-    index = [(m.name, m.runs.height, m.runs.width, len(m.runs.labels)) for m in members]
-    lengths = np.concatenate([m.runs.bounds[1:] - m.runs.bounds[:-1] for m in members])
-    labels = np.concatenate([member.runs.labels for member in members])
+    """An index, then all members' run lengths, then their labels."""
+    names, shapes, lengths, labels = member_columns(members)
+    index = [(n, *shape, own.size) for n, shape, own in zip(names, shapes, labels, strict=True)]
     return pack(
-        np.frombuffer(json.dumps(index).encode(), np.uint8), _narrow(lengths), _narrow(labels)
+        np.frombuffer(json.dumps(index).encode(), np.uint8), *map(np.concat, (lengths, labels))
     )
 
 
-def _narrow(counts: NDArray[Any]) -> NDArray[Any]:
-    return counts.astype(np.min_scalar_type(counts.max()))
-
-
 def unpack_part(data: bytes) -> Part:
-    index, lengths, labels = unpack(data, 3)
-    members, start = [], 0
-    for name, height, width, count in json.loads(index.tobytes()):
-        own, start = slice(start, start + count), start + count
-        members.append(Member(name, _runs(height, width, lengths[own], labels[own])))
-    return tuple(members)
-
-
-def _runs(height: int, width: int, lengths: NDArray[Any], labels: NDArray[Any]) -> Runs:
-    bounds = np.cumulative_sum(lengths, dtype=np.int32, include_initial=True)
-    return Runs(height, width, bounds, labels.astype(np.int32))
+    index, *runs = unpack(data, 3)
+    names, *sides, counts = zip(*json.loads(index.tobytes()), strict=True)
+    columns = (np.split(column, np.cumsum(counts)[:-1]) for column in runs)
+    return members_from_columns(names, zip(*sides, strict=True), *columns)
 
 
 def describe(result: Segmentation, parts: Mapping[str, Part]) -> dict[str, Any]:
@@ -86,14 +74,14 @@ def describe(result: Segmentation, parts: Mapping[str, Part]) -> dict[str, Any]:
 
 def arrays_of(result: Segmentation) -> dict[str, NDArray[Any]]:
     """The arrays to store, by name. A method may add names without a new format."""
-    arrays = {"labels": _narrow(result.labels), "boundaries": result.boundaries}
+    arrays = {"labels": narrowed(result.labels), "boundaries": result.boundaries}
     if result.hierarchy is None:
         return arrays
     leaves = result.hierarchy.leaves
     return arrays | {
         "heights": result.hierarchy.heights,
-        "lengths": _narrow(np.diff(leaves.bounds)),
-        "leaves": _narrow(leaves.labels),
+        "lengths": narrowed(leaves.lengths),
+        "leaves": narrowed(leaves.labels),
     }
 
 
@@ -118,7 +106,7 @@ class StoredSegmentation(Segmentation):
     @cached_property
     def labels(self) -> NDArray[np.int32]:
         if self._cut:
-            return self.cut(regions=self._cut.regions, level=self._cut.level)
+            return self.cut(**self._cut)
         return stored_array(self._store, self._id, "labels").astype(np.int32)
 
     @cached_property
@@ -129,7 +117,7 @@ class StoredSegmentation(Segmentation):
             stored_array(self._store, self._id, name) for name in ("heights", "lengths", "leaves")
         )
         height, width = self._summary["height"], self._summary["width"]
-        return Hierarchy(_runs(height, width, lengths, leaves), heights)
+        return Hierarchy(Runs.from_lengths((height, width), lengths, leaves), heights)
 
     @cached_property
     def boundaries(self) -> NDArray[np.float32]:
@@ -154,3 +142,10 @@ class StoredSegmentation(Segmentation):
             for part in {entry["part"] for entry in entries}
         }
         return tuple(parts[entry["part"]][entry["index"]] for entry in entries)
+
+
+def job_outputs(job: Job) -> Mapping[str, Output]:
+    """The files that a job has once it has succeeded."""
+    if job.kind != "segmentation":
+        return CONSENSUS_OUTPUTS if job.kind == "fusion" else {}
+    return SEGMENTATION_OUTPUTS if has_hierarchy(job) else outputs_with("segmentation", "image")

@@ -14,7 +14,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from segfuse.formats.limits import Limits
+from segfuse import Limits
 
 # Checked here, since a URL parser's complaint would quote part of the password.
 REDIS_URL = r"rediss?://([^/?#\[\]]*@)?([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/\d*)?(\?[^@]*)?"

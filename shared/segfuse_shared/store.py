@@ -19,7 +19,7 @@ from redis.retry import Retry
 
 from segfuse_shared.broker import RESENT, Broker, message_lists
 from segfuse_shared.callbacks import Callback, Delivery
-from segfuse_shared.jobs import FORMAT, Failure, Job, Order, Queue, Status, time_of
+from segfuse_shared.jobs import FORMAT, Failure, Job, JobRequest, Queue, Status, time_of
 from segfuse_shared.settings import Settings
 
 Hash = Literal["inputs", "parts", "arrays"]
@@ -52,7 +52,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Call:
+class DeliveryAttempt:
     """One attempt to deliver a callback, with the job as it ended."""
 
     job: Job
@@ -83,29 +83,31 @@ class Store:
 
     # For clients
 
-    def accept(self, order: Order, owner: str, idempotency_key: str | None) -> tuple[Job, bool]:
-        """The job for an order, and whether it is new: a known key gives the earlier one."""
+    def accept(
+        self, request: JobRequest, owner: str, idempotency_key: str | None
+    ) -> tuple[Job, bool]:
+        """The job for a request, and whether it is new: a known key gives the earlier one."""
         record = {
             "format": FORMAT,
             "owner": owner,
-            "kind": order.kind,
-            "options": json.dumps(order.options),
-            "inputs": json.dumps([item.model_dump() for item in order.inputs]),
-            "pixels": order.pixels,
-            "queue": order.queue,
-            "reserve": order.reserve,
-            "fingerprint": _fingerprint(order) if idempotency_key else "",
+            "kind": request.kind,
+            "options": json.dumps(request.options),
+            "inputs": json.dumps([item.model_dump() for item in request.inputs]),
+            "pixels": request.pixels,
+            "queue": request.queue,
+            "reserve": request.reserve,
+            "fingerprint": _fingerprint(request) if idempotency_key else "",
         }
         verdict, stored = self._run(
             "accept",
-            {"inputs": {str(position): data for position, data in enumerate(order.files)}},
+            {"inputs": {str(position): data for position, data in enumerate(request.files)}},
             id=secrets.token_hex(16),
             record=record,
-            size=sum(item.size for item in order.inputs),
-            source=order.source,
-            needs_worker=order.queue.is_optional,
+            size=sum(item.size for item in request.inputs),
+            source=request.source,
+            needs_worker=request.queue.is_optional,
             idempotency=idempotency_key,
-            callback=order.callback and asdict(order.callback),
+            callback=request.callback and asdict(request.callback),
         )
         if not stored:
             raise RefusedError(verdict.decode())
@@ -197,22 +199,30 @@ class Store:
 
     # For callbacks
 
-    def take_calls(self, room: Mapping[str, int]) -> list[Call]:
-        """The calls that are due, up to so many for each host. One left unsettled comes again."""
+    def take_deliveries(self, room: Mapping[str, int]) -> list[DeliveryAttempt]:
+        """The attempts that are due, up to so many for each host. An unsettled one comes again."""
         seconds = self.settings.callback_timeout + self.settings.lease
         return [
-            Call(
+            DeliveryAttempt(
                 _job([text.encode() for text in json.loads(record)]),
                 Callback(url.decode(), host.decode(), secret.decode()),
                 int(attempt),
             )
             for record, url, host, secret, attempt in self._run(
-                "take_calls", room=room, seconds=seconds
+                "take_deliveries", room=room, seconds=seconds
             )
         ]
 
-    def settle_call(self, call: Call, error: str | None, retry_in: float | None) -> None:
-        self._run("settle_call", id=call.job.id, attempt=call.attempt, error=error, delay=retry_in)
+    def settle_delivery(
+        self, delivery: DeliveryAttempt, error: str | None, retry_in: float | None
+    ) -> None:
+        self._run(
+            "settle_delivery",
+            id=delivery.job.id,
+            attempt=delivery.attempt,
+            error=error,
+            delay=retry_in,
+        )
 
     def delivery(self, job_id: str) -> Delivery:
         names = "url", "status", "attempts", "error", "due_at"
@@ -242,10 +252,10 @@ class Store:
     def leave(self, worker: Worker) -> None:
         self._run("leave", worker=asdict(worker))
 
-    def census(self) -> dict[str, Any]:
-        """Queues, workers, memory and counters: see census.lua."""
-        census = self._run("census", queues=list(Queue), hosts=self.settings.callback_hosts)
-        return dict(json.loads(census))
+    def stats(self) -> dict[str, Any]:
+        """Queues, workers, memory and counters: see stats.lua."""
+        stats = self._run("stats", queues=list(Queue), hosts=self.settings.callback_hosts)
+        return dict(json.loads(stats))
 
     def _resend(self, jobs: Iterable[tuple[bytes, bytes]]) -> None:
         for job_id, queue in jobs:
@@ -278,9 +288,11 @@ def _job(flat_record: Sequence[bytes]) -> Job:
     return Job.from_record(dict(zip(flat_record[::2], flat_record[1::2], strict=True)))
 
 
-def _fingerprint(order: Order) -> str:
-    """What makes two orders the same. Not the files' names: a retry may spool to a new one."""
-    contents = [hashlib.sha256(data).hexdigest() for data in order.files]
-    callback = order.callback and (order.callback.url, order.callback.secret)
-    text = json.dumps([order.kind, order.options, order.source, contents, callback], sort_keys=True)
+def _fingerprint(request: JobRequest) -> str:
+    """What makes two requests the same. Not the files' names: a retry may spool to a new one."""
+    contents = [hashlib.sha256(data).hexdigest() for data in request.files]
+    callback = request.callback and (request.callback.url, request.callback.secret)
+    text = json.dumps(
+        [request.kind, request.options, request.source, contents, callback], sort_keys=True
+    )
     return hashlib.sha256(text.encode()).hexdigest()

@@ -9,8 +9,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import segfuse
-from segfuse.formats.coco import coco_document
-from segfuse.formats.fusion_outputs import FUSION_OUTPUTS
+from segfuse.core import LabelMap
+from segfuse.io.coco import coco_document
+from segfuse.outputs import CONSENSUS_OUTPUTS
 from tests.command import run_command
 from tests.maps import mosaic
 
@@ -34,7 +35,7 @@ def test_files_give_what_the_library_gives(fuse):
     assert done.out.splitlines()[-1].split() == ["blank.png", "0.000", "0.000", "outlier"]
     names = ["a.png", "b.png", "c.png", "blank.png"]
     expected = segfuse.fuse(map(segfuse.read_labels, names), "fmeasure", alpha=0.6, names=names)
-    for name, output in FUSION_OUTPUTS.items():
+    for name, output in CONSENSUS_OUTPUTS.items():
         assert Path(f"out/consensus.{name}").read_bytes() == output.render(expected)
 
 
@@ -60,7 +61,7 @@ def test_folders_are_fused_by_name_and_a_missing_file_is_reported(fuse):
 
 def test_masks_as_json_or_an_array_become_a_partition(fuse):
     labels = np.arange(6).reshape(2, 3).repeat(10, axis=0).repeat(10, axis=1)
-    Path("masks.json").write_text(json.dumps(coco_document(labels, "")), "utf-8-sig")
+    Path("masks.json").write_text(json.dumps(coco_document(LabelMap.of(labels), "")), "utf-8-sig")
     np.save("masks.npy", labels == np.arange(1, 6)[:, None, None])
     for files in ("masks.json --image-id 1", "masks.npy", "masks.json masks.npy"):
         (outcome,) = json.loads(fuse(f"{files} -o out --json").out)

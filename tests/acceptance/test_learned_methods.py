@@ -11,8 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import segfuse
 from segfuse import methods
-from segfuse.hierarchy.model import WEIGHTS, layers_of
-from segfuse.hierarchy.network import look, network_input
+from segfuse.methods.hierarchy.model import WEIGHTS
+from segfuse.methods.nn.edge_network import network_input, predict_edges
+from segfuse.methods.nn.layers import layers_of
 from segfuse.metrics.benchmark import Candidate, find_samples, score, summarise
 from tests.conftest import ROOT
 from tests.unit.engine import naive
@@ -128,10 +129,10 @@ def test_our_kernels_compute_the_network_that_pytorch_fits(torch, photo):
     with torch.no_grad():
         for is_training in (True,) * 20 + (False,):  # gives the normalisations something to fold
             scales = encoder.train(is_training)(as_maps([network_input(rgb)]))
-            odds, embedding = decoder.train(is_training)(scales, as_maps([context]))
-    sight = look(rgb, layers_of(exported(encoder) | exported(decoder)), context)
-    assert_allclose(sight.odds, odds[0, :75, :133], atol=0.01)
-    assert_allclose(sight.embedding, embedding[0].permute(1, 2, 0), atol=0.01)
+            logits, embedding = decoder.train(is_training)(scales, as_maps([context]))
+    prediction = predict_edges(rgb, layers_of(exported(encoder) | exported(decoder)), context)
+    assert_allclose(prediction.logits, logits[0, :75, :133], atol=0.01)
+    assert_allclose(prediction.embedding, embedding[0].permute(1, 2, 0), atol=0.01)
 
 
 def test_training_repeats_itself_and_writes_what_the_methods_read(data, deep, tmp_path):

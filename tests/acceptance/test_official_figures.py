@@ -5,9 +5,9 @@ import pytest
 from scipy.io import loadmat
 
 from segfuse.metrics.benchmark import even_thresholds, find_samples, score, summarise
-from segfuse.metrics.benchmark.sources import FolderSource
 from segfuse.metrics.boundaries import boundary_of
 from segfuse.metrics.thinning import thin
+from segfuse_cli.benchmark.sources import FolderSource
 
 OUTPUTS = {"ucm2": "test_1", "png": "test_2", "segs": "test_4"}
 REGION_TOLERANCE = 1e-5  # the files have six significant digits

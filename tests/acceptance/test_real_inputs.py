@@ -9,9 +9,9 @@ from PIL import ExifTags, Image
 from skimage.measure import label as pieces
 
 import segfuse
-from segfuse.formats.outputs import OUTPUTS
-from segfuse.picture import Picture
-from segfuse_cli.evaluate import evaluate
+from segfuse import evaluate
+from segfuse.image import Picture
+from segfuse.outputs import SEGMENTATION_OUTPUTS
 from tests.files import npy, saved, scene, tiff
 
 RGB = scene(96, 128)
@@ -96,7 +96,7 @@ def test_one_flat_colour_is_one_region_with_no_nan():
     result = segfuse.segment(image)
     assert (result.labels == 1).all()
     assert np.isfinite([*result.weights, *result.energy, result.boundaries.sum()]).all()
-    for name, output in OUTPUTS.items():
+    for name, output in SEGMENTATION_OUTPUTS.items():
         content = output.render(result, Picture.of(image))
         if name.endswith("json"):
             json.loads(content, parse_constant=pytest.fail)

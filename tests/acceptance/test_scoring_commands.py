@@ -13,8 +13,8 @@ from PIL import Image
 from scipy.io import savemat
 
 import segfuse
-from segfuse.metrics.benchmark.sources import MethodSource
 from segfuse.metrics.boundaries import boundary_of
+from segfuse_cli.benchmark.sources import MethodSource
 from segfuse_cli.main import main
 
 pytestmark = pytest.mark.filterwarnings("ignore:Cyclopts application invoked without tokens")

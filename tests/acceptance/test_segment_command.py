@@ -14,10 +14,11 @@ import pytest
 
 import segfuse
 from segfuse.errors import ModelError
-from segfuse.formats.images import ReadOptions
-from segfuse.formats.outputs import OUTPUTS
-from segfuse.methods import METHODS
-from segfuse_cli.batch import local, run
+from segfuse.io import ReadOptions, write_atomically
+from segfuse.methods import METHOD_OPTIONS
+from segfuse.outputs import SEGMENTATION_OUTPUTS
+from segfuse_cli.batch import manifest
+from segfuse_cli.segmenting import local
 from tests.command import run_command
 from tests.files import npy, saved, scene, tiff
 
@@ -81,7 +82,7 @@ def test_it_writes_the_outputs_that_are_asked_for(segment):
     segment("a.png", "-o", "all", "--outputs", "all")
     segment("a.png", "-o", "flat", "--outputs", "all", "--method", "fastcon")
     assert files_in("some") == ["a.coco.json", "a.labels.npy"]
-    assert files_in("all") == sorted(f"a.{name}" for name in OUTPUTS)
+    assert files_in("all") == sorted(f"a.{name}" for name in SEGMENTATION_OUTPUTS)
     assert set(files_in("all")) - set(files_in("flat")) == {"a.hierarchy.json"}
     assert json.loads(Path("all/a.coco.json").read_text())["images"][0]["file_name"] == "a.png"
 
@@ -150,12 +151,12 @@ def test_a_run_that_stops_between_two_files_is_not_taken_for_done(statuses, monk
     def full_after_labels(path, content):
         if "overlay" in path.name:
             raise OSError("No space left on device")
-        path.write_bytes(content)
+        write_atomically(path, content)
 
     put("a.png", WIDE)
     statuses("a.png", "-o", "out")
     with monkeypatch.context() as patch:
-        patch.setattr(run, "write_atomically", full_after_labels)
+        patch.setattr(manifest, "write_atomically", full_after_labels)
         assert statuses("a.png", "-o", "out", "--seed", "1") == ["failed"]
     assert statuses("a.png", "-o", "out") == ["done"]
 
@@ -274,10 +275,10 @@ def test_help_gives_every_option_with_its_default_and_loads_no_numba():
         text=True,
         check=True,
     )
-    assert "segfuse.formats.outputs" in answer.stderr
+    assert "segfuse.outputs.table" in answer.stderr
     assert "numba" not in answer.stderr
-    for model in (*METHODS.values(), ReadOptions):
-        for name in model.model_fields:
+    for declared in (*METHOD_OPTIONS.values(), ReadOptions):
+        for name in declared.__annotations__:
             flag = f"│ --{name.replace('_', '-')} "
             (line,) = (line for line in answer.stdout.splitlines() if line.startswith(flag))
             assert "[default: " in line

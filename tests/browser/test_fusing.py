@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import segfuse
-from segfuse.formats.labels import encode_npy
+from segfuse.io.label_writers import encode_npy
 
 COLUMNS = np.indices((60, 90))[1]
 MAPS = {

@@ -4,9 +4,10 @@ import json
 
 import numpy as np
 
-from segfuse.formats.labels import encode_json
-from segfuse.hierarchy.cuts import NEVER, Hierarchy
-from segfuse.runs import Runs
+from segfuse import Hierarchy
+from segfuse.core import Runs
+from segfuse.core.hierarchy import NEVER
+from segfuse.io import encode_runs
 
 CUTS = """async ([heights, counts]) => {
     const { Hierarchy } = await import("/page/js/regions/hierarchy.js");
@@ -54,7 +55,7 @@ def test_a_large_map_is_sampled_for_show_and_measured_in_full(visitor):
     for shape in [(1, 1), (1, 9), (9, 1), (6, 7), (12, 5)]:
         small = rng.choice([-4, 0, 3, 10, 2**40], shape)
         labels = small.repeat(3, axis=0).repeat(3, axis=1)
-        runs = json.loads(encode_json(labels))
+        runs = json.loads(encode_runs(labels))
         found = visitor.page.evaluate(SURVEY, [runs, max(shape)])
 
         assert found["cells"] == small.ravel().tolist()

@@ -11,8 +11,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import segfuse
-from segfuse.formats.outputs import OUTPUTS
-from segfuse.picture import Picture
+from segfuse.image import Picture
+from segfuse.outputs import SEGMENTATION_OUTPUTS
 from tests.browser.visitor import KEY, encoded
 from tests.slow_job import SLOW, slow_image
 
@@ -218,8 +218,8 @@ def test_zooming_keeps_the_point_under_the_mouse_and_dragging_carries_it(viewer,
 
 
 def test_every_format_downloads_under_the_photos_name(viewer, job):
-    expect(viewer.page.locator("#downloads button")).to_have_text(list(OUTPUTS))
-    for count, name in enumerate(OUTPUTS, 1):
+    expect(viewer.page.locator("#downloads button")).to_have_text(list(SEGMENTATION_OUTPUTS))
+    for count, name in enumerate(SEGMENTATION_OUTPUTS, 1):
         if count % 10 == 0:
             viewer.page.reload()  # Chromium drops downloads past ten in quick succession
         download = viewer.download(name)

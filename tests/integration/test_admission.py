@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from segfuse.formats.labels import encode_png
+from segfuse.io import encode_png
 from segfuse_shared.store import Store
 from tests.cluster import WAIT, photo_of_width, until
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from standardwebhooks import WebhookVerificationError
 
-from segfuse.formats.labels import encode_png
-from segfuse_api.courier import CALLS_PER_HOST
+from segfuse.io import encode_png
+from segfuse_api.webhooks import DELIVERIES_PER_HOST
 from segfuse_shared.jobs import Failure
 from segfuse_shared.store import Store
 from tests.cluster import Cluster, problem, until
@@ -187,13 +187,13 @@ def test_a_deleted_jobs_callback_gets_one_attempt_and_leaves_nothing(calling, ap
 
 
 def test_a_slow_receiver_holds_up_no_job_and_no_other_host(api, receiver, slow_receiver, submit):
-    release, count = threading.Event(), CALLS_PER_HOST + 2
+    release, count = threading.Event(), DELIVERIES_PER_HOST + 2
     slow, quick = slow_receiver.endpoint(*[release] * count), receiver.endpoint()
     jobs = [submit(slow) for _ in range(count)]
     assert [api.ended(job)["status"] for job in jobs] == ["succeeded"] * count
-    slow.call(CALLS_PER_HOST - 1)
+    slow.call(DELIVERIES_PER_HOST - 1)
     delivery(api, submit(quick), status="delivered")
-    assert len(slow.calls) == CALLS_PER_HOST
+    assert len(slow.calls) == DELIVERIES_PER_HOST
 
     release.set()
     assert [delivery(api, job, status="delivered")["attempts"] for job in jobs] == [1] * count

@@ -15,10 +15,9 @@ from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 import segfuse
-from segfuse.formats.limits import Limits
-from segfuse.formats.map_files import MapFiles
-from segfuse.formats.masks import Mask
-from segfuse.picture import Picture
+from segfuse import Limits, Mask
+from segfuse.image import Picture
+from segfuse.io import MapFiles
 from segfuse_client import Client, InputError, LimitError, NotFoundError, OptionError, uploads
 from tests.files import blank_png, ground_truth, saved, scene, tiff
 from tests.maps import voronoi, warped

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from segfuse_cli.batch import remote
+from segfuse_cli.segmenting import remote
 from segfuse_client import Client
 from tests.cluster import SEGFUSE, environment, free_port, until
 from tests.command import run_command

@@ -20,7 +20,7 @@ from segfuse_client import (
     ServiceError,
     UnavailableError,
 )
-from segfuse_client.patience import seconds_in
+from segfuse_client.retries import seconds_in
 from segfuse_shared.jobs import Failure
 from segfuse_shared.store import Store
 from tests.cluster import Cluster, free_port, until

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import segfuse
-from segfuse.formats.labels import encode_png
-from segfuse.formats.outputs import OUTPUTS
+from segfuse.io import encode_png
+from segfuse.outputs import SEGMENTATION_OUTPUTS
 from tests.cluster import WAIT, photo_of_width, problem
 from tests.hierarchies import cut_document
 
@@ -31,7 +31,7 @@ def test_the_job_has_the_librarys_result(api, job, expected):
 @pytest.mark.parametrize("cut", [{}, {"regions": 7}, {"level": 0.2}, {"regions": 10**6}], ids=str)
 def test_each_download_is_what_the_library_saves_for_that_cut(api, job, expected, cut, tmp_path):
     newest, image = api.get("/v1/jobs").json()["jobs"][0], segfuse.read_image(IMAGE)
-    for name in OUTPUTS:
+    for name in SEGMENTATION_OUTPUTS:
         segfuse.save(tmp_path / name, expected, image, image_name="image", **cut)
         answer = api.get(job["links"][name], params=cut)
         assert answer.content == (tmp_path / name).read_bytes(), name

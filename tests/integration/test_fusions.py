@@ -7,9 +7,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import segfuse
-from segfuse.formats.fusion_outputs import FUSION_OUTPUTS
-from segfuse.formats.labels import encode_png, encode_tiff
-from segfuse.options import CRITERIA
+from segfuse.fusion import CRITERIA
+from segfuse.io import encode_png
+from segfuse.io.label_writers import encode_tiff
+from segfuse.outputs import CONSENSUS_OUTPUTS
 from tests.cluster import WAIT
 from tests.maps import mosaic
 
@@ -34,7 +35,7 @@ def test_every_file_is_the_librarys(api, criterion):
     expected = segfuse.fuse(map(segfuse.read_labels, FILES.values()), names=list(FILES), **options)
     assert job["result"]["inputs"] == expected.report["inputs"]
     assert job["result"]["disputed"][0]["label"] == expected.regions[0].label
-    for name, output in FUSION_OUTPUTS.items():
+    for name, output in CONSENSUS_OUTPUTS.items():
         answer = api.get(job["links"][name])
         assert answer.content == output.render(expected)
         assert f"consensus.{name}" in answer.headers["Content-Disposition"]

@@ -13,9 +13,9 @@ import tifffile
 from PIL import ExifTags, Image
 
 import segfuse
-from segfuse.formats.labels import encode_png
-from segfuse.formats.outputs import OUTPUTS, outputs_of
-from segfuse.picture import Picture
+from segfuse.image import Picture
+from segfuse.io import encode_png
+from segfuse.outputs import SEGMENTATION_OUTPUTS, outputs_with
 from tests.cluster import PASSWORD, WAIT, photo_of_width, problem, until
 from tests.slow_job import SLOW, slow_image, slow_labels
 
@@ -44,12 +44,12 @@ def test_a_job_tells_what_was_asked_and_found(job, expected):
     assert kept == timedelta(days=1)
 
 
-@pytest.mark.parametrize("name", outputs_of(has_hierarchy=False))
+@pytest.mark.parametrize("name", outputs_with("segmentation", "image"))
 def test_each_download_is_what_the_library_writes(api, job, expected, photo, name):
     answer = api.get(job["links"][name])
     picture = Picture.of(segfuse.read_image(photo))
-    assert answer.content == OUTPUTS[name].render(expected, picture, "coffee.jpg")
-    assert answer.headers["Content-Type"].startswith(OUTPUTS[name].media_type)
+    assert answer.content == SEGMENTATION_OUTPUTS[name].render(expected, picture, "coffee.jpg")
+    assert answer.headers["Content-Type"].startswith(SEGMENTATION_OUTPUTS[name].media_type)
     assert f'filename="coffee.{name}"' in answer.headers["Content-Disposition"]
 
 
@@ -259,7 +259,7 @@ import sys
 from segfuse_api.app import create_app
 from segfuse_shared.settings import Settings
 client = create_app(Settings(redis_url=sys.argv[1])).test_client()
-for name in {list(outputs_of(has_hierarchy=False))}:
+for name in {list(outputs_with("segmentation", "image"))}:
     assert client.get("{job["links"]["self"]}/" + name).status_code == 200
 assert "numba" not in sys.modules
 """

@@ -9,15 +9,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
-from segfuse.options import CutOptions
+from segfuse.core import CutOptions
 from segfuse_shared import results
 from segfuse_shared.broker import message_lists
-from segfuse_shared.jobs import FORMAT, Failure, Input, Order, Queue, Status
+from segfuse_shared.jobs import FORMAT, Failure, Input, JobRequest, Queue, Status
 from segfuse_shared.store import GoneError, RefusedError, Store, Worker
 from segfuse_shared.sweeper import sweeps
 from tests.hierarchies import layered_results
 
-ORDER = Order(
+REQUEST = JobRequest(
     "segmentation", {}, (Input(field="image", name="a", size=1),), 1, Queue.LIGHT, 100, (b"a",)
 )
 FAILURE = Failure(code="internal", message="no")
@@ -34,7 +34,7 @@ def store(cluster):
 @given(st.lists(st.tuples(st.sampled_from(STEPS + STEPS[:1] * 2), st.integers(0, 2)), max_size=16))
 def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(store, steps):
     store.redis.flushall()
-    job_id = store.accept(ORDER, "me", "key")[0].id
+    job_id = store.accept(REQUEST, "me", "key")[0].id
     attempts = []
 
     def state():
@@ -65,11 +65,11 @@ def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(store
         if before is None or before.status.ended:
             assert state() in (before, None)
 
-    job, census = state(), store.census()
+    job, stats = state(), store.stats()
     unfinished = job is not None and not job.status.ended
-    assert census["queues"]["light"]["depth"] + census["running"] == unfinished
-    assert census["reserved"] == ORDER.reserve * unfinished
-    assert sum(n for name, n in dict(census["counts"]).items() if "ended" in name) == 1 - unfinished
+    assert stats["queues"]["light"]["depth"] + stats["running"] == unfinished
+    assert stats["reserved"] == REQUEST.reserve * unfinished
+    assert sum(n for name, n in dict(stats["counts"]).items() if "ended" in name) == 1 - unfinished
     for key in store.redis.keys("segfuse:job:*"):
         assert job is not None
         assert (store.redis.ttl(key) == -1) == unfinished
@@ -78,7 +78,7 @@ def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(store
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)
 @given(layered_results(), st.integers(1, 400))
 def test_a_stored_hierarchy_cuts_as_the_original_does(store, result, regions):
-    attempt = store.claim(store.accept(ORDER, "me", None)[0].id, "worker/task")
+    attempt = store.claim(store.accept(REQUEST, "me", None)[0].id, "worker/task")
     arrays = {name: results.pack(array) for name, array in results.arrays_of(result).items()}
     summary = results.describe(result, {"all": result.members})
     store.succeed(attempt, summary, {"arrays": arrays}, {})
@@ -91,7 +91,7 @@ def test_a_stored_hierarchy_cuts_as_the_original_does(store, result, regions):
 
 def test_a_lost_message_is_noticed_behind_a_backlog_and_sent_to_the_front(store):
     lists = message_lists(Queue.LIGHT)
-    lost, _, canceled = (store.accept(ORDER, "me", None)[0] for _ in range(3))
+    lost, _, canceled = (store.accept(REQUEST, "me", None)[0] for _ in range(3))
     store.redis.rpop(lists["new"])
     store.cancel(canceled.id)  # its stale message makes the numbers agree
     store.sweep()
@@ -101,7 +101,7 @@ def test_a_lost_message_is_noticed_behind_a_backlog_and_sent_to_the_front(store)
 
 
 def test_a_job_that_kills_whole_workers_takes_no_other_with_it(store):
-    culprit, innocent = (store.accept(ORDER, "me", None)[0].id for _ in range(2))
+    culprit, innocent = (store.accept(REQUEST, "me", None)[0].id for _ in range(2))
     for worker in range(store.settings.max_attempts):
         store.claim(culprit, f"{worker}/first")
         store.claim(innocent, f"{worker}/second")
@@ -111,20 +111,20 @@ def test_a_job_that_kills_whole_workers_takes_no_other_with_it(store):
 
 
 def test_an_interrupted_job_is_sent_again_even_to_a_full_redis(store):
-    store.claim(store.accept(ORDER, "me", None)[0].id, "worker/task")
+    store.claim(store.accept(REQUEST, "me", None)[0].id, "worker/task")
     store.redis.config_set("maxmemory", 1)
     store.sweep()
     assert store.redis.llen(message_lists(Queue.LIGHT)["resent"]) == 1
 
 
 def test_a_job_can_be_waited_for_even_in_a_full_redis(store):
-    job = store.accept(ORDER, "me", None)[0]
+    job = store.accept(REQUEST, "me", None)[0]
     store.redis.config_set("maxmemory", 1)
     assert list(store.watch(job.id, 0.1, progress=False))[-1] == job
 
 
 def test_a_deep_job_is_accepted_only_while_a_worker_serves_its_queue(cluster, store):
-    order, worker = replace(ORDER, queue=Queue.DEEP), Worker("deep", [Queue.DEEP])
+    order, worker = replace(REQUEST, queue=Queue.DEEP), Worker("deep", [Queue.DEEP])
     lasting = Store(cluster.parsed_settings(lease=600))
     lasting.sweep(Worker("other", [Queue.LIGHT, Queue.HEAVY]))
     with pytest.raises(RefusedError, match="no_worker"):
@@ -141,7 +141,7 @@ def test_a_deep_job_is_accepted_only_while_a_worker_serves_its_queue(cluster, st
 
 
 def test_a_job_of_a_later_format_waits_for_a_later_worker(store):
-    job = store.accept(ORDER, "me", None)[0]
+    job = store.accept(REQUEST, "me", None)[0]
     assert store.redis.hincrby(f"segfuse:job:{job.id}", "format") == FORMAT + 1
     assert store.claim(job.id, "worker/task") is None
     assert store.get(job.id).status == Status.QUEUED

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from standardwebhooks import Webhook
 
 from segfuse import InputError
-from segfuse_api.courier import JITTER, Refusal, next_delay
+from segfuse_api.webhooks import JITTER, DeliveryFailure, next_delay
 from segfuse_shared.callbacks import Callback
 from segfuse_shared.settings import Settings
 
@@ -97,4 +97,8 @@ def test_the_conventions_library_verifies_any_signature(key, body):
     ("attempt", "retry_after", "least"), [(1, 0, 5), (2, 0, 60), (1, 30, 30), (1, 1e9, 60)]
 )
 def test_a_receiver_may_ask_for_more_time_up_to_the_longest_delay(attempt, retry_after, least):
-    assert least <= next_delay((5, 60), attempt, Refusal("", retry_after)) <= least * (1 + JITTER)
+    assert (
+        least
+        <= next_delay((5, 60), attempt, DeliveryFailure("", retry_after))
+        <= least * (1 + JITTER)
+    )

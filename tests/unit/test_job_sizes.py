@@ -1,5 +1,6 @@
 import pytest
 
+from segfuse.methods import parse_method_options
 from segfuse_shared.jobs import Queue
 from segfuse_shared.settings import Settings
 from segfuse_shared.sizes import segmentation_size
@@ -24,7 +25,8 @@ from segfuse_worker.pool import shape
 def test_which_jobs_are_heavy_and_which_are_spread(
     method, height, width, working_size, heavy, spread
 ):
-    size = segmentation_size(height, width, {"method": method, "working_size": working_size})
+    options = parse_method_options(method, {"working_size": working_size})
+    size = segmentation_size(height, width, {"method": method, **options})
     assert (size.cost > Settings().heavy_cost) == heavy
     assert (heavy and size.worth_spreading) == spread
 

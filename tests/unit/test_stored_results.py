@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from segfuse import Member
-from segfuse.runs import Runs
+from segfuse.core import Runs
 from segfuse_shared import stage_times
 from segfuse_shared.results import pack, pack_part, unpack, unpack_part
 

@@ -26,7 +26,7 @@ class LeaseLostError(Exception):
     """The job was canceled, deleted or given to another worker."""
 
 
-class Outcome(NamedTuple):
+class JobResult(NamedTuple):
     result: Mapping[str, Any]
     arrays: Mapping[str, NDArray[Any]]
 
@@ -72,7 +72,7 @@ class Lease:
         self.parts[part] = members
         self._unsaved.append(part)
 
-    def succeed(self, outcome: Outcome) -> None:
+    def succeed(self, outcome: JobResult) -> None:
         self.report("storing", 0.0)
         arrays = {name: pack(array) for name, array in outcome.arrays.items()}
         parts = self._pack_unsaved()

@@ -10,11 +10,12 @@ from typing import Any
 import structlog
 from numpy.typing import NDArray
 
-from segfuse import methods
-from segfuse.picture import Picture
-from segfuse.progress import Progress
+from segfuse import Progress, methods
+from segfuse.core import split_options
+from segfuse.image import Picture
+from segfuse.io import ReadOptions
 from segfuse_shared.broker import ASSIST_TASK
-from segfuse_shared.inputs import split_options, stored_image
+from segfuse_shared.inputs import stored_image
 from segfuse_shared.jobs import Job, Status
 from segfuse_shared.results import pack_part, unpack_part
 from segfuse_shared.store import Store
@@ -70,6 +71,6 @@ def assist(store: Store, job: Job) -> None:
 
 
 def start(job: Job, image: NDArray[Any]) -> methods.Run:
-    _, options = split_options(job.options)
+    _, options = split_options(ReadOptions, job.options)
     method = options.pop("method")
-    return methods.start(method, Picture.of(image), methods.parse_options(method, options))
+    return methods.start(method, Picture.of(image), methods.parse_method_options(method, options))

@@ -2,12 +2,10 @@
 
 from flask import Blueprint, Response, jsonify
 
-from segfuse.formats.colours import PALETTE
-from segfuse.formats.fusion_outputs import FUSION_OUTPUTS
-from segfuse.formats.images import ReadOptions
-from segfuse.formats.map_files import MapReadOptions
-from segfuse.formats.outputs import OUTPUTS
-from segfuse.options import CRITERIA, DEFAULT_CRITERION
+from segfuse.core import options_schema
+from segfuse.fusion import CRITERION_OPTIONS, DEFAULT_CRITERION
+from segfuse.io import PALETTE, MapReadOptions, ReadOptions
+from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS
 from segfuse_api.context import service
 
 POLICY = (
@@ -32,17 +30,17 @@ def tables() -> Response:
             {
                 "name": name,
                 "default": name == DEFAULT_CRITERION,
-                "options": model.model_json_schema(),
+                "options": options_schema(declared),
             }
-            for name, model in CRITERIA.items()
+            for name, declared in CRITERION_OPTIONS.items()
         ],
         reading={
-            "segmentation": ReadOptions.model_json_schema()["properties"],
-            "fusion": MapReadOptions.model_json_schema()["properties"],
+            "segmentation": options_schema(ReadOptions)["properties"],
+            "fusion": options_schema(MapReadOptions)["properties"],
         },
         outputs={
-            "segmentation": {name: each.description for name, each in OUTPUTS.items()},
-            "fusion": {name: each.description for name, each in FUSION_OUTPUTS.items()},
+            "segmentation": {name: each.description for name, each in SEGMENTATION_OUTPUTS.items()},
+            "fusion": {name: each.description for name, each in CONSENSUS_OUTPUTS.items()},
         },
         palette=PALETTE.tolist(),
         max_bytes=service().settings.max_bytes,

@@ -1,1 +1,1 @@
-"""Segmenting many files: finding them, naming their results, and skipping what is done."""
+"""Working through many files: finding them, skipping what is done, and replacing nobody's work."""

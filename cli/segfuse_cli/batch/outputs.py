@@ -3,7 +3,11 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from segfuse.errors import InputError
+from segfuse import InputError
+
+
+def outputs_help(known: Collection[str]) -> str:
+    return f"What to write, separated by commas: `all`, or any of {', '.join(known)}."
 
 
 def output_names(text: str, known: Collection[str]) -> list[str]:

@@ -1,1 +1,1 @@
-"""Fusing files: which belong together, fusing each group, and summing up."""
+"""Fusing files: which belong together, the task for each group, and summing up."""

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from segfuse.errors import InputError
-from segfuse.formats.map_files import MAP_SUFFIXES
+from segfuse import InputError
+from segfuse.io import MAP_SUFFIXES
 from segfuse_cli.batch.inputs import find_inputs
-from segfuse_cli.batch.receipts import real_path
+from segfuse_cli.batch.manifest import real_path
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def groups_in_folders(
     for index, folder in enumerate(folders):
         if real_path(output).is_relative_to(real_path(folder)):
             raise InputError(f"{output} is within {folder}: write the results somewhere else")
-        for each in find_inputs([folder], MAP_SUFFIXES):
+        for each in find_inputs([folder], lambda path: path.suffix.lower() in MAP_SUFFIXES):
             if each.fault:
                 raise InputError(f"{each.path}: {each.fault}")
             found[(each.subfolder / each.path.stem).as_posix()].append((index, each.path))

@@ -1,68 +1,76 @@
 """The tables that sum up fusions, for the terminal and as CSV."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from segfuse_cli.fusing.run import Outcome
+from segfuse_cli.batch.runner import Outcome
+from segfuse_cli.fusing.groups import Group
 
-Table = list[list[object]]
+Rows = list[list[object]]
 
 
-def input_table(outcome: Outcome) -> Table:
-    rows: Table = [
+@dataclass(frozen=True)
+class GroupSummary:
+    """What became of one group, as `--json` prints it."""
+
+    name: str
+    missing: Sequence[Path]
+    region_count: int | None = None
+    disagreement: float | None = None
+    inputs: Sequence[dict[str, Any]] = ()
+    """As in the report."""
+
+    outputs: Mapping[str, Path] = field(default_factory=dict)
+    error: str | None = None
+
+    @classmethod
+    def of(cls, group: Group, outcome: Outcome) -> "GroupSummary":
+        files, error = outcome.files, outcome.cause
+        return cls(group.name, group.missing, **outcome.summary, outputs=files, error=error)
+
+
+def input_table(group: GroupSummary) -> Rows:
+    rows: Rows = [
         [each["name"], each["weight"], each["agreement"], "outlier" if each["outlier"] else ""]
-        for each in outcome.inputs
+        for each in group.inputs
     ]
     return [["map", "weight", "agreement", ""], *rows]
 
 
-def image_table(outcomes: Sequence[Outcome], folders: Sequence[Path]) -> Table:
+def image_table(groups: Sequence[GroupSummary], folders: Sequence[Path]) -> Rows:
     """A row for each image, which ends with each folder's agreement with its consensus."""
     header = ["image", "maps", "regions", "disagreement", "outliers", "missing", "error"]
-    rows: Table = [
+    rows: Rows = [
         [
-            outcome.name,
-            len(outcome.inputs) or None,
-            outcome.region_count,
-            outcome.disagreement,
-            "; ".join(each["name"] for each in outcome.inputs if each["outlier"]),
-            "; ".join(map(str, outcome.missing)),
-            outcome.error,
-            *(_agreement(_from(folder, [outcome])) for folder in folders),
+            group.name,
+            len(group.inputs) or None,
+            group.region_count,
+            group.disagreement,
+            "; ".join(each["name"] for each in group.inputs if each["outlier"]),
+            "; ".join(map(str, group.missing)),
+            group.error,
+            *(_agreement(_from(folder, [group])) for folder in folders),
         ]
-        for outcome in outcomes
+        for group in groups
     ]
     return [[*header, *map(str, folders)], *rows]
 
 
-def folder_table(outcomes: Sequence[Outcome], folders: Sequence[Path]) -> Table:
-    table: Table = [["folder", "maps", "missing", "agreement", "outliers"]]
+def folder_table(groups: Sequence[GroupSummary], folders: Sequence[Path]) -> Rows:
+    table: Rows = [["folder", "maps", "missing", "agreement", "outliers"]]
     for folder in folders:
-        own = _from(folder, outcomes)
-        missing = sum(folder in outcome.missing for outcome in outcomes)
+        own = _from(folder, groups)
+        missing = sum(folder in group.missing for group in groups)
         outliers = sum(each["outlier"] for each in own)
         table.append([str(folder), len(own), missing, _agreement(own), outliers])
     return table
 
 
-def lines(table: Table) -> list[str]:
-    """The first column to the left, and the others to the right."""
-    cells = [[_text(cell) for cell in row] for row in table]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip()
-        for name, *others in cells
-    ]
-
-
-def _text(cell: object) -> str:
-    return "-" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell)
-
-
-def _from(folder: Path, outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
-    inputs = (each for outcome in outcomes for each in outcome.inputs)
+def _from(folder: Path, groups: Sequence[GroupSummary]) -> list[dict[str, Any]]:
+    inputs = (each for group in groups for each in group.inputs)
     return [each for each in inputs if Path(each["name"]).is_relative_to(folder)]
 
 

@@ -1,4 +1,4 @@
-"""The partition with the least weighted mean variation of information from some maps, by ICM.
+"""The criterion `voi`: the least weighted mean variation of information from the maps, by ICM.
 
 With f(n) = n log n, and but for a constant, the VoI from one map is the sum of f over the areas
 of our clusters less twice its sum over their overlaps with the map's regions. So the energy is
@@ -9,15 +9,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
+from segfuse._runtime.jit import inline, kernel
+from segfuse._runtime.progress import Progress, ignore_progress
+from segfuse.core.arrays import Doubles, Indices, Ints
+from segfuse.core.label_map import VOID, LabelMap
 from segfuse.fusion import vote
-from segfuse.fusion.label_map import VOID, Floats, Indices, LabelMap
-from segfuse.fusion.objects import Objects
-from segfuse.jit import inline, kernel
-from segfuse.progress import Progress, ignore_progress
-from segfuse.regions import Ints
+from segfuse.fusion.atoms import Atoms
+from segfuse.fusion.criteria import CommonFuseOptions
+from segfuse.fusion.task import FusionTask
 
 MAX_ROUNDS = 6
 GUIDES = 8  # maps whose boundaries the consensus is drawn from, and whose regions are moves
@@ -25,46 +26,53 @@ CANDIDATES = 3  # clusters that are tried for a move, besides a new one
 LEAST_GAIN = 1e-6
 SETTLED = 1e-4  # a round that gains less than this for each pixel is the last
 
-Counts = dict[int, float]
+Overlaps = dict[int, float]
 """The overlap of a cluster and a feature, under the key `cluster * features + feature`."""
 
 
-class Problem(NamedTuple):
-    """Object i has `areas[n]` pixels in `features[n]`, for n in `bounds[i]:bounds[i + 1]`."""
+class VoiProblem(NamedTuple):
+    """Atom i has `areas[n]` pixels in `features[n]`, for n in `bounds[i]:bounds[i + 1]`."""
 
     bounds: Indices
     features: Ints
-    areas: Floats
-    coefficients: Floats
+    areas: Doubles
+    coefficients: Doubles
 
 
-def objects_for(maps: Sequence[LabelMap], weights: Floats) -> Objects:
-    """The objects of the first few whole maps, and of all that abstain somewhere.
+def fuse(task: FusionTask, options: CommonFuseOptions) -> LabelMap:
+    atoms = atoms_for(task.maps, task.weights)
+    clusters = cluster_atoms(atoms, task.maps, task.weights, task.progress)
+    return task.finished(atoms.painted(clusters), options)
 
-    The objects of many maps are many, and each meets every map, so the cost would be quadratic.
-    One vote of them all stands in for the rest: it has the boundaries where they matter.
+
+def atoms_for(maps: Sequence[LabelMap], weights: Doubles) -> Atoms:
+    """The atoms from which to assemble a consensus of maps, of which the most trusted come first.
+
+    Each map adds atoms, and each atom meets every map, so using all maps would take quadratic
+    time. Of the maps without void only the first few are used. A majority vote of all the maps
+    stands in for the others, since it has their boundaries where they agree.
     """
     whole = [each for each in maps if not each.abstains]
     left_out = set(whole[GUIDES:])
     guides = [each.runs for each in maps if each not in left_out]
-    return Objects.of([*guides, vote.redrawn(whole[0], maps, weights)] if left_out else guides)
+    return Atoms.of([*guides, vote.aligned_vote(whole[0], maps, weights)] if left_out else guides)
 
 
-def fuse(
-    objects: Objects,
+def cluster_atoms(
+    atoms: Atoms,
     maps: Sequence[LabelMap],
-    weights: Floats,
+    weights: Doubles,
     progress: Progress = ignore_progress,
 ) -> Ints:
-    """Each object's cluster from 1, or `VOID`. The search starts from the objects' first map."""
-    problem = pose(objects, maps, weights)
-    everyone = np.arange(objects.areas.size)
-    first_voter = (objects.regions != VOID).argmax(axis=0)
-    start = first_voter * (int(objects.regions.max()) + 1) + objects.regions[first_voter, everyone]
+    """Each atom's cluster from 1, or `VOID`. The search starts from the atoms' first map."""
+    problem = pose(atoms, maps, weights)
+    everyone = np.arange(atoms.areas.size)
+    first_voter = (atoms.regions != VOID).argmax(axis=0)
+    start = first_voter * (int(atoms.regions.max()) + 1) + atoms.regions[first_voter, everyone]
     clusters = np.unique(start, return_inverse=True)[1]
     counts = count_overlaps(problem, clusters)
 
-    def move(groups: NDArray[np.int32] | Indices) -> float:
+    def move(groups: Ints | Indices) -> float:
         """Try to move each part of a cluster that lies in one group."""
         parts = clusters * (int(groups.max()) + 1) + groups
         order = parts.argsort(kind="stable")
@@ -73,37 +81,37 @@ def fuse(
 
     for done in range(MAX_ROUNDS):
         progress("fusion", 1 - 0.5**done)
-        gain = sum(move(proposer) for proposer in objects.regions[:GUIDES])
+        gain = sum(move(proposer) for proposer in atoms.regions[:GUIDES])
         gain += move(everyone) + move(np.zeros_like(everyone))
-        if gain < SETTLED * objects.areas.sum():
+        if gain < SETTLED * atoms.areas.sum():
             break
     numbers = np.unique(clusters, return_inverse=True)[1] + 1
-    return np.where(objects.voted, numbers, VOID).astype(np.int32)
+    return np.where(atoms.voted, numbers, VOID).astype(np.int32)
 
 
-def pose(objects: Objects, maps: Sequence[LabelMap], weights: Floats) -> Problem:
+def pose(atoms: Atoms, maps: Sequence[LabelMap], weights: Doubles) -> VoiProblem:
     """A map's feature `VOID` stands for its voting area. Maps that never abstain share theirs."""
-    everyone = np.arange(objects.areas.size)
-    items, features, areas = [everyone], [np.zeros_like(everyone)], [objects.areas]
+    everyone = np.arange(atoms.areas.size)
+    owners, features, areas = [everyone], [np.zeros_like(everyone)], [atoms.areas]
     coefficients = [0.0]
     for each, share in zip(maps, weights / weights.sum(), strict=True):
-        item, region, area = objects.meeting(each)
+        atom, region, area = atoms.meeting(each)
         for feature in [region, VOID * region] if each.abstains else [region]:
-            items.append(item)
+            owners.append(atom)
             features.append(feature + len(coefficients))
-            areas.append(area.astype(np.float64))
+            areas.append(area)
         coefficients[0] += share * (not each.abstains)
         coefficients += [share] + [-2 * share] * (each.ids.size - 1)
-    rows = sparse.csr_array((np.concat(areas), (np.concat(items), np.concat(features))))
+    rows = sparse.csr_array((np.concat(areas), (np.concat(owners), np.concat(features))))
     bounds, columns = rows.indptr.astype(np.intp), rows.indices.astype(np.int32)
-    return Problem(bounds, columns, rows.data, np.array(coefficients))
+    return VoiProblem(bounds, columns, rows.data, np.array(coefficients))
 
 
 @kernel
-def count_overlaps(problem: Problem, clusters: Indices) -> Counts:
+def count_overlaps(problem: VoiProblem, clusters: Indices) -> Overlaps:
     counts = {0: 0.0}
-    for item, cluster in enumerate(clusters):
-        for entry in range(problem.bounds[item], problem.bounds[item + 1]):
+    for atom, cluster in enumerate(clusters):
+        for entry in range(problem.bounds[atom], problem.bounds[atom + 1]):
             key = cluster * problem.coefficients.size + problem.features[entry]
             counts[key] = counts.get(key, 0.0) + problem.areas[entry]
     return counts
@@ -111,7 +119,12 @@ def count_overlaps(problem: Problem, clusters: Indices) -> Counts:
 
 @kernel
 def move_parts(
-    problem: Problem, counts: Counts, clusters: Indices, order: Indices, bounds: Indices, new: int
+    problem: VoiProblem,
+    counts: Overlaps,
+    clusters: Indices,
+    order: Indices,
+    bounds: Indices,
+    new: int,
 ) -> float:
     """Give each part, `order[bounds[p]:bounds[p + 1]]`, its best cluster. Returns the gain.
 
@@ -123,8 +136,8 @@ def move_parts(
     votes = np.zeros(new)
     gained = 0.0
     for part in range(bounds.size - 1):
-        items = order[bounds[part] : bounds[part + 1]]
-        own, features = clusters[items[0]], touched[: _gather(problem, items, masses, touched)]
+        atoms = order[bounds[part] : bounds[part + 1]]
+        own, features = clusters[atoms[0]], touched[: _gather(problem, atoms, masses, touched)]
         staying = alone = 0.0
         for feature in features:
             mass, coefficient = masses[feature], coefficients[feature]
@@ -147,8 +160,8 @@ def move_parts(
         if staying - least > LEAST_GAIN:
             gained += staying - least
             new += best == new
-            for item in items:
-                clusters[item] = best
+            for atom in atoms:
+                clusters[atom] = best
             for feature in features:
                 counts[own * size + feature] -= masses[feature]
                 key = best * size + feature
@@ -159,7 +172,7 @@ def move_parts(
 
 
 @kernel
-def _homes(counts: Counts, size: int) -> Indices:
+def _homes(counts: Overlaps, size: int) -> Indices:
     """For each feature, the cluster that holds most of it."""
     homes, largest = np.zeros(size, np.intp), np.zeros(size)
     for key, overlap in counts.items():
@@ -169,11 +182,11 @@ def _homes(counts: Counts, size: int) -> Indices:
 
 
 @inline
-def _gather(problem: Problem, items: Indices, masses: Floats, touched: Indices) -> int:
-    """Add up some objects' area in each feature, list those features, and count them."""
+def _gather(problem: VoiProblem, atoms: Indices, masses: Doubles, touched: Indices) -> int:
+    """Add up some atoms' area in each feature, list those features, and count them."""
     count = 0
-    for item in items:
-        for entry in range(problem.bounds[item], problem.bounds[item + 1]):
+    for atom in atoms:
+        for entry in range(problem.bounds[atom], problem.bounds[atom + 1]):
             feature = problem.features[entry]
             if masses[feature] == 0:
                 touched[count] = feature
@@ -183,7 +196,7 @@ def _gather(problem: Problem, items: Indices, masses: Floats, touched: Indices) 
 
 
 @inline
-def _most_voted(votes: Floats, homes: Indices, features: Indices) -> int:
+def _most_voted(votes: Doubles, homes: Indices, features: Indices) -> int:
     best: int = homes[features[0]]
     for feature in features:
         if votes[homes[feature]] > votes[best]:

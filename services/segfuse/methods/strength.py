@@ -1,12 +1,11 @@
 """Boundary strength, as every method gives it."""
 
 import numpy as np
-from numpy.typing import NDArray
+
+from segfuse.core.arrays import Doubles, Indices, Ints
 
 
-def mean_by_border(
-    labels: NDArray[np.int32], boundary: NDArray[np.intp], values: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def mean_by_border(labels: Ints, boundary: Indices, values: Doubles) -> Doubles:
     """Even out values at the boundary pixels, so that a border of two regions has one strength."""
     flat, width = labels.ravel(), labels.shape[1]
     own = flat[boundary].astype(np.int64)

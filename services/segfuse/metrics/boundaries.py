@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from segfuse.core.arrays import Bools, Ints, Labels
 from segfuse.metrics.matching import NOBODY, match
-from segfuse.metrics.pixel_index import Grid, PixelIndex
-from segfuse.metrics.scores import Labels
+from segfuse.metrics.pixel_index import PaddedGrid, PixelIndex
 from segfuse.metrics.thinning import thin
 
 TOLERANCE = 0.0075  # of the image's diagonal
@@ -38,7 +37,7 @@ class BoundaryCounts(NamedTuple):
         return 2 / (self.found / self.precise + self.true / self.recalled)
 
 
-def boundary_of(labels: Labels) -> NDArray[np.bool_]:
+def boundary_of(labels: Labels) -> Bools:
     """The pixels at whose lower right corner different regions meet."""
     boundary = np.zeros(labels.shape, bool)
     across = labels[:, 1:] != labels[:, :-1]
@@ -48,12 +47,12 @@ def boundary_of(labels: Labels) -> NDArray[np.bool_]:
     return boundary
 
 
-def count_matches(
-    boundary: NDArray[np.bool_], truths: Sequence[NDArray[np.int32]]
-) -> BoundaryCounts:
+def count_matches(boundary: Bools, truths: Sequence[Ints]) -> BoundaryCounts:
     """Thin a boundary, and match it to each annotator's. A pixel is precise if it matches any."""
     found = thin(boundary)
-    index = PixelIndex.of(found, Grid.of(boundary.shape, TOLERANCE * math.hypot(*boundary.shape)))
+    index = PixelIndex.of(
+        found, PaddedGrid.of(boundary.shape, TOLERANCE * math.hypot(*boundary.shape))
+    )
     precise = np.zeros(len(found), bool)
     recalled = 0
     for truth in truths:

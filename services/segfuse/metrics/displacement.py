@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from segfuse.metrics.scores import Labels
+from segfuse.core.arrays import Bools, Floats, Labels
 
 
 class Outline(NamedTuple):
     """The pixels on both sides of a map's boundaries, and every pixel's distance to them."""
 
-    mask: NDArray[np.bool_]
-    distance: NDArray[np.float32]
+    mask: Bools
+    distance: Floats
 
     @classmethod
     def of(cls, labels: Labels) -> "Outline":

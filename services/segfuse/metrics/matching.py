@@ -10,19 +10,17 @@ push-relabel method, in which one search guides all chains.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from segfuse.jit import kernel
+from segfuse._runtime.jit import kernel
+from segfuse.core.arrays import Ints
 from segfuse.metrics.pixel_index import PixelIndex, Places
-
-Indices = NDArray[np.int32]
 
 NOBODY = -1
 UNREACHABLE = 2**30
 PATIENCE = 8  # steps of plain search for each pixel; photographs need about 2
 
 
-def match(index: PixelIndex, others: Indices, patience: int = PATIENCE) -> Indices:
+def match(index: PixelIndex, others: Ints, patience: int = PATIENCE) -> Ints:
     """For each indexed pixel, the number of its partner among the (y, x) `others`, or NOBODY."""
     corners = index.grid.corners(others)
     partner = np.full(index.corners.size, NOBODY, np.int32)
@@ -37,7 +35,7 @@ def match(index: PixelIndex, others: Indices, patience: int = PATIENCE) -> Indic
 
 
 @kernel
-def _pair_nearest(index: PixelIndex, corners: Places, partner: Indices) -> Places:
+def _pair_nearest(index: PixelIndex, corners: Places, partner: Ints) -> Places:
     """Pair greedily by distance. Return the others that stay single."""
     before, after = index.before, index.before[1:]
     single = np.arange(corners.size).astype(np.uint32)
@@ -56,7 +54,7 @@ def _pair_nearest(index: PixelIndex, corners: Places, partner: Indices) -> Place
 
 @kernel
 def _search(
-    index: PixelIndex, corners: Places, single: Places, partner: Indices, patience: int
+    index: PixelIndex, corners: Places, single: Places, partner: Ints, patience: int
 ) -> Places:
     """From each single, search breadth first for a chain of swaps that ends at a free pixel.
 
@@ -102,7 +100,7 @@ def _search(
 
 
 @kernel
-def _swaps_to_free(index: PixelIndex, others: PixelIndex, partner: Indices) -> Indices:
+def _swaps_to_free(index: PixelIndex, others: PixelIndex, partner: Ints) -> Ints:
     """For each pixel, the fewest swaps that would free it: one search, from all free pixels."""
     before, rows = others.before, index.grid.disc_rows
     swaps = np.full(partner.size, UNREACHABLE, np.int32)
@@ -129,9 +127,7 @@ def _swaps_to_free(index: PixelIndex, others: PixelIndex, partner: Indices) -> I
 
 
 @kernel
-def _push(
-    index: PixelIndex, corners: Places, single: Places, partner: Indices, swaps: Indices
-) -> Places:
+def _push(index: PixelIndex, corners: Places, single: Places, partner: Ints, swaps: Ints) -> Places:
     """Each single takes the near pixel that is fewest swaps from free, and unseats its partner.
 
     `swaps` grows stale, so return the singles left after as much work as a new count costs.

@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from segfuse.core.arrays import Ints
+
 Places = NDArray[np.uint32]  # unsigned, or Numba checks every index for a negative one
 
 
-class Grid(NamedTuple):
+class PaddedGrid(NamedTuple):
     """An image with its margin, and the disc within which pixels are near."""
 
     width: int
@@ -26,7 +28,7 @@ class Grid(NamedTuple):
     """From a corner to the start and the end of each row of its disc."""
 
     @classmethod
-    def of(cls, shape: tuple[int, ...], radius: float) -> "Grid":
+    def of(cls, shape: tuple[int, ...], radius: float) -> "PaddedGrid":
         tall, wide = (min(int(radius), side - 1) for side in shape)
         height, width = shape[0] + 2 * tall, shape[1] + 2 * wide
         y, x = np.indices((2 * tall + 1, 2 * wide + 1))
@@ -37,7 +39,7 @@ class Grid(NamedTuple):
         rows = np.stack([centres - reach, centres + reach + 1], axis=1)
         return cls(width, height * width, disc.astype(np.uint32), rows.astype(np.uint32))
 
-    def corners(self, pixels: NDArray[np.int32]) -> Places:
+    def corners(self, pixels: Ints) -> Places:
         """Of rows of (y, x)."""
         return (pixels[:, 0] * self.width + pixels[:, 1]).astype(np.uint32)
 
@@ -45,14 +47,14 @@ class Grid(NamedTuple):
 class PixelIndex(NamedTuple):
     """A set of pixels on a grid."""
 
-    grid: Grid
+    grid: PaddedGrid
     corners: Places
 
     before: Places
     """How many of the pixels precede each place: the number of the one that is there, if any."""
 
     @classmethod
-    def of(cls, pixels: NDArray[np.int32], grid: Grid) -> "PixelIndex":
+    def of(cls, pixels: Ints, grid: PaddedGrid) -> "PixelIndex":
         """Index rows of (y, x) that are in reading order."""
         corners = grid.corners(pixels)
         gaps = np.diff(corners + grid.disc[0], prepend=-1, append=grid.size)

@@ -7,56 +7,90 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from segfuse.core.arrays import Labels
+from segfuse.core.geometry import check_size
+from segfuse.core.label_map import as_labels
 from segfuse.errors import InputError
-from segfuse.formats.labels import as_labels
-
-Labels = NDArray[Any]
-"""An (H, W) map of integer ids. Only which pixels share an id matters, and 0 is like any other."""
 
 
 @dataclass(frozen=True)
 class Scores:
-    """How well a label map agrees with its ground truths. No score is ever NaN."""
+    """What `evaluate` returns: how well a label map agrees with its ground truths.
 
-    pri: float
-    """Probabilistic Rand index: the share of pixel pairs on which they agree. 1 is best."""
+    No score is ever NaN.
 
-    voi: float
-    """Variation of information, in bits. 0 is best."""
-
-    covering: float
-    """Each true region's best intersection over union, weighted by its area. 1 is best."""
-
-    gce: float
-    """Global consistency error, which forgives any refinement. 0 is best."""
-
-    bde: float
-    """Boundary displacement error, in pixels. 0 is best."""
-
-    boundary_precision: float | None
-    """The share of boundary pixels that match some truth's. None if the map has no boundary."""
-
-    boundary_recall: float | None
-    """The share of the truths' boundary pixels that are matched. None if they have none."""
-
-    boundary_f: float | None
-    """The harmonic mean of the two. None if there is no boundary on either side."""
-
-
-def evaluate(labels: Labels, truths: Labels | Iterable[Labels]) -> Scores:
-    """Score a label map as the Berkeley benchmark does.
-
-    Parameters
+    Attributes
     ----------
-    labels
-        An (H, W) map of integer ids.
-    truths
-        One map of the same size, or several: one for each annotator.
+    pri : float
+        Probabilistic Rand index: the share of pixel pairs on which they agree. 1 is best.
+    voi : float
+        Variation of information, in bits. 0 is best.
+    covering : float
+        Each true region's best intersection over union, weighted by its area. 1 is best.
+    gce : float
+        Global consistency error, which forgives any refinement. 0 is best.
+    bde : float
+        Boundary displacement error, in pixels. 0 is best.
+    boundary_precision : float or None
+        The share of boundary pixels that match some truth's. None if the map has no boundary.
+    boundary_recall : float or None
+        The share of the truths' boundary pixels that are matched. None if they have none.
+    boundary_f : float or None
+        The harmonic mean of the two. None if there is no boundary on either side.
 
     Examples
     --------
-    >>> scores = evaluate(segment(image).labels, read_truths("groundTruth/val/3096.mat"))
-    >>> scores.pri, scores.boundary_f
+    >>> import numpy as np, segfuse
+    >>> scores = segfuse.evaluate(np.zeros((2, 2), int), np.array([[1, 2], [1, 2]]))
+    >>> scores.voi, scores.boundary_precision, scores.boundary_recall
+    (1.0, None, 0.0)
+    """
+
+    pri: float
+    voi: float
+    covering: float
+    gce: float
+    bde: float
+    boundary_precision: float | None
+    boundary_recall: float | None
+    boundary_f: float | None
+
+
+def evaluate(labels: NDArray[Any], truths: NDArray[Any] | Iterable[NDArray[Any]]) -> Scores:
+    """Score a label map as the Berkeley benchmark does [1]_ [2]_.
+
+    Only which pixels share an id matters, and 0 is an id like any other.
+
+    Parameters
+    ----------
+    labels : (H, W) ndarray
+        A map of integer ids.
+    truths : (H, W) ndarray, or iterable of them
+        One map of the same size, or one for each annotator.
+
+    Returns
+    -------
+    Scores
+        The region scores and the boundary scores, over all annotators.
+
+    Raises
+    ------
+    InputError
+        If an array is no label map, or their sizes differ.
+
+    References
+    ----------
+    .. [1] P. Arbelaez, M. Maire, C. Fowlkes and J. Malik, "Contour detection and hierarchical
+           image segmentation", IEEE TPAMI 33(5), 2011.
+    .. [2] D. Martin, C. Fowlkes and J. Malik, "Learning to detect natural image boundaries using
+           local brightness, color, and texture cues", IEEE TPAMI 26(5), 2004.
+
+    Examples
+    --------
+    >>> import numpy as np, segfuse
+    >>> labels = np.array([[1, 1, 2, 2]])
+    >>> segfuse.evaluate(labels, [labels + 5, np.ones_like(labels)]).covering
+    0.75
     """
     from segfuse.metrics.truths import Truths
 
@@ -64,7 +98,7 @@ def evaluate(labels: Labels, truths: Labels | Iterable[Labels]) -> Scores:
     return Truths(maps).scores(labels)
 
 
-def check(labels: Labels, truths: Labels | Iterable[Labels]) -> tuple[Labels, list[Labels]]:
+def check(labels: Any, truths: Any) -> tuple[Labels, list[Labels]]:
     """The map and its truths as integer arrays; an `InputError` if they cannot be compared."""
     several = truths.ndim == 3 if isinstance(truths, np.ndarray) else isinstance(truths, Iterable)
     given: list[Any] = list(truths) if several else [truths]
@@ -76,15 +110,6 @@ def check(labels: Labels, truths: Labels | Iterable[Labels]) -> tuple[Labels, li
         maps.append(_as_labels(name, truth))
         check_size("the label map", labels.shape, name, maps[-1].shape)
     return labels, maps
-
-
-def check_size(name: str, shape: tuple[int, ...], other: str, other_shape: tuple[int, ...]) -> None:
-    """Raise an `InputError` that names both maps, unless they are of one size."""
-    if shape != other_shape:
-        raise InputError(
-            f"{name} is {shape[1]}x{shape[0]} pixels but {other} is "
-            f"{other_shape[1]}x{other_shape[0]}: give maps of one size"
-        )
 
 
 def _as_labels(name: str, array: Labels) -> Labels:

@@ -1,9 +1,9 @@
 """Guo and Hall's parallel thinning (1989), which is MATLAB's `bwmorph(mask, 'thin', Inf)`."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from segfuse.jit import kernel
+from segfuse._runtime.jit import kernel
+from segfuse.core.arrays import Bools, Indices, Ints
 
 
 def _removable(neighbourhood: int, half_turn: bool) -> bool:
@@ -18,7 +18,7 @@ def _removable(neighbourhood: int, half_turn: bool) -> bool:
 REMOVABLE = np.array([[_removable(code, turn) for code in range(256)] for turn in (False, True)])
 
 
-def thin(mask: NDArray[np.bool_]) -> NDArray[np.int32]:
+def thin(mask: Bools) -> Ints:
     """The (y, x) of the pixels that are left when a mask is one pixel thick, in reading order."""
     padded = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2), bool)
     padded[1:-1, 1:-1] = mask
@@ -30,9 +30,7 @@ def thin(mask: NDArray[np.bool_]) -> NDArray[np.int32]:
 
 
 @kernel
-def _peel(
-    mask: NDArray[np.bool_], width: int, due: NDArray[np.intp], removable: NDArray[np.bool_]
-) -> None:
+def _peel(mask: Bools, width: int, due: Indices, removable: Bools) -> None:
     """Alternate the two passes, each over the pixels whose neighbours changed in the last two."""
     steps = (1, 1 - width, -width, -1 - width, -1, width - 1, width, width + 1)
     looks_left = np.zeros(mask.size, np.uint8)

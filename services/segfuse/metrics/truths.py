@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from segfuse.core.arrays import Bools, Ints, Labels
+from segfuse.core.geometry import check_size
+from segfuse.core.label_map import LabelMap
 from segfuse.metrics.boundaries import BoundaryCounts, boundary_of, count_matches
 from segfuse.metrics.displacement import Outline, displacement_error
-from segfuse.metrics.regions import Partition, RegionScores, region_scores
-from segfuse.metrics.scores import Labels, Scores, check_size
+from segfuse.metrics.regions import RegionScores, region_scores
+from segfuse.metrics.scores import Scores
 from segfuse.metrics.thinning import thin
 
 
@@ -23,9 +25,9 @@ class Truths:
     def regions(self, labels: Labels) -> RegionScores:
         """PRI, VoI, covering and GCE: the quick scores."""
         self._check(labels)
-        return region_scores(Partition.of(labels), self._partitions)
+        return region_scores(LabelMap.of(labels), self._label_maps)
 
-    def boundaries(self, boundary: NDArray[np.bool_]) -> BoundaryCounts:
+    def boundaries(self, boundary: Bools) -> BoundaryCounts:
         """The counts behind precision and recall, for an (H, W) mask of any thickness."""
         self._check(boundary)
         return count_matches(boundary, self._thinned)
@@ -50,13 +52,13 @@ class Truths:
             boundary_f=counts.f,
         )
 
-    def _check(self, result: Labels) -> None:
+    def _check(self, result: Labels | Bools) -> None:
         check_size("the result", result.shape, "its ground truth", self.shape)
 
     @cached_property
-    def _partitions(self) -> list[Partition]:
-        return [Partition.of(labels) for labels in self.maps]
+    def _label_maps(self) -> list[LabelMap]:
+        return [LabelMap.of(labels) for labels in self.maps]
 
     @cached_property
-    def _thinned(self) -> list[NDArray[np.int32]]:
+    def _thinned(self) -> list[Ints]:
         return [thin(boundary_of(labels)) for labels in self.maps]

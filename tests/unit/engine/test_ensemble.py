@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import segfuse
-from segfuse.ensemble.cells import Cells, draw_on_cells
-from segfuse.ensemble.colour import SPACES, bin_table, colour_codes
-from segfuse.ensemble.histograms import MASS, PIXEL_MASS, complexity, sample_histograms
-from segfuse.ensemble.kmeans import MAX_ROUNDS, fit_centres, label_pixels
-from segfuse.ensemble.members import Ensemble
-from segfuse.options import COLOUR_SPACES
+from segfuse.image.superpixels import Superpixels, draw_on_superpixels
+from segfuse.methods.ensemble.colour import COLOUR_SPACES, SPACES, bin_table, colour_codes
+from segfuse.methods.ensemble.histogram_kmeans import MAX_ROUNDS, fit_centres, label_pixels
+from segfuse.methods.ensemble.histograms import MASS, PIXEL_MASS, complexity, sample_histograms
+from segfuse.methods.fmbfm.ensemble import FmbfmEnsemble
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds, shapes
 
@@ -92,28 +91,33 @@ def test_fitting_is_lloyds_algorithm_from_distinct_samples(seed, shape, clusters
 
 @given(seeds, shapes)
 def test_cells_tile_the_image_and_know_their_neighbours(seed, shape):
-    cells = Cells.of(np.random.default_rng(seed).integers(256, size=(*shape, 3), dtype=np.uint8), 4)
-    assert_array_equal(cells.pixels + 1, naive.components(cells.pixels + 1))
-    assert_array_equal(cells.pieces.areas, np.bincount(cells.pixels.ravel()))
-    lengths = np.zeros((cells.pieces.areas.size,) * 2, int)
-    np.add.at(lengths, tuple(cells.pieces.contacts.T), cells.pieces.lengths)
-    assert_array_equal(lengths, np.triu(naive.borders(cells.pixels)))
+    superpixels = Superpixels.of(
+        np.random.default_rng(seed).integers(256, size=(*shape, 3), dtype=np.uint8), 4
+    )
+    assert_array_equal(superpixels.pixels + 1, naive.components(superpixels.pixels + 1))
+    assert_array_equal(superpixels.pieces.areas, np.bincount(superpixels.pixels.ravel()))
+    lengths = np.zeros((superpixels.pieces.areas.size,) * 2, int)
+    np.add.at(lengths, tuple(superpixels.pieces.contacts.T), superpixels.pieces.lengths)
+    assert_array_equal(lengths, np.triu(naive.borders(superpixels.pixels)))
 
     clusters = blobs(seed, shape).astype(np.uint8)
-    winners = [np.bincount(clusters[cells.pixels == cell]).argmax() for cell in range(len(lengths))]
-    drawn = draw_on_cells(cells, clusters, 4, 0).decode()
-    assert_array_equal(drawn, naive.components(np.take(winners, cells.pixels)))
+    winners = [
+        np.bincount(clusters[superpixels.pixels == superpixel]).argmax()
+        for superpixel in range(len(lengths))
+    ]
+    drawn = draw_on_superpixels(superpixels, clusters, 4, 0).decode()
+    assert_array_equal(drawn, naive.components(np.take(winners, superpixels.pixels)))
 
 
 def test_flooding_by_blocks_leaves_no_seam(photo, monkeypatch):
     rgb = segfuse.read_image(photo)[:200, :300].copy()
-    whole = naive.boundary(Cells.of(rgb, 6).pixels)
-    monkeypatch.setattr("segfuse.ensemble.cells.BLOCK", 64)
-    assert (naive.boundary(Cells.of(rgb, 6).pixels) != whole).mean() < 0.005
+    whole = naive.boundary(Superpixels.of(rgb, 6).pixels)
+    monkeypatch.setattr("segfuse.image.superpixels.BLOCK", 64)
+    assert (naive.boundary(Superpixels.of(rgb, 6).pixels) != whole).mean() < 0.005
 
 
 def test_a_colour_space_gives_the_papers_five_members(photo):
-    ensemble = Ensemble(segfuse.read_image(photo)[::2, ::2].copy(), seed=0)
+    ensemble = FmbfmEnsemble(segfuse.read_image(photo)[::2, ::2].copy(), seed=0)
     members = ensemble.members("lab", k_max=8, min_region=100)
 
     k1, k2, k3 = (1 + math.ceil(bound * ensemble.complexity) for bound in (8, 9, 4))

@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from segfuse.fusion import fmeasure
-from segfuse.fusion.matching import ENERGY_UNIT
-from segfuse.fusion.moves import make_moves, score_moves
-from segfuse.runs import Runs
-from segfuse.threads import Threads
+from segfuse._runtime.threads import Threads
+from segfuse.core import Runs
+from segfuse.fusion.fmeasure import icm
+from segfuse.fusion.fmeasure.matching import ENERGY_UNIT
+from segfuse.fusion.fmeasure.moves import make_moves, score_moves
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds, shapes
 
@@ -23,7 +23,7 @@ def maps(seed, shape, count):
 
 def fuse(members, alpha=0.86, tau=16, tolerance=2, **more):
     runs = [Runs.encode(member) for member in members]
-    return fmeasure.fuse(runs, alpha=alpha, tau=tau, tolerance=tolerance, **more)
+    return icm.fuse(runs, alpha=alpha, tau=tau, tolerance=tolerance, **more)
 
 
 @given(seeds, shapes, st.integers(1, 5), alphas, tolerances, st.sampled_from([0.05, 16]))
@@ -53,26 +53,26 @@ def test_the_running_energy_equals_a_recount_and_never_falls(seed, shape, count,
 @given(seeds, st.tuples(st.integers(1, 18), st.integers(1, 18)), alphas, st.integers(0, 3))
 def test_each_move_is_the_best_of_all_labels(seed, shape, alpha, tolerance):
     start, *members = maps(seed, shape, 3)
-    problem, _ = fmeasure.pose(list(map(Runs.encode, members)), alpha, 16, tolerance, Threads(1))
-    consensus = fmeasure.consensus_from(Runs.encode(start), problem)
-    superpixels = [member == label for member in members for label in np.unique(member)]
+    problem, _ = icm.pose(list(map(Runs.encode, members)), alpha, 16, tolerance, Threads(1))
+    state = icm.initial_state(Runs.encode(start), problem)
+    regions = [member == label for member in members for label in np.unique(member)]
 
     def energy(labels):
         return naive.energy(labels, members, problem.shares, alpha, tolerance)
 
-    for index in np.random.default_rng(seed).permutation(len(superpixels))[:5]:
-        before = consensus.labels.reshape(shape).copy()
+    for index in np.random.default_rng(seed).permutation(len(regions))[:5]:
+        before = state.labels.reshape(shape).copy()
         labels = [*np.unique(before), before.max() + 1]
-        best = max(energy(np.where(superpixels[index], label, before)) for label in labels)
+        best = max(energy(np.where(regions[index], label, before)) for label in labels)
 
         scored_at, gains = (
-            np.zeros(len(superpixels), np.int32),
-            np.zeros(len(superpixels), np.int64),
+            np.zeros(len(regions), np.int32),
+            np.zeros(len(regions), np.int64),
         )
-        score_moves(problem, consensus, scored_at, gains, np.int32([index]))
+        score_moves(problem, state, scored_at, gains, np.int32([index]))
         assert_allclose(gains[index] / ENERGY_UNIT, best - energy(before), **CLOSE)
-        make_moves(problem, consensus, scored_at, np.int32([index]), 1)
-        assert_allclose(energy(consensus.labels.reshape(shape)), max(best, energy(before)), **CLOSE)
+        make_moves(problem, state, scored_at, np.int32([index]), 1)
+        assert_allclose(energy(state.labels.reshape(shape)), max(best, energy(before)), **CLOSE)
 
 
 @given(seeds, shapes, tolerances)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import segfuse
-from segfuse.interpolation import interpolate
-from segfuse.jit import read_only
+from segfuse._runtime.jit import read_only
+from segfuse.image.interpolation import interpolate
 from tests.unit.engine.naive import blobs, seeds, shapes
 
 

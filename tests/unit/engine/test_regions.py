@@ -3,17 +3,17 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from segfuse.jit import read_only
-from segfuse.pyramid import _stretch
-from segfuse.regions import boundary_pixels, connected_regions, paint
-from segfuse.runs import Runs
-from segfuse.watershed import STEP_COST, flood, snap_boundaries
+from segfuse._runtime.jit import read_only
+from segfuse.core import Runs
+from segfuse.core.components import connected_components
+from segfuse.core.run_kernels import boundary_pixels, paint, stretch
+from segfuse.image.watershed import STEP_COST, flood, snap_boundaries
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds, shapes
 
 
 def cleaned(labels, min_region):
-    return connected_regions(Runs.encode(labels), min_region).decode()
+    return connected_components(Runs.encode(labels), min_region).decode()
 
 
 @given(seeds, shapes)
@@ -97,5 +97,5 @@ def test_stretched_runs_take_the_label_under_each_centre(seed, shape, taller, wi
         (2 * np.arange(new) + 1) * old // (2 * new) for old, new in zip(shape, larger, strict=True)
     )
     canvas = np.empty(larger, np.int32)
-    paint(_stretch(Runs.encode(labels), *larger), canvas)
+    paint(stretch(Runs.encode(labels), *larger), canvas)
     assert_array_equal(canvas, labels[y[:, None], x])

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import segfuse
-from segfuse.methods import EXTRAS, METHODS
+from segfuse.methods import METHODS
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds
 
@@ -20,7 +20,9 @@ def image(photo):
     return segfuse.read_image(photo)
 
 
-@pytest.fixture(scope="module", params=[name for name in METHODS if name not in EXTRAS])
+@pytest.fixture(
+    scope="module", params=[name for name, each in METHODS.items() if not each.requires]
+)
 def method(request):
     return request.param
 
@@ -172,13 +174,15 @@ def test_a_kernel_is_compiled_again_when_a_step_in_another_file_changes(tmp_path
     package = tmp_path / "toy"
     package.mkdir()
     (package / "outer.py").write_text(
-        "from segfuse.jit import kernel\nfrom toy.inner import step\n"
+        "from segfuse._runtime.jit import kernel\nfrom toy.inner import step\n"
         "@kernel\ndef run():\n    return step()\n"
     )
     script = "from toy.outer import run; print(run(), len(run.stats.cache_hits))"
 
     def answer_and_hits(value):
-        step = f"from segfuse.jit import inline\n@inline\ndef step():\n    return {value}\n"
+        step = (
+            f"from segfuse._runtime.jit import inline\n@inline\ndef step():\n    return {value}\n"
+        )
         (package / "inner.py").write_text(step)
         environment = os.environ | {"PYTHONPATH": str(tmp_path)}
         return subprocess.check_output([sys.executable, "-c", script], env=environment).split()

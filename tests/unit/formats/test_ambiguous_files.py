@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
 import segfuse
-from segfuse.picture import Picture
+from segfuse.image import Picture
 
 CLASSES = np.arange(12).reshape(3, 4) % 4
 

@@ -7,7 +7,7 @@ import tifffile
 from PIL import ExifTags, Image, ImageOps
 
 from segfuse import InputError, read_image
-from segfuse.picture import Picture
+from segfuse.image import Picture
 from tests.files import npy, saved, scene, tiff
 
 RGB = scene()

@@ -9,7 +9,8 @@ from hypothesis.extra import numpy as arrays
 from PIL import Image
 
 from segfuse import InputError, read_labels, read_truths, write_labels
-from segfuse.formats.labels import encode_npy, encode_png, encode_tiff
+from segfuse.io import encode_png
+from segfuse.io.label_writers import encode_npy, encode_tiff
 from tests.files import ground_truth, mat, npy, saved, tiff
 
 IDS = np.array([[0, 1], [2, 255]], np.uint8)

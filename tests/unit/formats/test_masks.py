@@ -8,7 +8,7 @@ from hypothesis.extra import numpy as arrays
 from pycocotools import mask as coco
 
 from segfuse import InputError, read_masks
-from segfuse.formats import rle
+from segfuse.io import rle
 
 MASK = np.array([[0, 1, 1], [0, 1, 0]], bool)
 RLE = {"size": [2, 3], "counts": [2, 3, 1]}

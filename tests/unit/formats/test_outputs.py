@@ -12,11 +12,10 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from segfuse import InputError, Member, Segmentation, fuse, read_labels, save
-from segfuse.formats import pictures, strips
-from segfuse.formats.files import write_atomically
-from segfuse.formats.outputs import OUTPUTS, outputs_of
-from segfuse.picture import Picture
-from segfuse.runs import Runs
+from segfuse.core import LabelMap, Runs, strips
+from segfuse.image import Picture
+from segfuse.io import write_atomically
+from segfuse.outputs import SEGMENTATION_OUTPUTS, outputs_with, pictures
 from tests.files import scene
 from tests.hierarchies import cut_document, layered, layered_results
 
@@ -40,7 +39,7 @@ def result_of(labels):
 
 def rendered(name, labels, image=None):
     picture = None if image is None else Picture.of(image)
-    return OUTPUTS[name].render(result_of(labels), picture, '=1+1 "测试".jpg')
+    return SEGMENTATION_OUTPUTS[name].render(result_of(labels), picture, '=1+1 "测试".jpg')
 
 
 def picture_in(data):
@@ -150,10 +149,10 @@ def test_the_overlay_marks_borders_on_any_colour_and_leaves_the_rest():
 def test_working_by_strips_leaves_no_seams(monkeypatch):
     rgb = scene(200, 64)
     labels = np.random.default_rng(0).integers(1, 4, (20, 8)).repeat(10, 0).repeat(8, 1)
-    whole = pictures.overlay(rgb, labels), pictures.mean_colours(rgb, labels)
+    whole = pictures.overlay(rgb, labels), pictures.mean_colour_picture(rgb, LabelMap.of(labels))
     monkeypatch.setattr(strips, "STRIP_PIXELS", 1)
     np.testing.assert_allclose(pictures.overlay(rgb, labels), whole[0], atol=1)
-    np.testing.assert_array_equal(pictures.mean_colours(rgb, labels), whole[1])
+    np.testing.assert_array_equal(pictures.mean_colour_picture(rgb, LabelMap.of(labels)), whole[1])
 
 
 def test_mean_colours_fill_regions_and_keep_transparency():
@@ -176,22 +175,24 @@ def test_the_contact_sheet_draws_each_weight_as_a_bar():
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 3000), (3000, 1)])
-@pytest.mark.parametrize("name", outputs_of(has_hierarchy=False))
+@pytest.mark.parametrize("name", outputs_with("segmentation", "image"))
 def test_every_output_takes_any_shape_and_needs_the_image_only_if_it_says_so(name, shape):
     labels = np.ones(shape, np.int32)
-    assert rendered(name, labels, np.zeros(shape) if OUTPUTS[name].needs_picture else None)
-    if OUTPUTS[name].needs_picture:
+    assert rendered(
+        name, labels, np.zeros(shape) if "image" in SEGMENTATION_OUTPUTS[name].needs else None
+    )
+    if "image" in SEGMENTATION_OUTPUTS[name].needs:
         with pytest.raises(InputError, match="pass the image too"):
             rendered(name, labels)
 
 
 def test_save_tells_the_output_from_the_name(tmp_path):
     result, picture = layered(HALVES), Picture.of(RGB)
-    names = {f"cat.{name}": name for name in OUTPUTS}
+    names = {f"cat.{name}": name for name in SEGMENTATION_OUTPUTS}
     names |= {"a_overlay.PNG": "overlay.png", "a.tiff": "labels.tif", "a.csv": "regions.csv"}
     for file, name in names.items():
         save(tmp_path / file, result, RGB)
-        assert (tmp_path / file).read_bytes() == OUTPUTS[name].render(result, picture)
+        assert (tmp_path / file).read_bytes() == SEGMENTATION_OUTPUTS[name].render(result, picture)
 
     with pytest.raises(InputError, match=r"one of labels\.png"):
         save(tmp_path / "cat.png", result, RGB)
@@ -201,7 +202,7 @@ def test_save_tells_the_output_from_the_name(tmp_path):
 
 @given(layered_results(), st.data())
 def test_the_hierarchys_file_gives_every_cut(result, data):
-    document = json.loads(OUTPUTS["hierarchy.json"].render(result, None))
+    document = json.loads(SEGMENTATION_OUTPUTS["hierarchy.json"].render(result, None))
     level = data.draw(st.sampled_from([0, 1, *result.hierarchy.heights]) | st.floats(0, 1))
     np.testing.assert_array_equal(cut_document(document, level), result.cut(level=level))
 

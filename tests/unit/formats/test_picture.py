@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from segfuse import InputError
-from segfuse.picture import Picture
+from segfuse.image import Picture
 from tests.files import scene
 
 RGB = scene()

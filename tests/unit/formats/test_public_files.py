@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from segfuse import InputError, read_image, read_labels, read_truths
-from segfuse.picture import Picture
+from segfuse.image import Picture
 
 HAS_A_MAIN_PICTURE = ("pillow/sugarshack.mpo", "heif/zPug_3.heic")
 # Pillow cannot open the first, drops the second's transparent colour, and is slow on the third.

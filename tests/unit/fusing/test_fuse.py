@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import segfuse
-from segfuse.formats.fusion_outputs import FUSION_OUTPUTS
-from segfuse.formats.masks import Mask
-from segfuse.options import CRITERIA
+from segfuse import Mask
+from segfuse.fusion import CRITERIA
+from segfuse.outputs import CONSENSUS_OUTPUTS
 from tests.maps import JUNK, correct_instances, mosaic, perturbed, voronoi, warped
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds, shapes
@@ -55,7 +55,7 @@ def test_any_maps_give_a_whole_result(criterion, seed, shape, count, void):
     assert consensus.weights.mean() == pytest.approx(1)
     assert 0 <= consensus.disagreement.min() <= consensus.disagreement.max() <= 1
     assert sum(region.area for region in consensus.regions) == (consensus.labels != void).sum()
-    assert all(output.render(consensus) for output in FUSION_OUTPUTS.values())
+    assert all(output.render(consensus) for output in CONSENSUS_OUTPUTS.values())
 
 
 @each_without_ids

@@ -11,14 +11,14 @@ from scipy.special import expit
 from sklearn.metrics import cohen_kappa_score, normalized_mutual_info_score
 from threadpoolctl import threadpool_info
 
-from segfuse.blas import one_blas_thread
-from segfuse.consensus import stacks, trust
-from segfuse.ensemble.base_maps import quantise
-from segfuse.formats.masks import Mask
-from segfuse.fusion import nmf, voi, vote
-from segfuse.fusion.label_map import LabelMap
-from segfuse.fusion.objects import Objects
-from segfuse.lloyd import kmeans
+from segfuse import Mask
+from segfuse._runtime.blas import one_blas_thread
+from segfuse.core import LabelMap
+from segfuse.core.kmeans import kmeans
+from segfuse.fusion import agreement, stacks, voi, vote
+from segfuse.fusion import factorisation as nmf
+from segfuse.fusion.atoms import Atoms
+from segfuse.methods.factorisation.base_maps import quantise
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds, shapes
 
@@ -42,23 +42,23 @@ def summed_voi(labels, maps, weights):
 
 
 @given(seeds, shapes, voids)
-def test_objects_are_the_pixels_that_share_every_label(seed, shape, void):
+def test_atoms_are_the_pixels_that_share_every_label(seed, shape, void):
     maps, _ = drawn(seed, shape, void)
-    objects = Objects.of([each.runs for each in maps])
-    pixels, stack = objects.runs.decode(), np.array([each.runs.decode() for each in maps])
+    atoms = Atoms.of([each.runs for each in maps])
+    pixels, stack = atoms.runs.decode(), np.array([each.runs.decode() for each in maps])
     tuples = np.unique(stack.reshape(len(maps), -1), axis=1, return_inverse=True)[1]
     assert_array_equal(pixels + 1, naive.in_reading_order(tuples.reshape(shape) + 1))
-    assert_array_equal(objects.regions[:, pixels], stack)
-    assert_array_equal(objects.areas, np.bincount(pixels.ravel()))
-    assert_array_equal(objects.borders().toarray(), naive.borders(pixels))
+    assert_array_equal(atoms.regions[:, pixels], stack)
+    assert_array_equal(atoms.areas, np.bincount(pixels.ravel()))
+    assert_array_equal(nmf.border_matrix(atoms.graph()).toarray(), naive.borders(pixels))
 
 
 @given(seeds, shapes, voids)
 def test_a_sweep_gains_what_it_says_and_keeps_its_counts(seed, shape, void):
     maps, weights = drawn(seed, shape, void)
-    objects = Objects.of([each.runs for each in maps[:2]])  # so the others cut through them
-    problem, pixels = voi.pose(objects, maps, weights), objects.runs.decode()
-    clusters = np.random.default_rng(seed).integers(3, size=objects.areas.size)
+    atoms = Atoms.of([each.runs for each in maps[:2]])  # so the others cut through them
+    problem, pixels = voi.pose(atoms, maps, weights), atoms.runs.decode()
+    clusters = np.random.default_rng(seed).integers(3, size=atoms.areas.size)
     counts = voi.count_overlaps(problem, clusters)
     before = summed_voi(clusters[pixels], maps, weights)
 
@@ -76,8 +76,8 @@ def test_a_sweep_gains_what_it_says_and_keeps_its_counts(seed, shape, void):
 @given(seeds, shapes)
 def test_the_consensus_is_as_central_as_the_map_that_it_starts_from(seed, shape):
     maps, weights = drawn(seed, shape)
-    objects = Objects.of([each.runs for each in maps])
-    labels = objects.painted(voi.fuse(objects, maps, weights)).decode()
+    atoms = Atoms.of([each.runs for each in maps])
+    labels = atoms.painted(voi.cluster_atoms(atoms, maps, weights)).decode()
     start = summed_voi(maps[0].runs.decode(), maps, weights)
     assert summed_voi(labels, maps, weights) <= start + 1e-9
 
@@ -98,24 +98,24 @@ def test_winners_are_the_heaviest_classes(seed):
 def test_agreement_is_scikit_learns(seed, shape):
     first, second = blobs([seed, 0], shape), blobs([seed, 1], shape)
     maps, flat = (LabelMap.of(first), LabelMap.of(second)), (first.ravel(), second.ravel())
-    assert trust.shared_information(*maps) == pytest.approx(
+    assert agreement.normalised_mutual_information(*maps) == pytest.approx(
         normalized_mutual_info_score(*flat), abs=1e-9
     )
     if np.unique([first, second]).size > 1:
-        assert trust.kappa(*maps) == pytest.approx(max(cohen_kappa_score(*flat), 0), abs=1e-9)
+        assert agreement.cohen_kappa(*maps) == pytest.approx(
+            max(cohen_kappa_score(*flat), 0), abs=1e-9
+        )
 
 
 @given(seeds)
 def test_a_round_of_the_factorisation_follows_the_papers_dense_rules(seed):
     maps, weights = drawn(seed, (14, 15))
-    objects = Objects.of([each.runs for each in maps])
-    problem = nmf.Problem.of(
-        nmf.indicators_of(objects.regions, weights), objects.areas, objects.borders(), 0.3
-    )
+    atoms = Atoms.of([each.runs for each in maps])
+    problem = nmf.NmfProblem.of(nmf.indicator_matrix(atoms.regions, weights), atoms.graph(), 0.3)
     scale = problem.roots * problem.roots.T
-    together = objects.regions[:, :, None] == objects.regions[:, None]
+    together = atoms.regions[:, :, None] == atoms.regions[:, None]
     m = scale * np.average(together, axis=0, weights=weights)
-    borders = naive.borders(objects.runs.decode())
+    borders = naive.borders(atoms.runs.decode())
     theta = 0.3 * scale * expit(1 / np.where(borders > 0, borders, 0.1))
     h = np.random.default_rng(seed).uniform(0.1, 1, (len(m), min(2, len(m))))
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 import segfuse
-from segfuse.hierarchy.model import WEIGHTS
+from segfuse.methods.hierarchy.model import WEIGHTS
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds
 

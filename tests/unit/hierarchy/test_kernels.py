@@ -11,15 +11,16 @@ from scipy.cluster.hierarchy import cophenet, linkage
 from scipy.signal import correlate
 from scipy.spatial.distance import squareform
 
-from segfuse.ensemble.clusterings import CLUSTERS
-from segfuse.hierarchy import features, tree
-from segfuse.hierarchy import graph as column
-from segfuse.hierarchy.evidence import graph_of
-from segfuse.hierarchy.layers import Layer
-from segfuse.hierarchy.leaves import find_leaves, find_walls
-from segfuse.hierarchy.merging import merge
-from segfuse.hierarchy.network import Sight
-from segfuse.runs import Runs
+from segfuse.core import Runs
+from segfuse.image.step_edges import find_step_edges
+from segfuse.methods.hierarchy import features, tree
+from segfuse.methods.hierarchy import rag as column
+from segfuse.methods.hierarchy.ensemble import CLUSTERS
+from segfuse.methods.hierarchy.evidence import graph_of
+from segfuse.methods.hierarchy.leaves import find_leaves
+from segfuse.methods.hierarchy.merging import merge
+from segfuse.methods.nn.edge_network import EdgePrediction
+from segfuse.methods.nn.layers import Layer
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds, shapes
 
@@ -43,17 +44,17 @@ def test_a_layer_is_a_zero_padded_correlation(seed, shape, side, inputs, stride)
 def test_the_leaves_of_two_crisp_colours_are_its_shapes_whatever_the_edge_map(seed, shape):
     shown = blobs(seed, shape, values=2)
     rgb = np.uint8([[0, 0, 0], [90, 90, 90], [80, 100, 90]])[shown]
-    odds = np.random.default_rng(seed).normal(size=shape).astype(np.float32)
+    logits = np.random.default_rng(seed).normal(size=shape).astype(np.float32)
     assert_array_equal(
-        find_leaves(odds, rgb, find_walls(rgb)).decode() + 1, naive.components(shown)
+        find_leaves(logits, rgb, find_step_edges(rgb)).decode() + 1, naive.components(shown)
     )
 
 
 def test_leaves_meet_on_the_ridges_of_the_edge_map():
     rgb = np.random.default_rng(0).integers(100, 104, (30, 40, 3), dtype=np.uint8)
     y, x = np.indices((30, 40), np.float32)
-    odds = np.abs(y - 15) / 100 - np.abs(x - 16.5)
-    assert_array_equal(find_leaves(odds, rgb, find_walls(rgb)).decode(), x > 16)
+    logits = np.abs(y - 15) / 100 - np.abs(x - 16.5)
+    assert_array_equal(find_leaves(logits, rgb, find_step_edges(rgb)).decode(), x > 16)
 
 
 class Scene:
@@ -64,14 +65,16 @@ class Scene:
         small = [-(-side // 2) for side in shape]
         self.shape, self.leaves = shape, naive.components(blobs(seed, shape, 9)) - 1
         self.rgb = random.integers(256, size=(*shape, 3), dtype=np.uint8)
-        odds, embedding = random.normal(size=shape), random.normal(size=(*small, 16))
-        self.sight = Sight(odds.astype(np.float32), embedding.astype(np.float32))
+        logits, embedding = random.normal(size=shape), random.normal(size=(*small, 16))
+        self.prediction = EdgePrediction(logits.astype(np.float32), embedding.astype(np.float32))
         self.members = random.integers(1, CLUSTERS + 1, (2, *small))
         self.under = np.ix_(*(np.arange(n) * k // n for n, k in zip(shape, small, strict=True)))
 
     def graph(self, regions):
         members = [Runs.encode(member) for member in self.members]
-        return graph_of(Runs.encode(regions), self.rgb, self.sight, members, find_walls(self.rgb))
+        return graph_of(
+            Runs.encode(regions), self.rgb, self.prediction, members, find_step_edges(self.rgb)
+        )
 
     def rounds(self):
         return merge(
@@ -90,9 +93,9 @@ def test_a_graph_holds_the_sums_over_its_regions_and_borders(seed, shape):
         column.YY: y**2,
         column.FRAME: np.sum([y == 0, x == 0, y == shape[0] - 1, x == shape[1] - 1], axis=0),
         column.LIGHT: light,
-        column.INNER_ODDS: scene.sight.odds,
+        column.INNER_LOGIT: scene.prediction.logits,
         graph.views[0] + CLUSTERS + 2: (scene.members[1][scene.under] == 3) / 2,
-        graph.views[-1] - 1: scene.sight.embedding[..., -1][scene.under],
+        graph.views[-1] - 1: scene.prediction.embedding[..., -1][scene.under],
     }
     for place, values in summed.items():
         expected = np.bincount(scene.leaves.ravel(), values.ravel())
@@ -125,18 +128,22 @@ def test_the_tree_is_the_single_linkage_of_the_merges(seed, shape):
     found = tree.hierarchy_of(Runs.encode(scene.leaves), rounds)
     assert np.unique(found.heights).size == count - 1
 
-    odds, owner = np.where(np.eye(count), -np.inf, np.inf), np.arange(count)
+    logits, owner = np.where(np.eye(count), -np.inf, np.inf), np.arange(count)
     for each in rounds:
         for border in each.merged:
             one, other = (owner == side for side in each.graph.pairs[border])
-            inner = [odds[np.ix_(side, side)].max() for side in (one, other)]
-            odds[np.ix_(one, other)] = odds[np.ix_(other, one)] = max(each.odds[border], *inner)
+            inner = [logits[np.ix_(side, side)].max() for side in (one, other)]
+            logits[np.ix_(one, other)] = logits[np.ix_(other, one)] = max(
+                each.logits[border], *inner
+            )
         if count > 1:  # closes the pairs that this round joined through a third region
-            odds = squareform(cophenet(linkage(squareform(odds.clip(-9, 9) + 9, checks=False)))) - 9
+            logits = (
+                squareform(cophenet(linkage(squareform(logits.clip(-9, 9) + 9, checks=False)))) - 9
+            )
         owner = each.owners[owner]
     place = np.empty(count, int)
     place[scene.leaves] = found.leaves.decode() - 1
     for one, other in product(range(count), repeat=2):
         if place[one] < place[other]:
             level = found.heights[place[one] : place[other]].max()
-            assert_allclose(level, 1 / (1 + np.exp(-odds[one, other])), atol=1e-6)
+            assert_allclose(level, 1 / (1 + np.exp(-logits[one, other])), atol=1e-6)

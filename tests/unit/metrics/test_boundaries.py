@@ -6,7 +6,7 @@ from skimage import morphology
 
 from segfuse.metrics.boundaries import boundary_of
 from segfuse.metrics.matching import NOBODY, PATIENCE, match
-from segfuse.metrics.pixel_index import Grid, PixelIndex
+from segfuse.metrics.pixel_index import PaddedGrid, PixelIndex
 from segfuse.metrics.thinning import thin
 from segfuse.metrics.truths import Truths
 from tests.unit.metrics import twins
@@ -38,14 +38,14 @@ def test_thinning_is_that_of_scikit_image(maps):
 @given(twins.label_maps(2, side=25), st.floats(0, 6))
 def test_the_matching_is_one_to_one_near_and_as_large_as_can_be(patience, maps, radius):
     pixels, others = (np.argwhere(labels == 1).astype(np.int32) for labels in maps)
-    partner = match(PixelIndex.of(pixels, Grid.of(maps[0].shape, radius)), others, patience)
+    partner = match(PixelIndex.of(pixels, PaddedGrid.of(maps[0].shape, radius)), others, patience)
     matched = partner != NOBODY
     assert len(set(partner[matched])) == matched.sum() == twins.most_matches(pixels, others, radius)
     assert (np.hypot(*(pixels[matched] - others[partner[matched]]).T) <= radius).all()
 
 
 def test_the_nearer_of_two_pixels_is_matched():
-    index = PixelIndex.of(np.array([[0, 0], [0, 4]], np.int32), Grid.of((1, 5), radius=4))
+    index = PixelIndex.of(np.array([[0, 0], [0, 4]], np.int32), PaddedGrid.of((1, 5), radius=4))
     assert match(index, np.array([[0, 3]], np.int32)).tolist() == [NOBODY, 0]
 
 

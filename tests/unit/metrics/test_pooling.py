@@ -3,12 +3,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from segfuse import InputError
-from segfuse.hierarchy.cuts import Hierarchy
+from segfuse import Hierarchy, InputError
+from segfuse.core import Runs
 from segfuse.metrics.benchmark import Candidate, even_thresholds, score, summarise
 from segfuse.metrics.boundaries import boundary_of
 from segfuse.metrics.truths import Truths
-from segfuse.runs import Runs
 
 
 def stripes(count):

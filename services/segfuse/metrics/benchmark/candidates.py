@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from segfuse.core.arrays import Bools, Labels
+from segfuse.methods.segmentation import Segmentation
 from segfuse.metrics.boundaries import boundary_of
-from segfuse.metrics.scores import Labels
-from segfuse.result import Segmentation
 
 
 def even_thresholds(count: int) -> tuple[float, ...]:
@@ -28,7 +28,7 @@ class Candidate:
 
     thresholds: tuple[float, ...] = ()
     regions_at: Callable[[float], Labels] | None = None
-    boundary_at: Callable[[float], NDArray[np.bool_]] | None = None
+    boundary_at: Callable[[float], Bools] | None = None
 
     @classmethod
     def of_result(cls, result: Segmentation, thresholds: Sequence[float]) -> "Candidate":
@@ -66,11 +66,13 @@ class Candidate:
 
         def regions_at(level: float) -> Labels:
             inside = np.ascontiguousarray(ucm2 <= level).view(np.uint8)
-            return cv2.connectedComponents(inside, connectivity=8)[1][1::2, 1::2]
+            return np.asarray(cv2.connectedComponents(inside, connectivity=8)[1], np.int32)[
+                1::2, 1::2
+            ]
 
         return cls(None, tuple(thresholds), regions_at, lambda level: strength >= level)
 
-    def at(self, threshold: float) -> tuple[Labels | None, NDArray[np.bool_]]:
+    def at(self, threshold: float) -> tuple[Labels | None, Bools]:
         """The regions, if there are any, and the boundary at one of the thresholds."""
         regions = self.regions_at(threshold) if self.regions_at else None
         if self.boundary_at:
@@ -78,6 +80,6 @@ class Candidate:
         assert regions is not None
         return regions, boundary_of(regions)
 
-    def shown(self, threshold: float) -> NDArray[np.bool_]:
+    def shown(self, threshold: float) -> Bools:
         """The boundary to draw: the default result's if there is one, or else at a threshold."""
         return self.at(threshold)[1] if self.labels is None else boundary_of(self.labels)

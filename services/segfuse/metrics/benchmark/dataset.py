@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from segfuse.errors import InputError
-from segfuse.formats.decoders import SUFFIXES
-from segfuse.formats.maps import read_truths
+from segfuse.io.decoders import SUFFIXES
+from segfuse.io.label_readers import LABEL_SUFFIXES, read_truths
 from segfuse.metrics.truths import Truths
 
-MAP_SUFFIXES = {*SUFFIXES, ".mat"}
 ARCHIVE_LEVELS = (".", "data", "BSDS500/data")  # where the data lies in the official download
 
 
@@ -34,7 +33,7 @@ def find_samples(folder: str | os.PathLike[str], splits: Sequence[str] = ()) -> 
     root = _data_folder(Path(folder))
     samples = []
     for split in dict.fromkeys(splits or [""]):
-        truths = files_by_name(root / "groundTruth" / split, MAP_SUFFIXES)
+        truths = files_by_name(root / "groundTruth" / split, LABEL_SUFFIXES)
         if not truths:
             raise InputError(_explain_empty(root / "groundTruth", split))
         images = files_by_name(root / "images" / split, SUFFIXES)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from segfuse.core.arrays import Labels
 from segfuse.metrics.benchmark.candidates import Candidate
 from segfuse.metrics.boundaries import BoundaryCounts, boundary_of
-from segfuse.metrics.scores import Labels
 from segfuse.metrics.truths import Truths
 
 Answer = TypeVar("Answer")

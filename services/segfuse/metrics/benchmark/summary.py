@@ -8,15 +8,13 @@ from collections.abc import Sequence
 from statistics import fmean, median
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from segfuse.core.arrays import Doubles
 from segfuse.errors import InputError
 from segfuse.metrics.benchmark.records import Default, Record
 from segfuse.metrics.boundaries import BoundaryCounts
 from segfuse.metrics.scores import Scores
-
-Floats = NDArray[np.float64]
 
 
 class Sweep(BaseModel):
@@ -95,7 +93,7 @@ def pool_defaults(defaults: Sequence[Default], weights: Sequence[int]) -> Scores
 
 
 def _region_sweeps(records: Sequence[Record], weights: Sequence[int]) -> RegionSweeps:
-    def sweep(scores: Floats, sign: int = 1, weights: Sequence[int] | None = None) -> Sweep:
+    def sweep(scores: Doubles, sign: int = 1, weights: Sequence[int] | None = None) -> Sweep:
         curve = np.average(scores, axis=0, weights=weights)
         best = int((sign * curve).argmax())
         ois = sign * np.average((sign * scores).max(axis=1), weights=weights)
@@ -124,19 +122,19 @@ def _boundary_sweeps(records: Sequence[Record]) -> BoundarySweeps:
     return BoundarySweeps(precision=precision, recall=recall, f=f, area=_area(*curves[:2]))
 
 
-def _precision_recall_f(counts: Floats) -> Floats:
+def _precision_recall_f(counts: Doubles) -> Doubles:
     """From counts in the last axis. A share of nothing is 0 here."""
     recalled, true, precise, found = np.moveaxis(counts, -1, 0)
     precision, recall = precise / np.maximum(found, 1), recalled / np.maximum(true, 1)
     return np.stack([precision, recall, _harmonic_mean(precision, recall)])
 
 
-def _harmonic_mean(precision: Floats, recall: Floats) -> Floats:
+def _harmonic_mean(precision: Doubles, recall: Doubles) -> Doubles:
     total = precision + recall
     return 2 * precision * recall / np.where(total > 0, total, 1)
 
 
-def _best_between(thresholds: Sequence[float], precision: Floats, recall: Floats) -> list[float]:
+def _best_between(thresholds: Sequence[float], precision: Doubles, recall: Doubles) -> list[float]:
     """Threshold, precision, recall and F at the best F on the lines between the curve's points."""
     points = np.arange(len(thresholds))
     places = np.linspace(0, points[-1], 99 * points[-1] + 1)
@@ -145,7 +143,7 @@ def _best_between(thresholds: Sequence[float], precision: Floats, recall: Floats
     return [float(line[f.argmax()]) for line in (*lines, f)]
 
 
-def _area(precision: Floats, recall: Floats) -> float:
+def _area(precision: Doubles, recall: Doubles) -> float:
     recall, first = np.unique(recall, return_index=True)
     if recall.size < 2:
         return 0.0

@@ -1,0 +1,1 @@
+"""Scoring a data set: where the results come from, and the report."""

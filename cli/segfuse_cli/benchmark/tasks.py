@@ -1,0 +1,50 @@
+"""Scoring each sample of a data set. Its record is its task's summary, and so is kept."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from segfuse.metrics.benchmark import Sample, score
+from segfuse_cli.batch.manifest import OutputPaths
+from segfuse_cli.batch.runner import Product, Task, Work
+from segfuse_cli.benchmark.sources import CandidateSource, MethodSource
+
+FORMAT = 1  # of the records and of the report
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """One source's results, scored into one folder."""
+
+    source: CandidateSource
+    thresholds: Sequence[float]
+    folder: Path
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As JSON, what was scored and by which release."""
+        return {"format": FORMAT, "version": version("segfuse"), **self.source.settings}
+
+    def tasks(self, samples: Sequence[Sample]) -> list[Task]:
+        settings = self.settings | {"thresholds": self.thresholds}
+        return [
+            Task(
+                str(file),
+                [file, sample.truth],
+                OutputPaths(self.folder, sample.name, f"scores/{sample.split}"),
+                settings,
+                partial(self._score, sample),
+            )
+            for sample, file in zip(samples, map(self.source.file, samples), strict=True)
+        ]
+
+    def _score(self, sample: Sample, work: Work) -> Product:
+        start = time.thread_time()
+        candidate = self.source.candidate(sample, self.thresholds)
+        seconds = time.thread_time() - start if isinstance(self.source, MethodSource) else None
+        record = score(candidate, sample.truths())
+        return Product(record.model_dump(mode="json") | {"seconds": seconds}, {})

@@ -1,0 +1,127 @@
+"""`segfuse fuse`: label maps in; their consensus, and where they disagree, out."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from segfuse import InputError, Limits
+from segfuse.core import parse_options, split_options
+from segfuse.fusion import CRITERIA, CRITERION_OPTIONS, DEFAULT_CRITERION, parse_criterion_options
+from segfuse.io import MapReadOptions, encode_csv
+from segfuse.outputs import CONSENSUS_OUTPUTS
+from segfuse_cli import console, flags
+from segfuse_cli.batch.inputs import is_folder
+from segfuse_cli.batch.manifest import OutputPaths
+from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
+from segfuse_cli.batch.runner import Batch, Outcome
+from segfuse_cli.fusing import groups, summary
+from segfuse_cli.fusing.tasks import fusion_task
+
+CRITERION_GROUP = Group.create_ordered("Criterion")
+CRITERION_HELP = f"What to optimise: {', '.join(CRITERIA)}. `vote` is for maps of classes."
+
+
+@flags.option_flags(flags.READING_GROUP, {"reading": MapReadOptions})
+@flags.option_flags(CRITERION_GROUP, CRITERION_OPTIONS)
+def fuse(
+    maps: Annotated[list[Path], Parameter(name="MAP...|FOLDER...")],
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o", metavar="DIR")],
+    outputs: Annotated[
+        str | None,
+        Parameter(
+            metavar="LIST",
+            help=outputs_help(CONSENSUS_OUTPUTS),
+            show_default="labels, disagreement.png, report.json",
+        ),
+    ] = None,
+    threads: flags.ThreadCount = None,
+    force: Annotated[bool, Parameter(negative="")] = False,
+    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
+    criterion: Annotated[
+        str, Parameter(group=CRITERION_GROUP, help=CRITERION_HELP)
+    ] = DEFAULT_CRITERION,
+    max_pixels: flags.MaxPixels = Limits.max_pixels,
+    max_bytes: flags.MaxBytes = Limits.max_bytes,
+    **given: object,
+) -> None:
+    """Fuse several label maps of one image into one.
+
+    Writes `DIR/consensus.labels.png`, a heat map of the disagreement, and a report. Given one
+    folder for each annotator, it fuses the files of the same name and writes `DIR/summary.csv`.
+    A rerun skips what is done with the same inputs and options.
+
+    Parameters
+    ----------
+    maps
+        Label maps, .mat files of several, or stacks of masks as JSON or .npy. Or else folders.
+    output
+        Folder for the results.
+    threads
+        Threads in all. That many images are under way at once. The labels do not depend on it.
+    force
+        Fuse again what is already done, and replace files that you made or changed.
+    as_json
+        Print one JSON array with each fusion's figures and files, in place of lines.
+    """
+    with console.usage_errors():
+        reading, given = split_options(MapReadOptions, given)
+        options: dict[str, Any] = {**parse_criterion_options(criterion, given)}
+        asked = {"criterion": criterion, **options, **parse_options(MapReadOptions, reading)}
+        names = [] if outputs is None else output_names(outputs, CONSENSUS_OUTPUTS)
+        folders = _folders(maps)
+        if folders:
+            work = groups.groups_in_folders(folders, options["weights"], output)
+        else:
+            work = [groups.group_of_files(maps, options["weights"])]
+        make_folder(output)
+        sheet = OutputPaths(output, "summary", "summaries")
+        if folders and not force:
+            sheet.check_replaceable(["csv"], sheet.manifest())
+
+    for group in work:
+        if group.missing:
+            console.warn(f"missing: {group.name} is not in {', '.join(map(str, group.missing))}")
+    limits = Limits(max_pixels, max_bytes)
+    tasks = [fusion_task(group, asked, limits, output, names) for group in work]
+    # The summary speaks for the files, so it may not pass over one that someone has changed.
+    batch = Batch("Fusing", threads, limits, force, verify=True)
+    outcomes = batch.run(tasks) if as_json else batch.run(tasks, _say)
+
+    fused = list(map(summary.GroupSummary.of, work, outcomes))
+    if folders:
+        table = encode_csv(summary.image_table(fused, folders), bom=True)
+        sheet.write({"csv": table}, sheet.manifest())
+    if as_json:
+        print(json.dumps(list(map(asdict, fused)), default=str, indent=2))
+    elif folders:
+        console.show_table(summary.folder_table(fused, folders))
+    elif fused[0].inputs:
+        console.show_table(summary.input_table(fused[0]))
+    if any(group.error or group.missing for group in fused):
+        sys.exit(1)
+
+
+def _folders(paths: Sequence[Path]) -> list[Path]:
+    folders = list(filter(is_folder, paths))
+    if folders and (others := [path for path in paths if path not in folders]):
+        raise InputError(
+            f"{folders[0]} is a folder and {others[0]} is not: give only files, or only folders"
+        )
+    return folders
+
+
+def _say(outcome: Outcome) -> None:
+    if figures := outcome.summary:
+        maps = console.counted(len(figures["inputs"]), "map")
+        files = console.listed_files(outcome.files.values())
+        regions = console.counted(figures["region_count"], "region")
+        how = ", done before" if outcome.status == "skipped" else ""
+        share = figures["disagreement"]
+        console.say(f"{maps} -> {files} ({regions}, {share:.1%} disagreement{how})")

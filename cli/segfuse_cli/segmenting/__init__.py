@@ -1,0 +1,1 @@
+"""Segmenting files: naming their results, and making them here or on a server."""

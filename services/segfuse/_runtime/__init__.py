@@ -1,0 +1,1 @@
+"""How the engine runs: compiled kernels, SIMD, threads and progress."""

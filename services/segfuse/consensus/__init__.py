@@ -1,1 +1,0 @@
-"""Fusing people's own label maps: weighing them, naming the regions, and explaining the result."""

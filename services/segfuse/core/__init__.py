@@ -1,0 +1,40 @@
+"""The label model, and what follows from labels alone. Importing this loads no kernel."""
+
+from segfuse._runtime.threads import available_cores
+from segfuse.core.arrays import Labels, narrowed
+from segfuse.core.geometry import check_size
+from segfuse.core.hierarchy import CutOptions
+from segfuse.core.label_map import LabelMap, as_labels
+from segfuse.core.limits import NO_LIMITS
+from segfuse.core.masks import LAYERS, Masks
+from segfuse.core.options import (
+    Schema,
+    describe_defaults,
+    describe_option,
+    options_schema,
+    parse_options,
+    schemas_by_option,
+    split_options,
+)
+from segfuse.core.runs import Runs
+
+__all__ = [
+    "LAYERS",
+    "NO_LIMITS",
+    "CutOptions",
+    "LabelMap",
+    "Labels",
+    "Masks",
+    "Runs",
+    "Schema",
+    "as_labels",
+    "available_cores",
+    "check_size",
+    "describe_defaults",
+    "describe_option",
+    "narrowed",
+    "options_schema",
+    "parse_options",
+    "schemas_by_option",
+    "split_options",
+]

@@ -1,0 +1,91 @@
+"""A hierarchy of regions, and its cuts. This needs no kernels, so the API can cut a stored one."""
+
+from dataclasses import dataclass
+from typing import Annotated, TypedDict
+
+import numpy as np
+from pydantic import AfterValidator, Field, ValidationInfo
+
+from segfuse.core.arrays import Doubles, Ints
+from segfuse.core.options import parse_options
+from segfuse.core.runs import Runs
+from segfuse.errors import InputError
+
+DEFAULT_LEVEL = 0.5
+NEVER = 2.0  # the height between islands of a masked image, which no level joins
+
+
+def _without_regions(level: float | None, earlier: ValidationInfo) -> float | None:
+    if level is not None and earlier.data.get("regions") is not None:
+        raise ValueError("regions and level both say where to cut: give only one")
+    return level
+
+
+class CutOptions(TypedDict, total=False):
+    """Where to cut a hierarchy."""
+
+    regions: Annotated[
+        int | None,
+        Field(None, ge=1, le=2**31),
+        "Cut the hierarchy into this many regions, or into all its leaves if they are fewer.",
+    ]
+    level: Annotated[
+        float | None,
+        Field(None, ge=0, le=1),
+        AfterValidator(_without_regions),
+        "Cut the hierarchy at this level, from 0 (finest) to 1 (one region). By default 0.5.",
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """Nested regions at every level of detail.
+
+    The leaves are so numbered that each region, at any level, is a range of them. One height
+    between each leaf and the next is then the whole dendrogram.
+
+    Attributes
+    ----------
+    leaves : Runs
+        The finest regions, from 1, at the input's size; 0 where it has no value.
+        `leaves.decode()` gives them as an array.
+    heights : (n - 1,) ndarray of float64
+        Leaves k + 1 and k + 2 are apart below the level `heights[k]`. All heights differ, except
+        that 2 parts any two islands, which no level joins.
+
+    References
+    ----------
+    .. [1] P. Arbelaez, M. Maire, C. Fowlkes and J. Malik, "Contour detection and hierarchical
+           image segmentation", IEEE TPAMI 33(5), 2011.
+
+    Examples
+    --------
+    >>> import segfuse
+    >>> hierarchy = segfuse.segment(segfuse.read_image("examples/coffee.jpg")).hierarchy
+    >>> hierarchy.leaves.shape
+    (321, 481)
+    >>> int(hierarchy.cut(level=hierarchy.level_of(12)).max())
+    12
+    """
+
+    leaves: Runs
+    heights: Doubles
+
+    def cut(self, *, regions: int | None = None, level: float | None = None) -> Ints:
+        """The label map at one level of detail. It is `Segmentation.cut`, which tells more."""
+        asked = parse_options(CutOptions, {"regions": regions, "level": level})
+        at = asked["level"] if asked["regions"] is None else self.level_of(asked["regions"])
+        if at is None:
+            raise InputError("say where to cut: give regions or level")
+        return self.leaves.expand(self.run_regions(at))
+
+    def level_of(self, regions: int) -> float:
+        """The lowest level with that many regions, or with the nearest number that there can be."""
+        if regions > self.heights.size:
+            return 0.0
+        return min(1.0, float(np.partition(self.heights, -regions)[-regions]))
+
+    def run_regions(self, level: float) -> Ints:
+        """The region of each of the leaves' runs, in the cut at a level."""
+        starts_region = np.concatenate([[False, True], self.heights > level])
+        return np.cumsum(starts_region, dtype=np.int32)[self.leaves.labels]

@@ -1,0 +1,54 @@
+"""How large an input may be."""
+
+from dataclasses import dataclass
+
+from segfuse.errors import LimitError
+
+BANDS_PER_PIXEL = 4  # what the pixel limit allows for: RGBA
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The largest input to read. Readers check a file's header before they decode it.
+
+    Parameters
+    ----------
+    max_pixels : int, default 125,000,000
+        Pixels in one image or label map. Past four bands, each four values count as a pixel.
+    max_bytes : int, default 100 MiB
+        Bytes in one file.
+
+    Examples
+    --------
+    >>> import segfuse
+    >>> segfuse.read_image("examples/coffee.jpg", limits=segfuse.Limits(max_pixels=1000))
+    Traceback (most recent call last):
+    segfuse.errors.LimitError: examples/coffee.jpg: 481 x 321 pixels is past the limit of 1,000 ...
+    """
+
+    max_pixels: int = 125_000_000
+    max_bytes: int = 100 * 2**20
+
+    def check_bytes(self, count: int) -> None:
+        if count > self.max_bytes:
+            raise LimitError(
+                f"the file is past the limit of {self.max_bytes:,} bytes: "
+                "send a smaller one, or raise max_bytes (SEGFUSE_MAX_BYTES)"
+            )
+
+    def check_pixels(self, height: int, width: int, bands: int = 1) -> None:
+        """Refuse a raster of too many pixels. Past four bands, each four count as a pixel."""
+        if height * width * max(bands, BANDS_PER_PIXEL) > self.max_pixels * BANDS_PER_PIXEL:
+            in_bands = f" in {bands:,} bands" if bands > BANDS_PER_PIXEL else ""
+            raise self.too_many_pixels(f"{width} x {height} pixels{in_bands}")
+
+    def too_many_pixels(self, what: str) -> LimitError:
+        return LimitError(
+            f"{what} is past the limit of {self.max_pixels:,} pixels: "
+            "use a smaller input, or raise max_pixels (SEGFUSE_MAX_PIXELS)"
+        )
+
+
+DEFAULT_LIMITS = Limits()
+NO_LIMITS = Limits(max_pixels=2**40, max_bytes=2**40)
+"""For files whose size another process has already accepted, or will judge."""

@@ -1,0 +1,87 @@
+"""Building a `Hierarchy` by single linkage, pruning it, and drawing its contours."""
+
+import numpy as np
+
+from segfuse._runtime.jit import kernel
+from segfuse.core.adjacency import distinct_pairs, run_graph
+from segfuse.core.arrays import NONE, Doubles, Floats, Ints
+from segfuse.core.components import find_root
+from segfuse.core.hierarchy import NEVER, Hierarchy
+from segfuse.core.run_kernels import relabel
+from segfuse.core.runs import Runs
+
+NUDGE = 1e-10  # sets equal heights apart, so that every number of regions has its level
+
+
+def single_linkage(leaves: Runs, pairs: Ints, heights: Doubles) -> Hierarchy:
+    """Single linkage of leaves numbered from 1. Among equal heights the earlier pair is first."""
+    order = np.argsort(heights, kind="stable")
+    distinct = heights[order] + NUDGE * np.arange(1, order.size + 1)
+    distinct /= max(1, distinct.max(initial=0))
+    places, gaps = _line_up(int(leaves.labels.max()), pairs[order], distinct)
+    return Hierarchy(leaves._replace(labels=places[leaves.labels]), gaps)
+
+
+def pruned(tree: Hierarchy, most_leaves: int) -> Hierarchy:
+    """The hierarchy above its cut into so many regions."""
+    level = tree.level_of(most_leaves)
+    leaves = relabel(tree.leaves, tree.run_regions(level))
+    return Hierarchy(leaves, tree.heights[tree.heights > level])
+
+
+def ultrametric_contour_map(tree: Hierarchy) -> Floats:
+    """At each pixel, the level that joins it to its right and lower neighbours."""
+    leaves, borders = tree.leaves, run_graph(tree.leaves).pairs
+    pairs, which = distinct_pairs(leaves.labels[borders], tree.heights.size + 2)
+    strength = np.zeros((leaves.height, leaves.width), np.float32)
+    _draw(leaves, borders, joining_levels(tree.heights, pairs).clip(0, 1)[which], strength.ravel())
+    return strength
+
+
+@kernel
+def _line_up(count: int, pairs: Ints, heights: Doubles) -> tuple[Ints, Doubles]:
+    """Kruskal's algorithm, in which a merge appends one region's line of leaves to the other's."""
+    parent, last = np.arange(count + 1, dtype=np.int32), np.arange(count + 1, dtype=np.int32)
+    following, gap_after = np.full(count + 1, NONE, np.int32), np.full(count + 1, NEVER)
+    for pair, height in enumerate(heights):
+        one, other = find_root(parent, pairs[pair, 0]), find_root(parent, pairs[pair, 1])
+        if one != other:
+            one, other = min(one, other), max(one, other)
+            following[last[one]], gap_after[last[one]] = other, height
+            parent[other], last[one] = one, last[other]
+
+    places, gaps, placed = np.zeros(count + 1, np.int32), np.empty(count), 0
+    for root in range(1, count + 1):
+        leaf = root if parent[root] == root else NONE
+        while leaf != NONE:
+            gaps[placed], placed = gap_after[leaf], placed + 1
+            places[leaf], leaf = placed, following[leaf]
+    return places, gaps[: max(count - 1, 0)]
+
+
+@kernel
+def joining_levels(heights: Doubles, pairs: Ints) -> Doubles:
+    """The level that joins each pair of leaves. None joins a leaf to 0."""
+    levels = np.zeros(len(pairs))
+    for pair, (first, second) in enumerate(pairs):
+        low, high = min(first, second), max(first, second)
+        if low == 0 < high:
+            levels[pair] = NEVER
+        else:
+            for leaf in range(low, high):
+                levels[pair] = max(levels[pair], heights[leaf - 1])
+    return levels
+
+
+@kernel
+def _draw(runs: Runs, borders: Ints, levels: Doubles, flat: Floats) -> None:
+    """Mark the pixels of each border's first run that touch the second, beside or below it."""
+    bounds = runs.bounds
+    for (first, second), level in zip(borders, levels):  # noqa: B905 - Numba has no `strict`
+        if level == 0:
+            continue
+        end = bounds[first + 1]
+        step = 1 if second == first + 1 and end % runs.width else runs.width
+        start, stop = bounds[second] - step, bounds[second + 1] - step
+        for pixel in range(max(bounds[first], start), min(end, stop)):
+            flat[pixel] = max(flat[pixel], level)

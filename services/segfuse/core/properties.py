@@ -1,0 +1,56 @@
+"""Properties of each segment of a label map, gathered from its runs and not pixel by pixel.
+
+Each result has a row for every segment. That of a segment without pixels means nothing.
+Coordinates are in the order x, y and, in a volume, z.
+"""
+
+import numpy as np
+
+from segfuse.core.arrays import Bytes, Doubles, Ints, group_sums
+from segfuse.core.label_map import LabelMap
+from segfuse.core.runs import MOST_PIXELS, Runs
+from segfuse.core.strips import strips
+
+
+def bounding_boxes(label_map: LabelMap) -> Ints:
+    """The least coordinates, and then the sizes: in 2-D x, y, width and height."""
+    runs = label_map.runs
+    firsts = _first_pixels(runs)
+    ends = [firsts[0] + runs.lengths, *(firsts[1:] + 1)]
+    low = np.full((len(firsts), label_map.ids.size), MOST_PIXELS, np.int32)
+    high = np.zeros_like(low)
+    for axis, (first, end) in enumerate(zip(firsts, ends, strict=True)):
+        np.minimum.at(low[axis], runs.labels, first)
+        np.maximum.at(high[axis], runs.labels, end)
+    return np.vstack([low, high - low]).T
+
+
+def centroids(label_map: LabelMap) -> Doubles:
+    """The mean coordinates of the pixels."""
+    runs = label_map.runs
+    middles = _first_pixels(runs).astype(float)
+    middles[0] += (runs.lengths - 1) / 2
+    return _means(label_map, middles * runs.lengths)
+
+
+def mean_colours(label_map: LabelMap, image: Bytes) -> Doubles:
+    """The mean of each channel of an image, whose channels are its last axis."""
+    runs, pixels = label_map.runs, image.reshape(-1, image.shape[-1])
+    run_sums = np.empty((runs.labels.size, pixels.shape[1]))
+    for rows in strips(len(pixels) // runs.width, runs.width):
+        start, stop = span = np.array([rows.start, rows.stop], np.int32) * runs.width
+        within = slice(*runs.bounds.searchsorted(span))
+        starts = runs.bounds[within] - start
+        run_sums[within] = np.add.reduceat(pixels[start:stop], starts, dtype=np.uint64)
+    return _means(label_map, run_sums.T)
+
+
+def _first_pixels(runs: Runs) -> Ints:
+    """`[axis, run]`"""
+    return np.array(np.unravel_index(runs.bounds[:-1], runs.shape)[::-1], np.int32)
+
+
+def _means(label_map: LabelMap, run_sums: Doubles) -> Doubles:
+    """`[segment, column]` from `[column, run]`."""
+    sums = [group_sums(label_map.runs.labels, each, label_map.ids.size) for each in run_sums]
+    return np.transpose(sums / label_map.areas.clip(1))

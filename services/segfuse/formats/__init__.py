@@ -1,1 +1,0 @@
-"""Reading images and label maps, and writing results."""

@@ -1,0 +1,33 @@
+"""The F-measure ICM on anyone's maps, which may abstain and have regions in pieces."""
+
+from segfuse.core.components import connected_components
+from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.runs import Runs
+from segfuse.fusion import voi
+from segfuse.fusion.criteria import FmeasureFuseOptions
+from segfuse.fusion.fmeasure import icm
+from segfuse.fusion.task import FusionTask
+
+
+def fuse(task: FusionTask, options: FmeasureFuseOptions) -> LabelMap:
+    members, void = task.runs, None
+    if any(each.abstains for each in task.maps):
+        atoms = voi.atoms_for(task.maps, task.weights)
+        guess = voi.cluster_atoms(atoms, task.maps, task.weights)
+        members = [
+            atoms.painted(atoms.completed(each, guess)) if each.abstains else each.runs
+            for each in task.maps
+        ]
+        void = atoms.runs.expand(~atoms.voted[atoms.runs.labels])
+    labels = icm.fuse(
+        [connected_components(runs) for runs in members],
+        alpha=options["alpha"],
+        tau=options["tau"],
+        tolerance=options["tolerance"],
+        priors=task.weights,
+        threads=task.threads,
+        progress=task.progress,
+    ).labels
+    if void is not None:
+        labels[void] = VOID
+    return task.finished(connected_components(Runs.encode(labels)), options)

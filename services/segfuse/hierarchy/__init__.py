@@ -1,1 +1,0 @@
-"""The consensus hierarchy: an edge map, the leaves between its ridges, and a learned merge."""

@@ -1,0 +1,48 @@
+"""The bytes of a table, a document, an array and a picture."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from segfuse.core.arrays import Bools, Bytes
+from segfuse.errors import LimitError
+
+FORMULA_STARTS = tuple("=+-@\t\r")
+LONGEST_SIDE = 1_000_000  # that libpng writes
+
+
+def encode_csv(rows: Iterable[Iterable[object]], *, bom: bool = False) -> bytes:
+    """CSV in which no text can be taken for a formula. A BOM tells Excel that it is UTF-8."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [f"'{c}" if isinstance(c, str) and c.startswith(FORMULA_STARTS) else c for c in row]
+        for row in rows
+    )
+    return text.getvalue().encode("utf-8-sig" if bom else "utf-8", "backslashreplace")
+
+
+def encode_json(document: object) -> bytes:
+    return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
+
+
+def encode_array(array: NDArray[Any]) -> bytes:
+    """A `.npy` file."""
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+def encode_picture(pixels: Bytes, valid: Bools | None = None) -> bytes:
+    """A grey or RGB picture as PNG, transparent where it is not valid."""
+    stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    if valid is not None:
+        stored = np.dstack([stored, valid * np.uint8(255)])
+    if max(pixels.shape[:2]) > LONGEST_SIDE:
+        raise LimitError(f"a picture's side is at most {LONGEST_SIDE:,} pixels: take the labels")
+    return cv2.imencode(".png", stored)[1].tobytes()

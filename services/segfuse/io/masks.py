@@ -1,0 +1,130 @@
+"""Reading binary masks, which may overlap, from the RLE JSON of SAM and COCO."""
+
+import json
+import math
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from segfuse.core.arrays import Longs
+from segfuse.core.limits import DEFAULT_LIMITS, Limits
+from segfuse.core.masks import Mask, check_counts, check_same_size
+from segfuse.errors import InputError
+from segfuse.io import rle
+from segfuse.io.source import Source, opened
+
+Entry = dict[str, Any]
+
+
+def read_masks(
+    source: Source,
+    *,
+    name: str | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    image_id: int | str | None = None,
+) -> list[Mask]:
+    """Read one image's binary masks, which may overlap, from RLE JSON.
+
+    The file is a COCO data set or result list, SAM's list of masks, an SA-1B file, or bare RLE
+    objects, with counts as text or as numbers.
+
+    Parameters
+    ----------
+    source : path-like or bytes
+        The file's path, or its content, which alone decides the format.
+    name : str, optional
+        What to call the file in messages; by default its path.
+    limits : Limits, optional
+        The largest file to read.
+    image_id : int or str, optional
+        The image whose masks to read, if the file covers several.
+
+    Returns
+    -------
+    list of Mask
+        All of one size, in the file's order. `fuse` makes one partition of them.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be opened, is damaged or of another format, or leaves image_id open.
+    LimitError
+        If its header says that it is past `limits`.
+
+    Examples
+    --------
+    >>> import segfuse
+    >>> (mask,) = segfuse.read_masks(b'[{"size": [2, 2], "counts": [1, 3], "score": 0.9}]')
+    >>> mask.score, mask.decode().tolist()
+    (0.9, [[False, True], [True, True]])
+    """
+    with opened(source, name, limits) as stream:
+        masks: list[Mask] = []
+        for index, entry in _of_one_image(_entries(stream), image_id):
+            try:
+                masks.append(_mask(entry, limits))
+                check_same_size(masks[0], masks[-1])
+            except InputError as error:
+                raise type(error)(f"mask {index}: {error}") from None
+        return masks
+
+
+def _entries(stream: BinaryIO) -> list[Entry]:
+    try:
+        document = json.load(stream)
+    except ValueError as error:
+        raise InputError(f"not JSON ({error})") from None
+    if isinstance(document, dict):
+        document = document.get("annotations", [document])
+    if not isinstance(document, list) or not all(isinstance(each, dict) for each in document):
+        raise InputError("expected a list of RLE masks, or COCO's object with annotations")
+    if not document:
+        raise InputError("the file holds no masks")
+    return document
+
+
+def _of_one_image(entries: list[Entry], image_id: int | str | None) -> list[tuple[int, Entry]]:
+    ids = [str(entry.get("image_id")) for entry in entries]
+    known = list(dict.fromkeys(ids))
+    listed = ", ".join(known[:5]) + (", ..." if len(known) > 5 else "")
+    if image_id is None and len(known) > 1:
+        raise InputError(
+            f"the masks are of {len(known):,} images: pick one of {listed} with the option image_id"
+        )
+    wanted = known[0] if image_id is None else str(image_id)
+    if wanted not in known:
+        raise InputError(f"no mask has image_id {wanted}: the ids are {listed}")
+    return [(index, entry) for index, entry in enumerate(entries) if ids[index] == wanted]
+
+
+def _mask(entry: Entry, limits: Limits) -> Mask:
+    encoded = entry.get("segmentation", entry)
+    if isinstance(encoded, list):
+        raise InputError(
+            "its segmentation is a list, of polygons or pixels, not RLE: convert it with "
+            "pycocotools' annToRLE, or run SAM with output_mode='coco_rle'"
+        )
+    if not isinstance(encoded, dict) or not {"size", "counts"} <= encoded.keys():
+        raise InputError("expected a segmentation with a size and counts")
+
+    size = _whole_numbers(encoded["size"], "size")
+    if len(size) != 2 or size.min() < 1:
+        raise InputError("its size is not [height, width]")
+    height, width = size.tolist()
+    limits.check_pixels(height, width)
+
+    given = encoded["counts"]
+    counts = rle.decompress(given) if isinstance(given, str) else _whole_numbers(given, "counts")
+    check_counts(counts, height, width)
+    score = entry.get("score", entry.get("predicted_iou"))
+    if score is not None and not (isinstance(score, int | float) and math.isfinite(score)):
+        raise InputError("its score is not a number")
+    return Mask(height, width, counts, score)
+
+
+def _whole_numbers(values: object, field: str) -> Longs:
+    if not isinstance(values, list) or not all(
+        isinstance(value, int | float) and abs(value) < 2**63 and value % 1 == 0 for value in values
+    ):
+        raise InputError(f"its {field} must be a list of whole numbers")
+    return np.array(values, np.int64)

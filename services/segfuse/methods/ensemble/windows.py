@@ -1,0 +1,38 @@
+"""Clustering an image's pixels by the colour histograms of the windows around them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from segfuse.core.arrays import Bytes, Indices
+from segfuse.methods.ensemble.colour import ColourSpace, bin_table, colour_codes
+from segfuse.methods.ensemble.histogram_kmeans import cluster_pixels
+from segfuse.methods.ensemble.histograms import MARGIN, complexity, sample_histograms
+
+SAMPLES = 1056  # windows that centres are fitted on; a power of two would alias in the cache
+
+
+class Windows:
+    """The window around each pixel of an image."""
+
+    def __init__(self, rgb: Bytes) -> None:
+        self._shape = rgb.shape[:2]
+        self._codes = np.pad(colour_codes(rgb), MARGIN, mode="symmetric")
+
+    def cluster(
+        self, space: ColourSpace, levels: int, counts: Sequence[int], seed: Sequence[int]
+    ) -> Bytes:
+        """For each cluster count, a map of each pixel's cluster from 1, with spare last columns."""
+        pixels = np.random.default_rng(seed).integers(math.prod(self._shape), size=SAMPLES)
+        table = bin_table(space, levels)
+        return cluster_pixels(self._codes, table, levels**3, self._at(pixels), np.array(counts))
+
+    def complexity(self) -> float:
+        """The paper's measure of how varied the image is, from evenly spread windows."""
+        pixels = np.linspace(0, math.prod(self._shape) - 1, 2 * SAMPLES).astype(np.intp)
+        bins = bin_table("rgb", 5).take(self._codes)
+        return complexity(sample_histograms(bins, 5**3, self._at(pixels)))
+
+    def _at(self, pixels: Indices) -> Indices:
+        return pixels + pixels // self._shape[1] * (2 * MARGIN)

@@ -1,0 +1,153 @@
+"""What the merge model is told about two touching regions."""
+
+import math
+
+import numpy as np
+
+from segfuse._runtime.jit import inline, kernel
+from segfuse._runtime.simd import SIMD_WIDTH, load, multiply_add, splat, total
+from segfuse.core.arrays import Floats
+from segfuse.methods.hierarchy import rag as column
+from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
+
+PHOTO = 481 * 321  # pixels in the photos that the model was fitted on
+
+# The family of each feature, in order: of the smaller region, the larger, the pair, and the views.
+REGION = (*["shape"] * 6, *["edges"] * 3)
+PAIR = (*["edges"] * 8, *["colour"] * 4, *["shape"] * 7)
+VIEWS = ("ensemble", "colour", "embedding")
+PER_VIEW = 2
+
+PERIMETER, OUTLINE, WEAKEST = range(3)
+REGION_FEATURES, PAIR_FEATURES = len(REGION), len(PAIR)
+FIRST_VIEW = 2 * REGION_FEATURES + PAIR_FEATURES
+MEAN_EDGE = 2 * REGION_FEATURES + 1
+
+
+def families(views: int) -> list[str]:
+    """Each feature's family. Views beyond the usual ones are a backbone's."""
+    named = [*VIEWS, *["backbone"] * (views - len(VIEWS))]
+    return [*REGION, *REGION, *PAIR, *(name for name in named for _ in range(PER_VIEW))]
+
+
+@kernel
+def describe_pairs(graph: RegionAdjacencyGraph, height: int, width: int) -> Floats:
+    """`[border, feature]`. A small image counts as if it were enlarged to a photo's size."""
+    zoom = math.sqrt(max(1, PHOTO / (height * width)))
+    outlines, vectors = _outlines(graph), view_vectors(graph)
+    own = np.empty((len(graph.regions), REGION_FEATURES), np.float32)
+    for region in range(len(own)):
+        _describe_region(graph.regions[region], outlines[region], zoom, height, own[region])
+
+    views = graph.views.size - 1
+    features = np.empty((len(graph.pairs), FIRST_VIEW + PER_VIEW * views), np.float32)
+    for border, (small, large) in enumerate(graph.pairs):
+        if graph.regions[small, column.AREA] > graph.regions[large, column.AREA]:
+            small, large = large, small
+        row, sums = features[border], graph.borders[border]
+        for feature in range(REGION_FEATURES):
+            row[feature], row[REGION_FEATURES + feature] = own[small, feature], own[large, feature]
+        regions = graph.regions[small], graph.regions[large]
+        _describe_pair(
+            regions, (outlines[small], outlines[large]), sums, zoom, row[2 * REGION_FEATURES :]
+        )
+        for view in range(views):
+            place = FIRST_VIEW + PER_VIEW * view
+            row[place] = view_distance(graph, vectors, view, small, large)
+            row[place + 1] = sums[column.CONTRAST + view] / sums[column.LENGTH]
+    return features
+
+
+@kernel
+def view_vectors(graph: RegionAdjacencyGraph) -> Floats:
+    """Each region's means. Of a histogram the root, so that distances are Hellinger's."""
+    vectors = np.empty_like(graph.regions)
+    for region in range(len(vectors)):
+        sums, vector = graph.regions[region], vectors[region]
+        per_pixel = np.float32(1) / sums[column.AREA]
+        for place in range(vector.size):
+            vector[place] = sums[place] * per_pixel
+        shares = vector[SIMD_WIDTH : graph.views[graph.histograms]]
+        for place in range(shares.size):
+            shares[place] = math.sqrt(shares[place])
+    return vectors
+
+
+@inline
+def view_distance(
+    graph: RegionAdjacencyGraph, vectors: Floats, view: int, first: int, second: int
+) -> float:
+    squares, width = splat(0), vectors.shape[1]
+    for place in range(graph.views[view], graph.views[view + 1], SIMD_WIDTH):
+        one, other = load(vectors, first * width + place), load(vectors, second * width + place)
+        apart = multiply_add(one, splat(-1), other)
+        squares = multiply_add(apart, apart, squares)
+    return math.sqrt(total(squares))
+
+
+@kernel
+def _outlines(graph: RegionAdjacencyGraph) -> Floats:
+    """The length of each region's borders, the edge strength along them, and its weakest one."""
+    outlines = np.zeros((len(graph.regions), 3), np.float32)
+    outlines[:, WEAKEST] = 1
+    for border in range(len(graph.pairs)):
+        length, edge = graph.borders[border, column.LENGTH], graph.borders[border, column.EDGE]
+        for side in range(2):
+            outline = outlines[graph.pairs[border, side]]
+            outline[PERIMETER] += length
+            outline[OUTLINE] += edge
+            outline[WEAKEST] = min(outline[WEAKEST], edge / length)
+    return outlines
+
+
+@inline
+def _describe_region(sums: Floats, outline: Floats, zoom: float, height: int, out: Floats) -> None:
+    area, perimeter = sums[column.AREA], outline[PERIMETER] + sums[column.FRAME]
+    x, y = sums[column.X] / area, sums[column.Y] / area
+    wide = math.sqrt(max(sums[column.XX] / area - x * x, 0)) + 1
+    high = math.sqrt(max(sums[column.YY] / area - y * y, 0)) + 1
+    out[0] = math.log(np.float32(min(area * zoom**2, PHOTO)))
+    out[1] = math.sqrt(area) / perimeter
+    out[2] = sums[column.FRAME] / perimeter
+    out[3] = wide / (wide + high)
+    out[4] = min(math.sqrt(area) / (wide + high), 2)
+    out[5] = y / height
+    out[6] = sums[column.INNER_LOGIT] / area
+    out[7] = sums[column.INNER_EDGE] / area
+    out[8] = outline[WEAKEST]
+
+
+@inline
+def _describe_pair(
+    regions: tuple[Floats, Floats],
+    outlines: tuple[Floats, Floats],
+    sums: Floats,
+    zoom: float,
+    out: Floats,
+) -> None:
+    length, size = sums[column.LENGTH], math.sqrt(regions[1][column.AREA])
+    out[0] = sums[column.LOGIT] / length
+    out[1] = sums[column.EDGE] / length
+    out[2] = sums[column.FAINT] / length
+    out[3] = sums[column.CLEAR] / length
+    out[4] = sums[column.STRONG] / length
+    out[5] = (outlines[0][OUTLINE] - sums[column.EDGE]) / (outlines[0][PERIMETER] - length + 4)
+    out[6] = (outlines[1][OUTLINE] - sums[column.EDGE]) / (outlines[1][PERIMETER] - length + 4)
+    out[7] = sums[column.STEP_EDGE] / length
+    out[8] = sums[column.COLOUR_STEP] / length
+    out[9] = math.sqrt(abs(_apart(regions, column.LIGHT)))
+    out[10] = math.sqrt(abs(_apart(regions, column.GREEN_RED)))
+    out[11] = math.sqrt(abs(_apart(regions, column.BLUE_YELLOW)))
+    out[12] = math.log(np.float32(min(length * zoom, 3000)))
+    out[13] = length / (outlines[0][PERIMETER] + regions[0][column.FRAME])
+    out[14] = length / (outlines[1][PERIMETER] + regions[1][column.FRAME])
+    out[15] = min(length / math.sqrt(regions[0][column.AREA]), 10)
+    out[16] = sums[column.UPRIGHT] / length
+    out[17] = min(abs(_apart(regions, column.X)) / size, 3)
+    out[18] = max(-3, min(_apart(regions, column.Y) / size, 3))
+
+
+@inline
+def _apart(regions: tuple[Floats, Floats], sum_: int) -> float:
+    first, second = regions
+    return first[sum_] / first[column.AREA] - second[sum_] / second[column.AREA]

@@ -1,0 +1,81 @@
+"""A run of `hierarchy`."""
+
+from typing import cast
+
+import numpy as np
+
+from segfuse._runtime.progress import Progress
+from segfuse._runtime.threads import Threads
+from segfuse.core.arrays import Bytes
+from segfuse.core.hierarchy import DEFAULT_LEVEL, Hierarchy
+from segfuse.core.linkage import pruned, ultrametric_contour_map
+from segfuse.image.picture import Picture
+from segfuse.image.pyramid import Pyramid
+from segfuse.methods.ensemble.colour import ColourSpace
+from segfuse.methods.hierarchy import HierarchyOptions, working_side
+from segfuse.methods.hierarchy.ensemble import MEMBER_SPACES, HierarchyEnsemble
+from segfuse.methods.hierarchy.evidence import gather
+from segfuse.methods.hierarchy.flat_zones import hierarchy_of_flat_zones
+from segfuse.methods.hierarchy.merging import merge
+from segfuse.methods.hierarchy.model import merge_classifier, shipped
+from segfuse.methods.hierarchy.tree import hierarchy_of, redrawn
+from segfuse.methods.nn.edge_network import EdgePrediction, predict_edges, upsample_if_small
+from segfuse.methods.nn.layers import Layers
+from segfuse.methods.segmentation import Member, Segmentation
+
+PIXELS_PER_LEAF = 256  # at the working size: finer levels are noise, and slow to enlarge
+FEWEST_LEAVES = 64  # that pruning leaves of a small image
+SMALLEST_PIECE = 8  # working pixels that may break off a leaf at full size, and count as one
+
+
+class HierarchyRun:
+    """The ensemble's parts are its colour spaces, with one member each."""
+
+    def __init__(self, picture: Picture, options: HierarchyOptions) -> None:
+        self._picture, self._options = picture, options
+        size = working_side(picture.rgb.shape[0], picture.rgb.shape[1], options)
+        self._pyramid = Pyramid(picture, size, averaged=True)
+        self._ensemble = HierarchyEnsemble(self._pyramid.working, options["seed"])
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return MEMBER_SPACES
+
+    def generate(self, part: str) -> tuple[Member, ...]:
+        return (self._ensemble.member(cast(ColourSpace, part)),)
+
+    def fuse(
+        self, members: tuple[Member, ...], threads: Threads, progress: Progress
+    ) -> Segmentation:
+        progress("edges", 0.0)
+        if hierarchy := hierarchy_of_flat_zones(self._picture):
+            weights = np.ones(len(members))
+            progress("refinement", 0.0)
+        else:
+            rgb = self._pyramid.working
+            layers, prediction = self._predict_edges(upsample_if_small(rgb), threads)
+            progress("merging", 0.0)
+            leaves, graph, weights = gather(rgb, prediction, [member.runs for member in members])
+            merged = hierarchy_of(leaves, merge(graph, rgb.shape[:2], merge_classifier(layers)))
+            progress("refinement", 0.0)
+            hierarchy = self._at_full_size(merged)
+
+        regions, level = self._options["regions"], self._options["level"]
+        if regions is None and level is None:
+            level = DEFAULT_LEVEL
+        labels = hierarchy.cut(regions=regions, level=level)
+        contours = ultrametric_contour_map(hierarchy)
+        return Segmentation(labels, contours, members, weights, (), hierarchy)
+
+    def _predict_edges(self, rgb: Bytes, threads: Threads) -> tuple[Layers, EdgePrediction]:
+        layers = shipped("hierarchy")
+        return layers, predict_edges(rgb, layers)
+
+    def _at_full_size(self, merged: Hierarchy) -> Hierarchy:
+        pixels = merged.leaves.height * merged.leaves.width
+        merged = pruned(merged, max(FEWEST_LEAVES, pixels // PIXELS_PER_LEAF))
+        enlarged = self._pyramid.interpolated(merged.leaves)
+        if enlarged is merged.leaves:
+            return merged
+        smallest = SMALLEST_PIECE * enlarged.height * enlarged.width // pixels
+        return redrawn(merged, enlarged, self._picture.rgb, smallest)

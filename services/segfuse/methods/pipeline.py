@@ -1,0 +1,148 @@
+"""Segment an image: generate a method's ensemble, then fuse it."""
+
+import hashlib
+from pkgutil import resolve_name
+from typing import Any, Protocol, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segfuse._runtime.progress import Progress, ignore_progress
+from segfuse._runtime.threads import Threads
+from segfuse.core.options import document_options
+from segfuse.errors import ModelError
+from segfuse.image.picture import Picture
+from segfuse.methods.method import Run
+from segfuse.methods.segmentation import Member, Segmentation
+from segfuse.methods.table import (
+    DEFAULT_METHOD,
+    METHOD_OPTIONS,
+    METHODS,
+    MethodName,
+    SegmentOptions,
+    missing,
+    parse_method_options,
+)
+
+
+class Parts(Protocol):
+    """Where a run keeps each part of its ensemble, so that another run can reuse it."""
+
+    def get(self, part: str, /) -> tuple[Member, ...] | None: ...
+
+    def __setitem__(self, part: str, members: tuple[Member, ...], /) -> None: ...
+
+
+def segment(
+    image: NDArray[Any],
+    method: MethodName = DEFAULT_METHOD,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    checkpoint: dict[str, Any] | None = None,
+    **options: Unpack[SegmentOptions],
+) -> Segmentation:
+    """Divide an image into regions.
+
+    Parameters
+    ----------
+    image : (H, W), (H, W, 3) or (H, W, 4) ndarray
+        Grey, RGB or RGBA, in any real dtype. It is never changed.
+    method : {"hierarchy", "deep", "fmbfm", "nmf", "fastcon"}, default "hierarchy"
+        "hierarchy" finds edges with a small network, and merges the basins between them by a
+        learned model, into regions at every level of detail [1]_. "deep" adds the features of
+        DINOv2 [2]_. The others have no trained weights, and fuse k-means maps: "fmbfm" by the
+        F-measure [3]_, "nmf" and "fastcon" by matrix factorisation [4]_.
+    threads : int, optional
+        How many threads to use; by default one per core. The result does not depend on it.
+    progress : callable, optional
+        Called on this thread with the stage and the share that is done. May raise to cancel.
+    checkpoint : dict, optional
+        Receives the ensemble, part by part. A later run reuses what it holds for the same image
+        and ensemble options.
+    **options
+        Those of the method, under Other Parameters.
+
+    Returns
+    -------
+    Segmentation
+        The `labels` at the image's size, their boundary strength, and the ensemble.
+
+    Other Parameters
+    ----------------
+    {options}
+
+    Raises
+    ------
+    InputError
+        If the array is no image, or the method or an option is wrong.
+    ModelError
+        If "deep" lacks its packages, its pretrained model or its device.
+
+    References
+    ----------
+    .. [1] P. Arbelaez, M. Maire, C. Fowlkes and J. Malik, "Contour detection and hierarchical
+           image segmentation", IEEE TPAMI 33(5), 2011.
+    .. [2] M. Oquab et al., "DINOv2: learning robust visual features without supervision", 2023.
+    .. [3] C. Helou and M. Mignotte, "A precision-recall criterion based consensus model for
+           fusing multiple segmentations".
+    .. [4] Ghosh, Pfeiffer and Mulligan, on the consensus of segmentations by non-negative matrix
+           factorisation, WACV 2009.
+
+    Examples
+    --------
+    >>> import segfuse
+    >>> result = segfuse.segment(segfuse.read_image("examples/coffee.jpg"), regions=12)
+    >>> result.labels.shape, result.region_count
+    ((321, 481), 12)
+    """
+    checked, picture = parse_method_options(method, options), Picture.of(image)
+    progress = METHODS[method].in_stages(progress or ignore_progress)
+    parts = {} if checkpoint is None else checkpoint.setdefault(_key(method, picture, checked), {})
+    progress("ensemble", 0.0)
+    return complete(start(method, picture, checked), parts, threads, progress)
+
+
+document_options(segment, METHOD_OPTIONS)
+
+
+def start(method: str, picture: Picture, options: SegmentOptions) -> Run:
+    """Load a method and set it to work on a picture."""
+    if cure := missing(method):
+        raise ModelError(cure)
+    return resolve_name(METHODS[method].run)(picture, options)
+
+
+def complete(run: Run, parts: Parts, threads: int | None, progress: Progress) -> Segmentation:
+    """Add to `parts` those of the run's ensemble that it lacks, and fuse them all."""
+    found = {name: members for name in run.parts if (members := parts.get(name))}
+    lacking = [name for name in run.parts if name not in found]
+    with Threads(threads) as pool:
+        for name, members in zip(lacking, pool.map(run.generate, lacking), strict=True):
+            parts[name] = found[name] = members
+            progress("ensemble", len(found) / len(run.parts))
+        ensemble = tuple(member for name in run.parts for member in found[name])
+        return run.fuse(ensemble, pool, progress)
+
+
+def warm_up() -> None:
+    """Compile or load every kernel and table, so that no later run waits. It loads no backbone.
+
+    Examples
+    --------
+    >>> import segfuse
+    >>> segfuse.methods.warm_up()
+    """
+    picture = Picture(np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8))
+    for name in (name for name, method in METHODS.items() if not method.requires):
+        run = start(name, picture, parse_method_options(name, {"working_size": 32}))
+        complete(run, {}, 1, ignore_progress)
+
+
+def _key(method: str, picture: Picture, options: SegmentOptions) -> str:
+    """A digest of all that decides an ensemble."""
+    deciding = [each for each in options.items() if each[0] not in METHODS[method].fusion_only]
+    digest = hashlib.sha256(f"{method} {picture.rgb.shape} {deciding}".encode())
+    digest.update(picture.rgb.data)
+    digest.update(b"" if picture.valid is None else picture.valid.data)
+    return digest.hexdigest()

@@ -1,0 +1,119 @@
+"""What a segmentation method returns."""
+
+from dataclasses import dataclass
+
+from segfuse.core.arrays import Doubles, Floats, Ints
+from segfuse.core.hierarchy import Hierarchy
+from segfuse.core.label_map import LabelMap
+from segfuse.core.runs import Runs
+from segfuse.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One weak segmentation of a method's ensemble.
+
+    Attributes
+    ----------
+    name : str
+        How it was made: for example its colour space, bins to a channel (q) and clusters (K).
+    labels : (h, w) ndarray of int32
+        From 1, at the working size, or for a hierarchy at half of it. A label of `fmbfm` is one
+        4-connected region. Those of the other methods are clusters, which may be in many pieces.
+    runs : Runs
+        The labels as they are kept, in run-length encoding.
+
+    Examples
+    --------
+    >>> import segfuse
+    >>> member = segfuse.segment(segfuse.read_image("examples/coffee.jpg")).members[0]
+    >>> member.name, member.labels.shape
+    ('hsv q=5 K=8', (161, 241))
+    """
+
+    name: str
+    runs: Runs
+
+    @property
+    def labels(self) -> Ints:
+        """The label map."""
+        return self.runs.decode()
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """What `segment` returns: an image's regions, and the evidence behind them.
+
+    Attributes
+    ----------
+    labels : (H, W) ndarray of int32
+        At the image's size: 1..n, each one 4-connected region; 0 where the image has no value.
+    region_count : int
+        n.
+    boundaries : (H, W) ndarray of float32
+        Boundary strength from 0 to 1, on the pixels whose right or lower neighbour is in another
+        region. Of a hierarchy it is the ultrametric contour map, over all its leaves.
+    members : tuple of Member
+        The ensemble.
+    weights : (N,) ndarray of float64
+        Each member's weight. Their mean is 1.
+    energy : tuple of float
+        The fusion's objective at the start, then after each sweep. A hierarchy has none.
+    hierarchy : Hierarchy or None
+        Every level of detail, from the methods `hierarchy` and `deep`. `labels` is one cut of it.
+
+    Examples
+    --------
+    >>> import segfuse
+    >>> result = segfuse.segment(segfuse.read_image("examples/coffee.jpg"))
+    >>> result.boundaries.shape, len(result.members)
+    ((321, 481), 6)
+    """
+
+    labels: Ints
+    boundaries: Floats
+    members: tuple[Member, ...]
+    weights: Doubles
+    energy: tuple[float, ...]
+    hierarchy: Hierarchy | None = None
+
+    @property
+    def region_count(self) -> int:
+        """The number of regions in `labels`."""
+        return int(self.labels.max())
+
+    @property
+    def label_map(self) -> LabelMap:
+        """`labels`, with what its ids mean."""
+        return LabelMap.of(self.labels, void=0)
+
+    def cut(self, *, regions: int | None = None, level: float | None = None) -> Ints:
+        """The label map at another level of detail. A finer cut only splits a coarser one.
+
+        Parameters
+        ----------
+        regions : int, optional
+            How many regions, or all the leaves if they are fewer.
+        level : float, optional
+            In place of `regions`: from 0 (finest) to 1 (one region).
+
+        Returns
+        -------
+        (H, W) ndarray of int32
+            A map like `labels`.
+
+        Raises
+        ------
+        InputError
+            Unless just one of the two is given, and the result has a hierarchy.
+
+        Examples
+        --------
+        >>> import segfuse
+        >>> result = segfuse.segment(segfuse.read_image("examples/coffee.jpg"))
+        >>> int(result.cut(regions=4).max()), int(result.cut(level=1).max())
+        (4, 1)
+        """
+        if self.hierarchy is None:
+            raise InputError("this result has one level of detail: use the method hierarchy")
+        return self.hierarchy.cut(regions=regions, level=level)

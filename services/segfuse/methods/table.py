@@ -1,0 +1,45 @@
+"""The table of segmentation methods."""
+
+from collections.abc import Mapping
+from importlib.util import find_spec
+from typing import Literal
+
+from segfuse.core.options import parse_options
+from segfuse.errors import InputError
+from segfuse.methods.deep import DEEP, DeepOptions
+from segfuse.methods.factorisation import FASTCON, NMF, NmfOptions
+from segfuse.methods.fmbfm import FMBFM, FmbfmOptions
+from segfuse.methods.hierarchy import HIERARCHY
+from segfuse.methods.method import Method
+
+MethodName = Literal["hierarchy", "deep", "fmbfm", "nmf", "fastcon"]
+DEFAULT_METHOD: MethodName = "hierarchy"
+METHODS: Mapping[str, Method] = {
+    "hierarchy": HIERARCHY,
+    "deep": DEEP,
+    "fmbfm": FMBFM,
+    "nmf": NMF,
+    "fastcon": FASTCON,
+}
+METHOD_OPTIONS = {name: method.options for name, method in METHODS.items()}
+
+
+class SegmentOptions(DeepOptions, FmbfmOptions, NmfOptions, total=False):
+    """The keywords of all methods together, for type checkers and editors."""
+
+
+def parse_method_options(method: str, values: Mapping[str, object]) -> SegmentOptions:
+    """The checked options of a method; an `InputError` if it or any of them is wrong."""
+    if method not in METHODS:
+        raise InputError(f"unknown method {method!r}: the methods are {', '.join(METHODS)}")
+    return parse_options(METHODS[method].options, values)
+
+
+def missing(method: str) -> str | None:
+    """How to install what a method lacks here. None if it can run."""
+    if all(map(find_spec, METHODS[method].requires)):
+        return None
+    return (
+        f"the method {method} needs the extra segfuse[{method}]: "
+        f"in segfuse's folder, run pip install '.[{method}]'"
+    )

@@ -1,0 +1,85 @@
+"""Saving one output of a result, chosen by the file's name."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from segfuse.errors import InputError
+from segfuse.fusion.consensus import Consensus
+from segfuse.image.picture import Picture
+from segfuse.io.files import write_atomically
+from segfuse.methods.segmentation import Segmentation
+from segfuse.outputs.table import SEGMENTATION_OUTPUTS, outputs_with
+
+
+def save(
+    path: str | os.PathLike[str],
+    result: Segmentation | Consensus,
+    image: NDArray[Any] | None = None,
+    *,
+    output: str | None = None,
+    image_name: str = "",
+    regions: int | None = None,
+    level: float | None = None,
+) -> None:
+    """Write one output of a segmentation or of a consensus. Nobody ever sees half of the file.
+
+    Both have labels.png, labels.tif, labels.npy, labels.json, overlay.png, mean.png,
+    regions.json, regions.csv, regions.geojson and coco.json. A segmentation also has
+    boundaries.png, ensemble.png and hierarchy.json. A consensus also has disagreement.png,
+    disagreement.npy, report.json and inputs.csv.
+
+    Parameters
+    ----------
+    path : path-like
+        The file. Unless `output` is given, the end of its name says what to write:
+        `cat.overlay.png`, `cat_coco.json`, or just `cat.tif` where one output has that suffix.
+    result : Segmentation or Consensus
+        What `segment` or `fuse` returned.
+    image : ndarray, optional
+        The image that was labelled, for the outputs that show or measure its colours.
+    output : str, optional
+        The name of the output, such as "overlay.png".
+    image_name : str, optional
+        The `file_name` to give the image in COCO JSON.
+    regions, level : optional
+        Write this cut of the result's hierarchy in place of its `labels`: see `Segmentation.cut`.
+
+    Raises
+    ------
+    InputError
+        If the name picks no output, or the output needs an image or a hierarchy that is lacking.
+
+    Examples
+    --------
+    >>> import segfuse
+    >>> image = segfuse.read_image("examples/coffee.jpg")
+    >>> result = segfuse.segment(image)
+    >>> segfuse.save("out/coffee.overlay.png", result, image)
+    >>> segfuse.save("out/coffee.coco.json", result, regions=5)
+    >>> len(segfuse.read_masks("out/coffee.coco.json"))
+    5
+    """
+    is_consensus = isinstance(result, Consensus)
+    known = outputs_with("consensus", "image") if is_consensus else SEGMENTATION_OUTPUTS
+    chosen = known.get(output or _output_for(Path(path), known))
+    if chosen is None:
+        raise InputError(f"{path}: end the name with, or give as output, one of {', '.join(known)}")
+    if regions is not None or level is not None:
+        if isinstance(result, Consensus):
+            raise InputError("a consensus has one level of detail: give neither regions nor level")
+        result = replace(result, labels=result.cut(regions=regions, level=level))
+    picture = Picture.of(image) if image is not None and "image" in chosen.needs else None
+    write_atomically(path, chosen.render(result, picture, image_name))
+
+
+def _output_for(path: Path, known: Iterable[str]) -> str:
+    suffix = path.suffix.lower().replace(".tiff", ".tif")
+    names = [name for name in known if Path(name).suffix == suffix]
+    if len(names) > 1:
+        names = [name for name in names if path.stem.lower().endswith(Path(name).stem)]
+    return names[0] if names else ""

@@ -1,0 +1,244 @@
+"""The table of what a result can be written as."""
+
+import json
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from segfuse.core.hierarchy import Hierarchy
+from segfuse.core.label_map import LabelMap
+from segfuse.errors import InputError
+from segfuse.fusion.consensus import Consensus
+from segfuse.image.picture import Picture
+from segfuse.io.coco import coco_document
+from segfuse.io.encoders import encode_array, encode_csv, encode_json, encode_picture
+from segfuse.io.geojson import geojson_document
+from segfuse.io.label_writers import encode_npy, encode_png, encode_runs, encode_tiff
+from segfuse.methods.segmentation import Segmentation
+from segfuse.outputs.contact_sheet import contact_sheet
+from segfuse.outputs.heat_map import heat_map
+from segfuse.outputs.pictures import grey_levels, mean_colour_picture, overlay
+from segfuse.outputs.region_table import Region, region_rows, region_table
+from segfuse.outputs.report_tables import disputed_region_rows, input_rows
+
+Need = Literal["segmentation", "hierarchy", "consensus", "image"]
+"""What an output may need besides a label map."""
+
+PNG, JSON, CSV, NPY = "image/png", "application/json", "text/csv", "application/octet-stream"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What an output is made from."""
+
+    result: Segmentation | Consensus
+    given_picture: Picture | None
+    image_name: str
+
+    @cached_property
+    def label_map(self) -> LabelMap:
+        return self.result.label_map
+
+    @property
+    def segmentation(self) -> Segmentation:
+        assert isinstance(self.result, Segmentation)
+        return self.result
+
+    @property
+    def consensus(self) -> Consensus:
+        assert isinstance(self.result, Consensus)
+        return self.result
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        if self.segmentation.hierarchy is None:
+            raise InputError("this result has no hierarchy to write: use the method hierarchy")
+        return self.segmentation.hierarchy
+
+    @property
+    def picture(self) -> Picture:
+        if self.given_picture is None:
+            raise InputError("this output shows the image's colours: pass the image too")
+        if (shape := self.given_picture.rgb.shape[:2]) != self.result.labels.shape:
+            raise InputError(
+                f"the image has shape {shape} and the labels {self.result.labels.shape}: "
+                "pass the image that was segmented"
+            )
+        return self.given_picture
+
+
+@dataclass(frozen=True)
+class Output:
+    """One kind of result file."""
+
+    name: str
+    media_type: str
+    description: str
+    encode: Callable[[Subject], bytes]
+    needs: Set[Need] = frozenset()
+
+    def render(
+        self, result: Segmentation | Consensus, picture: Picture | None = None, image_name: str = ""
+    ) -> bytes:
+        """The file's content. The image's name goes where a format has a field for it."""
+        return self.encode(Subject(result, picture, image_name))
+
+
+def _regions(of: Subject) -> list[Region]:
+    return region_table(of.label_map, of.segmentation.boundaries, of.picture.rgb)
+
+
+def _ensemble(of: Subject) -> bytes:
+    result = of.segmentation
+    return encode_picture(contact_sheet(of.picture.rgb, result.members, result.weights))
+
+
+def _hierarchy(of: Subject) -> bytes:
+    leaves = of.hierarchy.leaves
+    return encode_json(
+        {
+            "width": leaves.width,
+            "height": leaves.height,
+            "heights": of.hierarchy.heights.tolist(),
+            "lengths": leaves.lengths.tolist(),
+            "leaves": leaves.labels.tolist(),
+        }
+    )
+
+
+OUTPUTS = (
+    Output(
+        "labels.png",
+        PNG,
+        "The label map: with a palette for ids to 255, else 16-bit for ids to 65,535",
+        lambda of: encode_png(of.label_map),
+    ),
+    Output(
+        "labels.tif", "image/tiff", "The label map as a TIFF", lambda of: encode_tiff(of.label_map)
+    ),
+    Output(
+        "labels.npy", NPY, "The label map as a NumPy array", lambda of: encode_npy(of.result.labels)
+    ),
+    Output(
+        "labels.json",
+        JSON,
+        "The label map as runs in reading order",
+        lambda of: encode_runs(of.label_map),
+    ),
+    Output(
+        "overlay.png",
+        PNG,
+        "The image with its regions outlined",
+        lambda of: encode_picture(overlay(of.picture.rgb, of.result.labels), of.picture.valid),
+        {"image"},
+    ),
+    Output(
+        "mean.png",
+        PNG,
+        "Each region in its mean colour",
+        lambda of: encode_picture(
+            mean_colour_picture(of.picture.rgb, of.label_map), of.picture.valid
+        ),
+        {"image"},
+    ),
+    Output(
+        "boundaries.png",
+        PNG,
+        "Boundary strength, from black for 0 to white for 1",
+        lambda of: encode_picture(grey_levels(of.segmentation.boundaries)),
+        {"segmentation"},
+    ),
+    Output(
+        "ensemble.png",
+        PNG,
+        "Every member of the ensemble, with its weight",
+        _ensemble,
+        {"segmentation", "image"},
+    ),
+    Output(
+        "regions.json",
+        JSON,
+        "Each region's area, box, centroid, mean colour, neighbours and boundary strength",
+        lambda of: encode_json([vars(region) for region in _regions(of)]),
+        {"segmentation", "image"},
+    ),
+    Output(
+        "regions.csv",
+        CSV,
+        "The table of regions, for spreadsheets",
+        lambda of: encode_csv(region_rows(_regions(of))),
+        {"segmentation", "image"},
+    ),
+    Output(
+        "disagreement.png",
+        PNG,
+        "A heat map of where a fusion's inputs disagree",
+        lambda of: encode_picture(heat_map(of.consensus.disagreement, of.result.labels)),
+        {"consensus"},
+    ),
+    Output(
+        "disagreement.npy",
+        NPY,
+        "For each pixel, the share of a fusion's inputs that disagree",
+        lambda of: encode_array(of.consensus.disagreement),
+        {"consensus"},
+    ),
+    Output(
+        "report.json",
+        JSON,
+        "A fusion's inputs, their pairwise agreement, and its regions with their matches",
+        lambda of: json.dumps(of.consensus.report, allow_nan=False).encode(),
+        {"consensus"},
+    ),
+    Output(
+        "inputs.csv",
+        CSV,
+        "Each input of a fusion: its weight, and its agreement with the others",
+        lambda of: encode_csv(input_rows(of.consensus.report), bom=True),
+        {"consensus"},
+    ),
+    Output(
+        "regions.json",
+        JSON,
+        "The regions, most disputed first, and their match in each input",
+        lambda of: encode_json(of.consensus.report["regions"]),
+        {"consensus"},
+    ),
+    Output(
+        "regions.csv",
+        CSV,
+        "The regions, most disputed first, and their label in each input",
+        lambda of: encode_csv(disputed_region_rows(of.consensus.report), bom=True),
+        {"consensus"},
+    ),
+    Output(
+        "regions.geojson",
+        "application/geo+json",
+        "The regions as polygons with holes, in pixel coordinates",
+        lambda of: encode_json(geojson_document(of.label_map)),
+    ),
+    Output(
+        "coco.json",
+        JSON,
+        "The regions as a COCO data set with RLE masks",
+        lambda of: encode_json(coco_document(of.label_map, of.image_name)),
+    ),
+    Output(
+        "hierarchy.json",
+        JSON,
+        "The finest regions and the levels at which they join, from which any cut follows",
+        _hierarchy,
+        {"segmentation", "hierarchy"},
+    ),
+)
+
+
+def outputs_with(*at_hand: Need) -> Mapping[str, Output]:
+    """By name, the outputs that need no more than this."""
+    return {output.name: output for output in OUTPUTS if output.needs <= set(at_hand)}
+
+
+SEGMENTATION_OUTPUTS = outputs_with("segmentation", "hierarchy", "image")
+CONSENSUS_OUTPUTS = outputs_with("consensus")
+"""Those of a fusion that has only its maps."""
