@@ -124,20 +124,20 @@ def main():
         deep = deep_megabytes(single, apis[0])
     rate, ensemble = dict(enumerate(served_rates, 1)), dict(enumerate(heavy, 1))
 
-    print("| Figure | Measured | Ratio | Target |\n|---|---|---|---|")
+    print("| Figure | Measured | Ratio |\n|---|---|---|")
     print(
         f"| Waited-for HTTP job against the in-process call | {served * 1e3:.0f} ms, "
-        f"{direct * 1e3:.0f} ms | {served / direct:.2f} | at most 1.25 |\n"
+        f"{direct * 1e3:.0f} ms | {served / direct:.2f} |\n"
         f"| Two worker processes against one | {rate[2]:.1f}, {rate[1]:.1f} jobs/s | "
-        f"{rate[2] / rate[1]:.2f} | at least 1.6 |\n"
+        f"{rate[2] / rate[1]:.2f} |\n"
         f"| Two worker processes against a bare loop on two cores | {rate[2]:.1f}, {bare:.1f} "
-        f"jobs/s | {rate[2] / bare:.2f} | at least 0.8 |\n"
+        f"jobs/s | {rate[2] / bare:.2f} |\n"
         f"| Ensemble at working size {HEAVY}, one process against two | {ensemble[1]:.2f} s, "
-        f"{ensemble[2]:.2f} s | {ensemble[1] / ensemble[2]:.2f} | at least 1.5 |\n"
-        f"| Largest worker process after ordinary jobs | {memory:.0f} MB | | under 500 MB |\n"
-        f"| Largest worker process after `deep` | {deep:.0f} MB | | under 1,500 MB |\n"
+        f"{ensemble[2]:.2f} s | {ensemble[1] / ensemble[2]:.2f} |\n"
+        f"| Largest worker process after ordinary jobs | {memory:.0f} MB | |\n"
+        f"| Largest worker process after `deep` | {deep:.0f} MB | |\n"
         f"| One job in Redis, with its {len(PHOTO) / 1e3:.0f} kB upload | {stored:.0f} kB, "
-        f"{redis_cpu:.1f} ms of CPU | | |"
+        f"{redis_cpu:.1f} ms of CPU | |"
     )
 
 

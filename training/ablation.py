@@ -49,7 +49,7 @@ def main(bsds: Path) -> None:
     family = families(held[0].graph.views.size - 1)
 
     print(
-        "| Merge classifier | PRI | VoI | Covering | Boundary F | Log loss |\n|---|---|---|---|---|---|"
+        "| Merge classifier | PRI | VoI | Covering | Boundary F | Log loss |\n" + "|---" * 6 + "|"
     )
     for title, left_out in WITHOUT.items():
         hidden = np.flatnonzero(np.isin(family, left_out)).tolist()

@@ -85,7 +85,7 @@ def outliers(lab):
             records[count, tau].append(record_of(finished(fusion.labels, rgb), truths))
             weights[count, tau].append(fusion.weights[len(members) :].sum() / fusion.weights.sum())
     print_table(
-        f"Outliers planted among {len(members)} members ({len(weights[0, DEFAULTS['tau']])} images)",
+        f"Outliers among {len(members)} members ({len(weights[0, DEFAULTS['tau']])} images)",
         ["Planted", "tau", "Their share of the weight", *SCORES],
         [
             [count, f"{tau:g}", f"{fmean(weights[count, tau]):.1%}", *score_cells(each)]

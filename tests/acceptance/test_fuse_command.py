@@ -1,6 +1,7 @@
 """`segfuse fuse`, as a user types it."""
 
 import csv
+import hashlib
 import json
 from pathlib import Path
 
@@ -109,3 +110,27 @@ def test_a_result_that_was_corrected_by_hand_is_replaced_only_by_force(fuse):
         assert Path("out", name).read_text() == "hours of work"
     assert fuse("a b c -o out --force").status == 0
     assert segfuse.read_labels("out/one.labels.png").shape == MAPS[0].shape
+
+
+def test_a_rerun_fuses_only_what_has_changed(fuse):
+    def redone(line):
+        return ["done before" not in row for row in fuse(line).out.splitlines() if "->" in row]
+
+    assert redone("a b c -o out") == [True, True]
+    summary = Path("out/summary.csv").read_bytes()
+    assert redone("a b c -o out") == [False, False]
+    assert Path("out/summary.csv").read_bytes() == summary
+    segfuse.write_labels("a/one.png", MAPS[1])
+    assert sorted(redone("a b c -o out")) == [False, True]
+    assert_array_equal(segfuse.read_labels("out/one.labels.png"), MAPS[1])
+    assert redone("a b c -o out --keep-specks") == [True, True]
+
+
+def test_a_result_of_version_0_1_is_still_known_as_the_commands_own(fuse):
+    result, record = Path("out/consensus.labels.png"), Path("out/.segfuse/fused")
+    segfuse.write_labels(result, 0 * MAPS[0])
+    assert fuse("a.png b.png c.png -o out").status == 1
+    record.mkdir(parents=True)
+    (record / result.name).write_text(hashlib.sha256(result.read_bytes()).hexdigest())
+    assert fuse("a.png b.png c.png -o out").status == 0
+    assert_array_equal(segfuse.read_labels(result), segfuse.fuse(MAPS).labels)

@@ -1,1 +1,5 @@
 """Scoring a data set: where the results come from, and the report."""
+
+from typing import Literal
+
+ResultKind = Literal["labels", "boundaries"]

@@ -1,7 +1,7 @@
-"""The files that a benchmark leaves: its figures as JSON and CSV, and its pictures."""
+"""A benchmark's report: its figures as a table, as JSON and as CSV, and its pictures."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 
 import numpy as np
@@ -10,6 +10,7 @@ from segfuse.io import encode_csv, write_atomically
 from segfuse.metrics.benchmark import Cut, Record, Sample, Summary, pool_defaults
 from segfuse_cli.benchmark import pictures
 from segfuse_cli.benchmark.tasks import Benchmark
+from segfuse_cli.commands.evaluate import TITLES
 
 Row = dict[str, float | None]
 
@@ -38,6 +39,26 @@ def write_report(
     for name, content in files.items():
         write_atomically(benchmark.folder / name, content)
     return list(files)
+
+
+def score_table(summary: Summary) -> Iterator[list[object]]:
+    default = asdict(summary.default) if summary.default else {}
+    sweeps = dict(summary.regions or {})
+    sweeps |= {f"boundary_{name}": sweep for name, sweep in summary.boundaries or {}}
+    yield ["", "Default", "ODS", "OIS", "ODS threshold"]
+    for name, (title, _) in TITLES.items():
+        if sweep := sweeps.get(name):
+            yield [title, default.get(name), sweep.ods, sweep.ois, f"{sweep.threshold:.3g}"]
+        elif name in default:
+            yield [title, default[name], None, None, None]
+    for title, value in {
+        "Best covering": summary.regions and summary.regions.best_covering,
+        "Area under P-R": summary.boundaries and summary.boundaries.area,
+        "Regions (mean)": summary.mean_regions,
+        "CPU s (median)": summary.median_seconds,
+    }.items():
+        if value:
+            yield [title, f"{value:.4g}"]
 
 
 def _row(record: Record, summary: Summary) -> Row:

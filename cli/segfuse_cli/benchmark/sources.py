@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,7 @@ from segfuse.core import as_labels
 from segfuse.io import LABEL_SUFFIXES, opened, read_variables
 from segfuse.methods import MethodName, SegmentOptions
 from segfuse.metrics.benchmark import Candidate, Sample, files_by_name
-
-ResultKind = Literal["labels", "boundaries"]
+from segfuse_cli.benchmark import ResultKind
 
 
 class CandidateSource(Protocol):

@@ -1,6 +1,7 @@
 """Scoring each sample of a data set. Its record is its task's summary, and so is kept."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,9 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from segfuse.metrics.benchmark import Sample, score
+from segfuse import InputError
+from segfuse.metrics.benchmark import Record, Sample, score
+from segfuse_cli import console
 from segfuse_cli.batch.manifest import OutputPaths
-from segfuse_cli.batch.runner import Product, Task, Work
+from segfuse_cli.batch.runner import Outcome, Product, Task, Work
 from segfuse_cli.benchmark.sources import CandidateSource, MethodSource
 
 FORMAT = 1  # of the records and of the report
@@ -48,3 +51,16 @@ class Benchmark:
         seconds = time.thread_time() - start if isinstance(self.source, MethodSource) else None
         record = score(candidate, sample.truths())
         return Product(record.model_dump(mode="json") | {"seconds": seconds}, {})
+
+
+def records_of(samples: Sequence[Sample], outcomes: Sequence[Outcome]) -> dict[Sample, Record]:
+    """Every sample's record. Figures of a part of the data set would mislead, so none may fail."""
+    statuses = Counter(outcome.status for outcome in outcomes)
+    if resumed := statuses["skipped"]:
+        console.warn(
+            f"{console.counted(resumed, 'image')} scored before: --force scores them again"
+        )
+    if failed := statuses["failed"]:
+        raise InputError(f"{console.counted(failed, 'image')} failed: a rerun keeps the others")
+    records = (Record.model_validate(outcome.summary) for outcome in outcomes)
+    return dict(zip(samples, records, strict=True))

@@ -1,9 +1,6 @@
 """`segfuse benchmark`: a method, or a folder of results, on a whole data set."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -11,20 +8,9 @@ from cyclopts import Parameter, validators
 
 from segfuse import InputError, Limits, ModelError
 from segfuse.methods import DEFAULT_METHOD, MethodName
-from segfuse.metrics.benchmark import (
-    Record,
-    Sample,
-    Summary,
-    even_thresholds,
-    find_samples,
-    summarise,
-)
 from segfuse_cli import console, flags
-from segfuse_cli.batch.runner import Batch, Outcome
-from segfuse_cli.benchmark.report import write_report
-from segfuse_cli.benchmark.sources import CandidateSource, FolderSource, MethodSource, ResultKind
-from segfuse_cli.benchmark.tasks import Benchmark
-from segfuse_cli.commands.evaluate import TITLES
+from segfuse_cli.batch.runner import Batch
+from segfuse_cli.benchmark import ResultKind
 
 
 @flags.method_flags
@@ -76,20 +62,33 @@ def benchmark(
     as_json
         Print the summary as JSON in place of the table.
     """
+    # Imported here, since they load Numba and Matplotlib, which the help does not need.
+    from segfuse.metrics.benchmark import even_thresholds, find_samples, summarise
+    from segfuse_cli.benchmark.report import score_table, write_report
+    from segfuse_cli.benchmark.sources import FolderSource, MethodSource
+    from segfuse_cli.benchmark.tasks import Benchmark, records_of
+
     splits = [name.strip() for names in split or () for name in names.split(",")]
     name = results.resolve().name if results else method
     folder = output or Path("segfuse-benchmark", "-".join([name, *splits]))
     with console.usage_errors():
         samples = find_samples(data, splits)[:limit]
-        run = Benchmark(
-            _source(results, splits, kind, method, given), even_thresholds(thresholds), folder
+        if kind and not results:
+            raise InputError("--kind describes a folder of results: name it with --results")
+        if results and (given or method != DEFAULT_METHOD):
+            raise InputError("--results runs no method: leave out --method and its options")
+        source = (
+            FolderSource(results, splits, kind)
+            if results
+            else MethodSource(cast(MethodName, method), flags.method_options(method, given))
         )
+        run = Benchmark(source, even_thresholds(thresholds), folder)
         tasks = run.tasks(samples)  # a missing file is better found now than after an hour
 
     title = f"{name} on {' + '.join(splits) or data}, {console.counted(len(samples), 'image')}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        records = _records(samples, Batch("Scoring", threads, Limits(), force).run(tasks))
+        records = records_of(samples, Batch("Scoring", threads, Limits(), force).run(tasks))
         summary = summarise(list(records.values()))
         files = write_report(run, records, summary, title)
     except (InputError, ModelError, OSError) as error:
@@ -99,54 +98,5 @@ def benchmark(
         print((folder / "summary.json").read_text())
         return
     console.say(title)
-    console.show_table(_table(summary), decimals=4)
+    console.show_table(score_table(summary), decimals=4)
     console.say(f"In {folder}: {', '.join(files)}")
-
-
-def _source(
-    results: Path | None,
-    splits: Sequence[str],
-    kind: ResultKind | None,
-    method: str,
-    options: dict[str, object],
-) -> CandidateSource:
-    if results is None:
-        if kind:
-            raise InputError("--kind describes a folder of results: name it with --results")
-        return MethodSource(cast(MethodName, method), flags.method_options(method, options))
-    if options or method != DEFAULT_METHOD:
-        raise InputError("--results runs no method: leave out --method and its options")
-    return FolderSource(results, splits, kind)
-
-
-def _records(samples: Sequence[Sample], outcomes: Sequence[Outcome]) -> dict[Sample, Record]:
-    """Every sample's record. Figures of a part of the data set would mislead, so none may fail."""
-    statuses = Counter(outcome.status for outcome in outcomes)
-    if resumed := statuses["skipped"]:
-        console.warn(
-            f"{console.counted(resumed, 'image')} scored before: --force scores them again"
-        )
-    if failed := statuses["failed"]:
-        raise InputError(f"{console.counted(failed, 'image')} failed: a rerun keeps the others")
-    records = (Record.model_validate(outcome.summary) for outcome in outcomes)
-    return dict(zip(samples, records, strict=True))
-
-
-def _table(summary: Summary) -> Iterator[list[object]]:
-    default = asdict(summary.default) if summary.default else {}
-    sweeps = dict(summary.regions or {})
-    sweeps |= {f"boundary_{name}": sweep for name, sweep in summary.boundaries or {}}
-    yield ["", "Default", "ODS", "OIS", "ODS threshold"]
-    for name, (title, _) in TITLES.items():
-        if sweep := sweeps.get(name):
-            yield [title, default.get(name), sweep.ods, sweep.ois, f"{sweep.threshold:.3g}"]
-        elif name in default:
-            yield [title, default[name], None, None, None]
-    for title, value in {
-        "Best covering": summary.regions and summary.regions.best_covering,
-        "Area under P-R": summary.boundaries and summary.boundaries.area,
-        "Regions (mean)": summary.mean_regions,
-        "CPU s (median)": summary.median_seconds,
-    }.items():
-        if value:
-            yield [title, f"{value:.4g}"]

@@ -82,7 +82,7 @@ def _successors(sides: Sides, groups: Labels, tie_break: Bools) -> Indices:
     """The side that follows each within its group. Ties are at corners where a group is pinched."""
     following = np.empty(len(groups), np.intp)
     arriving = np.lexsort((tie_break, sides.x, sides.y_to, groups))
-    following[arriving] = np.lexsort((sides.is_right, sides.x, sides.y_from, groups))
+    following[arriving] = np.lexsort((tie_break, sides.x, sides.y_from, groups))
     return following
 
 

@@ -25,7 +25,14 @@ from segfuse.outputs.report_tables import disputed_region_rows, input_rows
 Need = Literal["segmentation", "hierarchy", "consensus", "image"]
 """What an output may need besides a label map."""
 
-PNG, JSON, CSV, NPY = "image/png", "application/json", "text/csv", "application/octet-stream"
+MEDIA_TYPES = {
+    "png": "image/png",
+    "tif": "image/tiff",
+    "npy": "application/octet-stream",
+    "json": "application/json",
+    "geojson": "application/geo+json",
+    "csv": "text/csv",
+}
 
 
 @dataclass(frozen=True)
@@ -73,10 +80,13 @@ class Output:
     """One kind of result file."""
 
     name: str
-    media_type: str
     description: str
     encode: Callable[[Subject], bytes]
     needs: Set[Need] = frozenset()
+
+    @property
+    def media_type(self) -> str:
+        return MEDIA_TYPES[self.name.rpartition(".")[2]]
 
     def render(
         self, result: Segmentation | Consensus, picture: Picture | None = None, image_name: str = ""
@@ -110,32 +120,24 @@ def _hierarchy(of: Subject) -> bytes:
 OUTPUTS = (
     Output(
         "labels.png",
-        PNG,
         "The label map: with a palette for ids to 255, else 16-bit for ids to 65,535",
         lambda of: encode_png(of.label_map),
     ),
-    Output(
-        "labels.tif", "image/tiff", "The label map as a TIFF", lambda of: encode_tiff(of.label_map)
-    ),
-    Output(
-        "labels.npy", NPY, "The label map as a NumPy array", lambda of: encode_npy(of.result.labels)
-    ),
+    Output("labels.tif", "The label map as a TIFF", lambda of: encode_tiff(of.label_map)),
+    Output("labels.npy", "The label map as a NumPy array", lambda of: encode_npy(of.result.labels)),
     Output(
         "labels.json",
-        JSON,
         "The label map as runs in reading order",
         lambda of: encode_runs(of.label_map),
     ),
     Output(
         "overlay.png",
-        PNG,
         "The image with its regions outlined",
         lambda of: encode_picture(overlay(of.picture.rgb, of.result.labels), of.picture.valid),
         {"image"},
     ),
     Output(
         "mean.png",
-        PNG,
         "Each region in its mean colour",
         lambda of: encode_picture(
             mean_colour_picture(of.picture.rgb, of.label_map), of.picture.valid
@@ -144,89 +146,76 @@ OUTPUTS = (
     ),
     Output(
         "boundaries.png",
-        PNG,
         "Boundary strength, from black for 0 to white for 1",
         lambda of: encode_picture(grey_levels(of.segmentation.boundaries)),
         {"segmentation"},
     ),
     Output(
         "ensemble.png",
-        PNG,
         "Every member of the ensemble, with its weight",
         _ensemble,
         {"segmentation", "image"},
     ),
     Output(
         "regions.json",
-        JSON,
         "Each region's area, box, centroid, mean colour, neighbours and boundary strength",
         lambda of: encode_json([vars(region) for region in _regions(of)]),
         {"segmentation", "image"},
     ),
     Output(
         "regions.csv",
-        CSV,
         "The table of regions, for spreadsheets",
         lambda of: encode_csv(region_rows(_regions(of))),
         {"segmentation", "image"},
     ),
     Output(
         "disagreement.png",
-        PNG,
         "A heat map of where a fusion's inputs disagree",
         lambda of: encode_picture(heat_map(of.consensus.disagreement, of.result.labels)),
         {"consensus"},
     ),
     Output(
         "disagreement.npy",
-        NPY,
         "For each pixel, the share of a fusion's inputs that disagree",
         lambda of: encode_array(of.consensus.disagreement),
         {"consensus"},
     ),
     Output(
         "report.json",
-        JSON,
         "A fusion's inputs, their pairwise agreement, and its regions with their matches",
         lambda of: json.dumps(of.consensus.report, allow_nan=False).encode(),
         {"consensus"},
     ),
     Output(
         "inputs.csv",
-        CSV,
         "Each input of a fusion: its weight, and its agreement with the others",
         lambda of: encode_csv(input_rows(of.consensus.report), bom=True),
         {"consensus"},
     ),
     Output(
         "regions.json",
-        JSON,
         "The regions, most disputed first, and their match in each input",
         lambda of: encode_json(of.consensus.report["regions"]),
         {"consensus"},
     ),
     Output(
         "regions.csv",
-        CSV,
         "The regions, most disputed first, and their label in each input",
         lambda of: encode_csv(disputed_region_rows(of.consensus.report), bom=True),
         {"consensus"},
     ),
     Output(
         "regions.geojson",
-        "application/geo+json",
         "The regions as polygons with holes, in pixel coordinates",
         lambda of: encode_json(geojson_document(of.label_map)),
     ),
     Output(
         "coco.json",
-        JSON,
         "The regions as a COCO data set with RLE masks",
         lambda of: encode_json(coco_document(of.label_map, of.image_name)),
     ),
     Output(
         "hierarchy.json",
-        JSON,
         "The finest regions and the levels at which they join, from which any cut follows",
         _hierarchy,
         {"segmentation", "hierarchy"},

@@ -90,14 +90,14 @@ def test_fitting_is_lloyds_algorithm_from_distinct_samples(seed, shape, clusters
 
 
 @given(seeds, shapes)
-def test_cells_tile_the_image_and_know_their_neighbours(seed, shape):
+def test_superpixels_tile_the_image_and_know_their_neighbours(seed, shape):
     superpixels = Superpixels.of(
         np.random.default_rng(seed).integers(256, size=(*shape, 3), dtype=np.uint8), 4
     )
     assert_array_equal(superpixels.pixels + 1, naive.components(superpixels.pixels + 1))
-    assert_array_equal(superpixels.pieces.areas, np.bincount(superpixels.pixels.ravel()))
-    lengths = np.zeros((superpixels.pieces.areas.size,) * 2, int)
-    np.add.at(lengths, tuple(superpixels.pieces.contacts.T), superpixels.pieces.lengths)
+    assert_array_equal(superpixels.graph.areas, np.bincount(superpixels.pixels.ravel()))
+    lengths = np.zeros((superpixels.graph.areas.size,) * 2, int)
+    np.add.at(lengths, tuple(superpixels.graph.pairs.T), superpixels.graph.lengths)
     assert_array_equal(lengths, np.triu(naive.borders(superpixels.pixels)))
 
     clusters = blobs(seed, shape).astype(np.uint8)

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,8 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image
 from pycocotools.coco import COCO
 
-from segfuse import InputError, Member, Segmentation, fuse, read_labels, save
+from segfuse import InputError, Member, Segmentation, fuse, read_labels, read_masks, save
 from segfuse.core import LabelMap, Runs, strips
+from segfuse.core.label_map import SegmentInfo
 from segfuse.image import Picture
 from segfuse.io import write_atomically
 from segfuse.outputs import SEGMENTATION_OUTPUTS, outputs_with, pictures
@@ -198,6 +200,31 @@ def test_save_tells_the_output_from_the_name(tmp_path):
         save(tmp_path / "cat.png", result, RGB)
     with pytest.raises(InputError, match="the image that was segmented"):
         save(tmp_path / "cat.png", result, RGB[1:], output="mean.png")
+
+
+def test_a_consensus_is_saved_as_shapes_and_pictures_like_a_segmentation(tmp_path):
+    consensus = fuse([HALVES, HALVES, np.roll(HALVES, 3)])
+    for name in ("coco.json", "regions.geojson", "overlay.png", "mean.png"):
+        save(tmp_path / f"fused.{name}", consensus, RGB)
+        save(tmp_path / name, result_of(HALVES), RGB)
+        assert (tmp_path / f"fused.{name}").read_bytes() == (tmp_path / name).read_bytes()
+
+
+def test_a_vote_is_saved_with_its_classes_and_without_its_void(tmp_path):
+    table = {3: SegmentInfo("road", (9, 8, 7), 0.75)}
+    labels = np.array([[0, 3, 3, 4, 255]], np.uint8)
+    consensus = fuse([replace(LabelMap.of(labels), table=table)] * 2, "vote", void=255)
+    for name in ("coco.json", "regions.geojson", "labels.png"):
+        save(tmp_path / name, consensus)
+
+    coco = json.loads((tmp_path / "coco.json").read_text())
+    assert [(each["id"], each["name"]) for each in coco["categories"]] == [(3, "road"), (4, "4")]
+    assert [each["category_id"] for each in coco["annotations"]] == [3, 4]
+    assert [mask.score for mask in read_masks(tmp_path / "coco.json")] == [0.75, None]
+    features = json.loads((tmp_path / "regions.geojson").read_text())["features"]
+    assert [feature["id"] for feature in features] == [3, 4]
+    np.testing.assert_array_equal(read_labels(tmp_path / "labels.png"), labels)
+    assert Image.open(tmp_path / "labels.png").convert("RGB").getpixel((1, 0)) == (9, 8, 7)
 
 
 @given(layered_results(), st.data())

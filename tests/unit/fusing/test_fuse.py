@@ -275,7 +275,7 @@ def test_bad_input_is_explained(maps, options, message):
 
 
 def test_the_command_and_the_outputs_load_no_numba():
-    script = "import sys, segfuse_cli.fuse; sys.exit('numba' in sys.modules)"
+    script = "import sys, segfuse_cli.commands.fuse; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

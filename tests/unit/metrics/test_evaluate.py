@@ -99,7 +99,8 @@ def test_memory_does_not_follow_the_product_of_the_label_counts():
 
 def test_checking_and_the_commands_load_no_numba():
     code = (
-        "import sys, numpy, segfuse.metrics, segfuse_cli.benchmark, segfuse_cli.evaluate;"
+        "import sys, numpy, segfuse.metrics;"
+        "import segfuse_cli.commands.benchmark, segfuse_cli.commands.evaluate;"
         "segfuse.metrics.check(numpy.eye(2), numpy.eye(2));"
         "assert not {'numba', 'matplotlib'} & set(sys.modules)"
     )
