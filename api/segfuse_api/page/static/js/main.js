@@ -1,7 +1,7 @@
 // Starts the page.
 
 import { readAddress } from "./address.js";
-import { listenForFiles } from "./order/intake.js";
+import { listenForFiles } from "./request/intake.js";
 import { loadCatalogue } from "./server/catalogue.js";
 import { showNotice } from "./state.js";
 import { Workbench } from "./workbench.js";

@@ -1,9 +1,9 @@
-// What the page is doing: one job at a time, from its order to its result.
+// What the page is doing: one job at a time, from its request to its result.
 
 import { pushAddress, pushEmptyView, readAddress } from "./address.js";
 import { byId, reportIn } from "./dom.js";
-import { exampleMaps, examplePhoto } from "./order/examples.js";
-import { OrderForm } from "./order/form.js";
+import { exampleMaps, examplePhoto } from "./request/examples.js";
+import { RequestForm } from "./request/form.js";
 import * as progress from "./progress.js";
 import { refreshRecent } from "./recent.js";
 import { showFusion } from "./result/fusion.js";
@@ -22,7 +22,7 @@ export class Workbench {
   constructor(catalogue) {
     this.#catalogue = catalogue;
     for (const kind of ["segmentation", "fusion"]) {
-      this.#forms[kind] = new OrderForm(catalogue[kind], (order) => this.#order(order));
+      this.#forms[kind] = new RequestForm(catalogue[kind], (request) => this.#request(request));
     }
   }
 
@@ -62,23 +62,23 @@ export class Workbench {
     }
   }
 
-  async #order(order) {
-    const form = this.#forms[order.kind];
+  async #request(request) {
+    const form = this.#forms[request.kind];
     const signal = this.#takeOver();
     this.#viewer.clear();
-    this.#begin(titleOf({ inputs: order.files }));
+    this.#begin(titleOf({ inputs: request.files }));
     const onSent = (share) => progress.enter("Uploading", share);
     onSent(0);
     let job;
     try {
-      job = await submit(order, onSent, signal);
+      job = await submit(request, onSent, signal);
     } catch (error) {
       if (signal.aborted) return;
       this.#leaveJob();
       setState("empty");
       return form.complain(error);
     }
-    await this.#adopt(job, order.files, signal);
+    await this.#adopt(job, request.files, signal);
   }
 
   /** The old result stays in view, at the same zoom, until the new one is there. */

@@ -8,13 +8,13 @@ import { curlCommand, pythonCall } from "./commands.js";
 
 const WRITERS = { curl: curlCommand, Python: pythonCall };
 let language = "curl";
-let order;
+let request;
 
 /** `cut` says where to cut a hierarchy, if not where the job did. */
 export function showCall(job, offer, cut) {
   const options = { ...chosenOptions(job, offer), ...cut };
   if (cut.regions) delete options.level;
-  order = {
+  request = {
     origin: location.origin,
     kind: job.kind,
     field: FILE_FIELDS[job.kind],
@@ -26,7 +26,7 @@ export function showCall(job, offer, cut) {
 }
 
 function write() {
-  byId("call").textContent = WRITERS[language](order);
+  byId("call").textContent = WRITERS[language](request);
   byId("copy").textContent = "Copy";
 }
 

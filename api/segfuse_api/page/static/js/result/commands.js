@@ -1,4 +1,4 @@
-// An order as a curl command and as Python. File names are anyone's text, and stay text.
+// A request as a curl command and as Python. File names are anyone's text, and stay text.
 
 const KEY_VARIABLE = "SEGFUSE_CLIENT_KEY"; // the key itself is never written out
 

@@ -6,7 +6,7 @@ import { bytes, titleOf } from "../words.js";
 import { ExampleFile } from "./examples.js";
 import { Field } from "./fields.js";
 
-export class OrderForm {
+export class RequestForm {
   #files = [];
   #sent = new Map(); // the files of each job that this page made: the server gives none back
   #lostFiles = null;
@@ -15,7 +15,7 @@ export class OrderForm {
   #offer;
   #form;
 
-  constructor(offer, onOrder) {
+  constructor(offer, onRequest) {
     this.#offer = offer;
     this.#form = byId(`${offer.kind}-form`);
     this.#form.onsubmit = (event) => {
@@ -23,7 +23,7 @@ export class OrderForm {
       this.#clearErrors();
       const fault = this.#faultOfFiles();
       if (fault) this.#say("files", fault);
-      else onOrder(this.#order());
+      else onRequest(this.#request());
     };
     this.#picker.onchange = () => {
       this.take([...this.#picker.files]);
@@ -85,7 +85,7 @@ export class OrderForm {
       const isOfFiles = status === 413 || this.#files.some(({ name }) => message.includes(name));
       if (isOfFiles) this.#say("files", message);
       else if (named.length) named[0][1].complain(message);
-      else this.#say("order", message);
+      else this.#say("request", message);
     }
   }
 
@@ -112,7 +112,7 @@ export class OrderForm {
     return this.#form.querySelector(selector);
   }
 
-  #order() {
+  #request() {
     const { kind, chooser } = this.#offer;
     const options = { [chooser]: this.#variant.value, ...this.#values() };
     return { kind, files: this.#files, options };
