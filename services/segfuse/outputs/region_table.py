@@ -16,7 +16,7 @@ CSV_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Region:
+class RegionProperties:
     """One row of the table. x counts columns and y rows, from 0 at the top left pixel."""
 
     label: int
@@ -37,7 +37,7 @@ class Region:
     """The mean along its border with them; None if it has none."""
 
 
-def region_table(label_map: LabelMap, boundaries: Floats, rgb: Bytes) -> list[Region]:
+def region_table(label_map: LabelMap, boundaries: Floats, rgb: Bytes) -> list[RegionProperties]:
     """One row for each foreground segment."""
     count, segments = label_map.ids.size, label_map.foreground
     (here, there), strengths = _borders(label_map.runs.decode(), boundaries)
@@ -56,10 +56,10 @@ def region_table(label_map: LabelMap, boundaries: Floats, rgb: Bytes) -> list[Re
         (round(float(t / n), 4) if n else None for t, n in zip(totals, lengths, strict=True)),
         strict=True,
     )
-    return [Region(*row) for row in columns]
+    return [RegionProperties(*row) for row in columns]
 
 
-def region_rows(regions: Iterable[Region]) -> Iterator[Sequence[object]]:
+def region_rows(regions: Iterable[RegionProperties]) -> Iterator[Sequence[object]]:
     """The table with one number in a cell, apart from the neighbours, which spaces separate."""
     yield CSV_COLUMNS
     for region in regions:

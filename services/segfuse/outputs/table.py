@@ -19,7 +19,7 @@ from segfuse.methods.segmentation import Segmentation
 from segfuse.outputs.contact_sheet import contact_sheet
 from segfuse.outputs.heat_map import heat_map
 from segfuse.outputs.pictures import grey_levels, mean_colour_picture, overlay
-from segfuse.outputs.region_table import Region, region_rows, region_table
+from segfuse.outputs.region_table import RegionProperties, region_rows, region_table
 from segfuse.outputs.report_tables import disputed_region_rows, input_rows
 
 Need = Literal["segmentation", "hierarchy", "consensus", "image"]
@@ -95,7 +95,7 @@ class Output:
         return self.encode(Subject(result, picture, image_name))
 
 
-def _regions(of: Subject) -> list[Region]:
+def _regions(of: Subject) -> list[RegionProperties]:
     return region_table(of.label_map, of.segmentation.boundaries, of.picture.rgb)
 
 
