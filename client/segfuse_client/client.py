@@ -5,13 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import islice
-from typing import Any, Literal, Self, TypeVar, overload
+from typing import Any, Literal, Self, TypeVar, Unpack, overload
 
 from segfuse import InputError, Progress, Scores
+from segfuse.fusion import CriterionName
+from segfuse.methods import MethodName
 from segfuse_client import uploads
 from segfuse_client.connection import PATIENCE, Connection
 from segfuse_client.errors import JobCanceledError, JobFailedError, OptionError
 from segfuse_client.job import Job, create, job_path
+from segfuse_client.options import FuseJobOptions, JobOptions, SegmentJobOptions
 from segfuse_client.outstanding import Outstanding
 from segfuse_client.results import RemoteConsensus, RemoteSegmentation
 from segfuse_client.state import Status
@@ -25,19 +28,27 @@ class Client:
 
     Parameters
     ----------
-    url
+    url : str
         The server's address.
-    key
+    key : str, optional
         The API key, where the server wants one; by default `SEGFUSE_CLIENT_KEY`.
-    patience
+    patience : float, default 60
         For how many seconds to retry while the server is unreachable or busy.
     **http
         Goes to `httpx.Client`: `verify`, `proxy`, `timeout` and so on.
 
+    Notes
+    -----
+    A call that takes `**options` sends them all, since a newer server may know more. Among them,
+    `callback` is the URL of a webhook, `callback_secret` signs it, and an `idempotency_key` makes a
+    repeated call give the same job. Any call raises `AccessError` if the key is wrong, and
+    `UnavailableError` once `patience` has run out.
+
     Examples
     --------
+    >>> from segfuse_client import Client
     >>> with Client("http://127.0.0.1:8000") as client:
-    ...     result = client.segment("photo.jpg")
+    ...     result = client.segment("examples/coffee.jpg")
     >>> result.cut(regions=12).shape
     (321, 481)
     """
@@ -68,63 +79,167 @@ class Client:
     def segment(
         self,
         image: Image,
-        method: str | None = None,
+        method: MethodName | None = None,
         *,
         progress: Progress | None = None,
-        **options: object,
+        **options: Unpack[SegmentJobOptions],
     ) -> RemoteSegmentation:
         """Divide an image into regions, as `segfuse.segment` does.
 
-        The image is a path, a file's bytes or an array. `progress` is called with the stage and
-        the share that is done. If it raises, or the wait is interrupted, the job is deleted.
+        Parameters
+        ----------
+        image : path-like, bytes or ndarray
+            A file, its content, or any array that the library takes.
+        method : str, optional
+            One of `segfuse.segment`'s; by default the server's default.
+        progress : callable, optional
+            Called with the stage and the share that is done. If it raises, or the wait is
+            interrupted, the job is deleted.
+        **options
+            Those of the method, `page` and `bands` for a file, and those that `Client` notes.
+
+        Returns
+        -------
+        RemoteSegmentation
+
+        Raises
+        ------
+        InputError
+            If the image is bad or too large (`LimitError`), or an option is wrong (`OptionError`).
+        ServiceError
+            If the server gives no result for another reason.
+
+        Examples
+        --------
+        >>> Client("http://127.0.0.1:8000").segment("examples/cat.jpg", regions=12).region_count
+        12
         """
         return _finish(self.submit(image, method, **options), progress)
 
     def fuse(
         self,
         maps: Maps,
-        criterion: str | None = None,
+        criterion: CriterionName | None = None,
         *,
         names: Sequence[str] | None = None,
         progress: Progress | None = None,
-        **options: object,
+        **options: Unpack[FuseJobOptions],
     ) -> RemoteConsensus:
-        """Fuse label maps or stacks of masks, as `segfuse.fuse` does. Each may also be a file."""
+        """Fuse several segmentations of one image into one, as `segfuse.fuse` does.
+
+        Parameters
+        ----------
+        maps : iterable of path-like, bytes or ndarray
+            Label maps or stacks of masks. A stack, or a file of several maps, may stand alone.
+        criterion : str, optional
+            One of `segfuse.fuse`'s; by default the server's default.
+        names : sequence of str, optional
+            What to call the maps in messages and in the report.
+        progress : callable, optional
+            As for `segment`.
+        **options
+            Those of the criterion, `image_id` for COCO JSON, and those that `Client` notes.
+
+        Returns
+        -------
+        RemoteConsensus
+
+        Raises
+        ------
+        InputError, ServiceError
+            As for `segment`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> maps = np.array([[[0, 0, 7, 7]], [[0, 0, 7, 255]], [[0, 0, 0, 2]]])
+        >>> Client("http://127.0.0.1:8000").fuse(maps, void=255).labels
+        array([[0, 0, 7, 7]])
+        """
         return _finish(self.submit_fusion(maps, criterion, names=names, **options), progress)
 
     def evaluate(self, labels: Image, truths: Image | Iterable[Image]) -> Scores:
-        """Score a label map, as `segfuse.evaluate` does. A .mat file brings all its truths."""
+        """Score a label map, as `segfuse.evaluate` does.
+
+        Parameters
+        ----------
+        labels : path-like, bytes or ndarray
+            A map of integer ids.
+        truths : path-like, bytes or ndarray, or iterable of them
+            One map for each annotator. A .mat file brings all its truths.
+
+        Returns
+        -------
+        Scores
+
+        Raises
+        ------
+        InputError, ServiceError
+            As for `segment`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> Client("http://127.0.0.1:8000").evaluate(np.eye(4), 1 - np.eye(4)).covering
+        1.0
+        """
         job = self.submit_evaluation(labels, truths)
         scores = _finish(job, None)
         job.discard()  # the scores hold no way back to it
         return scores
 
     def submit(
-        self, image: Image, method: str | None = None, **options: object
+        self, image: Image, method: MethodName | None = None, **options: Unpack[SegmentJobOptions]
     ) -> Job[RemoteSegmentation]:
-        """Start a segmentation, and return at once.
+        """Start a segmentation, and return once the server has accepted it.
 
-        Besides the method's options, this and every other call that makes one job takes
-        `idempotency_key`, and `callback` with `callback_secret`.
+        Parameters
+        ----------
+        image, method, **options
+            As for `segment`.
+
+        Returns
+        -------
+        Job of RemoteSegmentation
         """
         return self._submit_image(uploads.of_image(image, options), method, options)
 
     def submit_fusion(
         self,
         maps: Maps,
-        criterion: str | None = None,
+        criterion: CriterionName | None = None,
         *,
         names: Sequence[str] | None = None,
-        **options: object,
+        **options: Unpack[FuseJobOptions],
     ) -> Job[RemoteConsensus]:
-        """Start a fusion, and return at once."""
+        """Start a fusion, and return once the server has accepted it.
+
+        Parameters
+        ----------
+        maps, criterion, names, **options
+            As for `fuse`.
+
+        Returns
+        -------
+        Job of RemoteConsensus
+        """
         files = uploads.of_maps(maps, names)
-        return create(self._connection, "/v1/fusions", files, options | {"criterion": criterion})
+        return create(self._connection, "/v1/fusions", files, {**options, "criterion": criterion})
 
     def submit_evaluation(
-        self, labels: Image, truths: Image | Iterable[Image], **options: object
+        self, labels: Image, truths: Image | Iterable[Image], **options: Unpack[JobOptions]
     ) -> Job[Scores]:
-        """Start an evaluation, and return at once."""
+        """Start an evaluation, and return once the server has accepted it.
+
+        Parameters
+        ----------
+        labels, truths, **options
+            As for `evaluate`, with the options that `Client` notes.
+
+        Returns
+        -------
+        Job of Scores
+        """
         files = uploads.of_evaluation(labels, truths)
         return create(self._connection, "/v1/evaluations", files, options)
 
@@ -132,50 +247,68 @@ class Client:
     def map(
         self,
         images: Iterable[Image],
-        method: str | None = ...,
+        method: MethodName | None = ...,
         *,
         return_errors: Literal[False] = ...,
         concurrency: int = ...,
         keep: bool = ...,
-        **options: object,
+        **options: Unpack[SegmentJobOptions],
     ) -> Iterator[RemoteSegmentation]: ...
 
     @overload
     def map(
         self,
         images: Iterable[Image],
-        method: str | None = ...,
+        method: MethodName | None = ...,
         *,
         return_errors: bool,
         concurrency: int = ...,
         keep: bool = ...,
-        **options: object,
+        **options: Unpack[SegmentJobOptions],
     ) -> Iterator[RemoteSegmentation | Exception]: ...
 
     def map(
         self,
         images: Iterable[Image],
-        method: str | None = None,
+        method: MethodName | None = None,
         *,
         return_errors: bool = False,
         concurrency: int = 4,
         keep: bool = False,
-        **options: object,
+        **options: Unpack[SegmentJobOptions],
     ) -> Iterator[RemoteSegmentation | Exception]:
         """Segment many images, and give the results in their order.
 
         Parameters
         ----------
-        images
+        images : iterable of path-like, bytes or ndarray
             Read only as far as needed, so it may be endless.
-        return_errors
+        method, **options
+            As for `segment`, but without `idempotency_key`.
+        return_errors : bool, default False
             Give a bad image's error in place of its result, and go on. An error that is not one
             image's own, such as a wrong key or option, is raised all the same.
-        concurrency
+        concurrency : int, default 4
             The most images that are sent, or whose results are held, ahead of the caller.
-        keep
+        keep : bool, default False
             Leave each job on the server until it expires. By default it is deleted as soon as
             its arrays are fetched. Leaving the loop early deletes the unfinished ones.
+
+        Yields
+        ------
+        RemoteSegmentation or Exception
+
+        Raises
+        ------
+        InputError, ServiceError
+            As for `segment`.
+
+        Examples
+        --------
+        >>> client = Client("http://127.0.0.1:8000")
+        >>> results = client.map(["examples/cat.jpg", "missing.jpg"], return_errors=True)
+        >>> [type(result).__name__ for result in results]
+        ['RemoteSegmentation', 'InputError']
         """
         if uploads.is_one_image(images):
             raise InputError("map takes many images: pass a list, or Path(folder).glob('*.jpg')")
@@ -217,11 +350,11 @@ class Client:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def job(self, job_id: str) -> Job[Any]:
-        """A job that was made earlier, with the same key."""
+        """The `Job` with this id, made earlier with the same key; else a `NotFoundError`."""
         return Job(self._connection, self._connection.json("GET", job_path(job_id)))
 
     def jobs(self, *, status: Status | None = None, kind: str | None = None) -> Iterator[Job[Any]]:
-        """This key's jobs, newest first."""
+        """This key's jobs, newest first: all, or those of a `status` or `kind` (see `JobState`)."""
         page = self._connection.json(
             "GET", "/v1/jobs", params=form_fields({"status": status, "kind": kind})
         )

@@ -12,12 +12,11 @@ class OptionError(InputError):
 
 
 class ServiceError(Exception):
-    """The server did not give a result, for a reason other than the input."""
+    """The server gave no result, though not because of the input. `status` is the HTTP status."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
-        """The HTTP status, if an answer was the cause."""
 
 
 class AccessError(ServiceError):
@@ -29,12 +28,11 @@ class NotFoundError(ServiceError):
 
 
 class UnavailableError(ServiceError):
-    """The server stayed unreachable or busy for longer than the client's patience."""
+    """The server stayed unreachable or busy. It asked to be left for `retry_after` seconds."""
 
     def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(message, status)
         self.retry_after = retry_after
-        """The seconds for which the server asked to be left alone."""
 
 
 class JobCanceledError(ServiceError):
@@ -42,12 +40,11 @@ class JobCanceledError(ServiceError):
 
 
 class JobFailedError(ServiceError):
-    """The job was accepted, and then failed."""
+    """The job was accepted, and then failed. `code` says how, such as `memory` or `time`."""
 
     def __init__(self, message: str, code: str = "internal") -> None:
         super().__init__(message)
         self.code = code
-        """The job's `error.code`, such as `memory` or `time`."""
 
 
 def error_of(answer: httpx.Response) -> InputError | ServiceError:

@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, Unpack
 from urllib.parse import quote
 
 from segfuse import InputError
@@ -20,6 +20,7 @@ from segfuse_client.errors import (
     ServiceError,
     UnavailableError,
 )
+from segfuse_client.options import SegmentJobOptions
 from segfuse_client.results import RESULTS
 from segfuse_client.state import JobState, Status
 from segfuse_client.uploads import Upload, form_fields
@@ -30,12 +31,32 @@ LEAST_INTERVAL = 0.5  # between two looks: a crowded server answers at once
 
 
 class Job(Generic[Result]):
-    """A job that the server has accepted. It runs whether or not anyone waits for it."""
+    """A job that the server has accepted. It runs whether or not anyone waits for it.
+
+    Attributes
+    ----------
+    state : JobState
+        The job as it was last seen. `refresh`, `wait` and `events` look again.
+    id, status : str
+        Those of `state`.
+
+    Examples
+    --------
+    >>> from segfuse_client import Client
+    >>> job = Client("http://127.0.0.1:8000").submit("examples/cat.jpg", regions=12)
+    >>> [state.status for state in job.events()][-1]
+    'succeeded'
+    >>> job.result().region_count
+    12
+    >>> png = job.download("overlay.png", "out/cat.overlay.png", regions=4)
+    >>> job.fuse_again(regions=6).result().region_count
+    6
+    >>> job.delete()
+    """
 
     def __init__(self, connection: Connection, described: Mapping[str, Any]) -> None:
         self._connection = connection
         self.state = JobState.model_validate(described)
-        """The job as it was last seen."""
 
     def __repr__(self) -> str:
         return f"<Job {self.id} {self.status}>"
@@ -46,7 +67,6 @@ class Job(Generic[Result]):
 
     @property
     def status(self) -> Status:
-        """As last seen: `refresh`, `wait` and `events` look again."""
         return self.state.status
 
     def refresh(self) -> Self:
@@ -54,9 +74,19 @@ class Job(Generic[Result]):
         return self._update("GET", "")
 
     def wait(self, timeout: float | None = None) -> Self:
-        """Return once the job has succeeded, and raise if it fails or is canceled.
+        """Return the job once it has succeeded.
 
-        After `timeout` seconds this raises `TimeoutError`, and the job runs on.
+        Parameters
+        ----------
+        timeout : float, optional
+            The most seconds to wait; by default there is no limit.
+
+        Raises
+        ------
+        TimeoutError
+            After `timeout`. The job runs on.
+        InputError, JobFailedError, JobCanceledError
+            If the job failed on its input, failed for another reason, or was canceled.
         """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while not self.state.ended:
@@ -87,7 +117,7 @@ class Job(Generic[Result]):
             self._connection.rest(LEAST_INTERVAL)
 
     def result(self, timeout: float | None = None) -> Result:
-        """Wait, and fetch the result's arrays."""
+        """`wait`, and fetch the `RemoteSegmentation`, `RemoteConsensus` or `Scores`."""
         return RESULTS[self.state.kind](self.wait(timeout))
 
     def download(
@@ -98,9 +128,25 @@ class Job(Generic[Result]):
         regions: int | None = None,
         level: float | None = None,
     ) -> bytes:
-        """Wait, and fetch one file of the result, such as "overlay.png".
+        """`wait`, and fetch one file of the result.
 
-        `to` is a path at which to save it too. `regions` or `level` asks for another cut.
+        Parameters
+        ----------
+        name : str
+            An output of `segfuse.save`, such as "overlay.png".
+        to : path-like, optional
+            Where to save it too.
+        regions, level : optional
+            Another cut of the hierarchy: see `Segmentation.cut`.
+
+        Returns
+        -------
+        bytes
+
+        Raises
+        ------
+        InputError
+            If the job has no such file or cut.
         """
         files = [link for link in self.wait().state.links if "." in link]
         if name not in files and not name.startswith("members/"):
@@ -111,8 +157,23 @@ class Job(Generic[Result]):
             write_atomically(to, content)
         return content
 
-    def fuse_again(self, **options: object) -> "Job[Result]":
-        """A new job that fuses this segmentation's stored ensemble with other options."""
+    def fuse_again(self, **options: Unpack[SegmentJobOptions]) -> "Job[Result]":
+        """`wait`, and start a new job that fuses this segmentation's stored ensemble again.
+
+        Parameters
+        ----------
+        **options
+            Those to change, which `Client.methods` lists as `fusion_only`, and those of any job.
+
+        Returns
+        -------
+        Job of RemoteSegmentation
+
+        Raises
+        ------
+        InputError
+            If an option is wrong, or would change the ensemble.
+        """
         return create(self._connection, job_path(self.wait().id, "/fuse"), [], options)
 
     def cancel(self) -> Self:

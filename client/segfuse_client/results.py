@@ -19,14 +19,39 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RemoteSegmentation(Segmentation):
-    """A `Segmentation` from a server. Its `boundaries` come in steps of 1/255."""
+    """A `segfuse.Segmentation` from a server. Its `boundaries` come in steps of 1/255.
+
+    Attributes
+    ----------
+    job : Job
+        The job that made it.
+
+    Examples
+    --------
+    >>> from segfuse_client import Client
+    >>> Client("http://127.0.0.1:8000").segment("examples/cat.jpg").job
+    <Job ... succeeded>
+    """
 
     job: "Job[RemoteSegmentation]"
 
 
 @dataclass(frozen=True, eq=False)
 class RemoteConsensus(Consensus):
-    """A `Consensus` from a server. Its weights and agreements have four decimals."""
+    """A `segfuse.Consensus` from a server. Its weights and agreements have four decimals.
+
+    Attributes
+    ----------
+    job : Job
+        The job that made it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from segfuse_client import Client
+    >>> Client("http://127.0.0.1:8000").fuse([np.eye(4), np.eye(4)]).job
+    <Job ... succeeded>
+    """
 
     job: "Job[RemoteConsensus]"
 

@@ -14,7 +14,36 @@ class Failure(BaseModel):
 
 
 class JobState(BaseModel):
-    """A job at one moment. docs/http.md explains the fields."""
+    """A job at one moment.
+
+    Attributes
+    ----------
+    id : str
+    kind : {"segmentation", "fusion", "evaluation"}
+    status : {"queued", "running", "succeeded", "failed", "canceled"}
+    ended : bool
+        Whether `status` is one of the last three.
+    stage, progress : str, float
+        What the job is doing, and the share of it that is done.
+    options : dict
+        Those that it runs with, defaults included.
+    attempts : int
+        How often a worker has started it.
+    created_at, started_at, ended_at, expires_at : datetime or None
+    result : dict or None
+        A summary, once it has succeeded.
+    error : Failure or None
+        The `code` and `message`, once it has failed.
+    links : dict
+        The paths of the job and its files, by name.
+
+    Examples
+    --------
+    >>> from segfuse_client import Client
+    >>> state = Client("http://127.0.0.1:8000").submit("examples/cat.jpg").wait().state
+    >>> state.kind, state.progress, state.options["method"]
+    ('segmentation', 1.0, 'hierarchy')
+    """
 
     model_config = ConfigDict(frozen=True, extra="allow")
 

@@ -1,0 +1,23 @@
+"""The keywords of the client's calls. Only type checkers read these: the server judges the rest."""
+
+from typing import TypedDict
+
+from segfuse.fusion import FuseOptions
+from segfuse.io import MapReadOptions, ReadOptions
+from segfuse.methods import SegmentOptions
+
+
+class JobOptions(TypedDict, total=False):
+    """What every call that makes a job takes. `Client` describes them."""
+
+    idempotency_key: str | None
+    callback: str | None
+    callback_secret: str | None
+
+
+class SegmentJobOptions(SegmentOptions, ReadOptions, JobOptions, total=False):
+    """The keywords of a segmentation."""
+
+
+class FuseJobOptions(FuseOptions, MapReadOptions, JobOptions, total=False):
+    """The keywords of a fusion."""
