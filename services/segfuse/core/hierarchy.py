@@ -39,7 +39,7 @@ class CutOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    """Nested regions at every level of detail.
+    """Nested regions at every level of detail [1]_.
 
     The leaves are so numbered that each region, at any level, is a range of them. One height
     between each leaf and the next is then the whole dendrogram.

@@ -30,6 +30,7 @@ class Limits:
     max_bytes: int = 100 * 2**20
 
     def check_bytes(self, count: int) -> None:
+        """Refuse a file of too many bytes."""
         if count > self.max_bytes:
             raise LimitError(
                 f"the file is past the limit of {self.max_bytes:,} bytes: "
@@ -43,6 +44,7 @@ class Limits:
             raise self.too_many_pixels(f"{width} x {height} pixels{in_bands}")
 
     def too_many_pixels(self, what: str) -> LimitError:
+        """The error to raise for something that is past `max_pixels`."""
         return LimitError(
             f"{what} is past the limit of {self.max_pixels:,} pixels: "
             "use a smaller input, or raise max_pixels (SEGFUSE_MAX_PIXELS)"

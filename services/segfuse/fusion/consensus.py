@@ -37,9 +37,9 @@ class FusedRegion:
     Examples
     --------
     >>> import numpy as np, segfuse
-    >>> wide, narrow = np.array([[0, 0, 7, 7]]), np.array([[0, 0, 0, 2]])
-    >>> segfuse.fuse([wide, wide, narrow]).regions[0]
-    FusedRegion(label=7, area=2, box=(2, 0, 2, 1), dispute=0.1667, matches=(7, 7, 2), ious=(1.0,...
+    >>> whole, split = np.array([[0, 0, 7, 7, 7]]), np.array([[0, 0, 2, 2, 3]])
+    >>> segfuse.fuse([whole, whole, split]).regions[0]
+    FusedRegion(label=7, area=3, box=(2, 0, 3, 1), dispute=0.1111, matches=(7, 7, 2), ious=(1.0,...
     """
 
     label: int
@@ -104,12 +104,12 @@ class Consensus:
     Examples
     --------
     >>> import numpy as np, segfuse
-    >>> wide, narrow = np.array([[0, 0, 7, 7]]), np.array([[0, 0, 0, 2]])
-    >>> consensus = segfuse.fuse([wide, wide, narrow])
+    >>> whole, split = np.array([[0, 0, 7, 7, 7]]), np.array([[0, 0, 2, 2, 3]])
+    >>> consensus = segfuse.fuse([whole, whole, split])
     >>> consensus.agreement.round(2)
-    array([1.  , 1.  , 0.34])
+    array([1.  , 1.  , 0.78])
     >>> consensus.disagreement.round(2)
-    array([[0.  , 0.  , 0.33, 0.  ]], dtype=float32)
+    array([[0.  , 0.  , 0.  , 0.  , 0.33]], dtype=float32)
     """
 
     labels: Labels
