@@ -33,7 +33,7 @@ def fuse(
     names: Sequence[str] | None = None,
     limits: Limits = DEFAULT_LIMITS,
     threads: int | None = None,
-    progress: Progress = ignore_progress,
+    progress: Progress | None = None,
     **options: Unpack[FuseOptions],
 ) -> Consensus:
     """Fuse several segmentations of one image into one.
@@ -98,7 +98,7 @@ def fuse(
     from segfuse.fusion.task import FusionTask
     from segfuse.fusion.weights import Reliability
 
-    progress = staged(progress, STAGES)
+    progress = staged(progress or ignore_progress, STAGES)
     progress("reading", 0.0)
     inputs, void, kind = [], checked["void"], CRITERIA[criterion].kind
     for each in checked_maps(maps, names, limits):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, GetPydanticSchema
 
 from segfuse.core.limits import Limits
 from segfuse.core.masks import Masks
@@ -23,8 +23,9 @@ class MapReadOptions(TypedDict, total=False):
     """What to read from a file of masks."""
 
     image_id: Annotated[
-        str | None,
+        int | str | None,
         Field(None),
+        GetPydanticSchema(lambda _, handler: handler(str | None)),  # it arrives as text
         "The image whose masks to read, from COCO JSON that covers several.",
     ]
 

@@ -31,7 +31,7 @@ def read_masks(
     Parameters
     ----------
     source : path-like or bytes
-        The file's path, or its content, which alone decides the format.
+        The file's path, or its content.
     name : str, optional
         What to call the file in messages; by default its path.
     limits : Limits, optional
@@ -49,7 +49,7 @@ def read_masks(
     InputError
         If the file cannot be opened, is damaged or of another format, or leaves image_id open.
     LimitError
-        If its header says that it is past `limits`.
+        If the file or a mask's size is past `limits`.
 
     Examples
     --------
