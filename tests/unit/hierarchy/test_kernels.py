@@ -4,13 +4,14 @@ from itertools import product
 
 import cv2
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import cophenet, linkage
 from scipy.signal import correlate
 from scipy.spatial.distance import squareform
 
+from segfuse import Hierarchy
 from segfuse.core import Runs
 from segfuse.image.step_edges import find_step_edges
 from segfuse.methods.hierarchy import features, tree
@@ -18,11 +19,12 @@ from segfuse.methods.hierarchy import rag as column
 from segfuse.methods.hierarchy.ensemble import CLUSTERS
 from segfuse.methods.hierarchy.evidence import graph_of
 from segfuse.methods.hierarchy.leaves import find_leaves
-from segfuse.methods.hierarchy.merging import merge
+from segfuse.methods.hierarchy.merging import MOST_GROWTH, choose_merges, merge
 from segfuse.methods.nn.edge_network import EdgePrediction
 from segfuse.methods.nn.layers import Layer
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds, shapes
+from tests.unit.hierarchy import twins
 
 
 @given(seeds, shapes, st.sampled_from([1, 3, 5]), st.sampled_from([3, 16, 32]), st.integers(1, 2))
@@ -147,3 +149,44 @@ def test_the_tree_is_the_single_linkage_of_the_merges(seed, shape):
         if place[one] < place[other]:
             level = found.heights[place[one] : place[other]].max()
             assert_allclose(level, 1 / (1 + np.exp(-logits[one, other])), atol=1e-6)
+
+
+@settings(max_examples=100)
+@given(seeds, st.sampled_from([1, 2, 5, 60, 200]))
+def test_a_round_merges_in_order_and_a_grown_region_waits(seed, count):
+    random = np.random.default_rng(seed)
+    areas = random.choice([1, 1, 2, 2, 3, 4, 40], count)  # ties, and growth of exactly the limit
+    pairs = np.int32(np.triu_indices(count, 1)).T
+    pairs = pairs[pairs[:, 1] - pairs[:, 0] <= 4]  # a strip, full of cycles
+    weakest = random.permutation(len(pairs))[: random.integers(len(pairs) + 1)]
+    regions = np.zeros((count, column.AREA + 1), np.float32)
+    regions[:, column.AREA] = areas
+    borders = np.zeros((len(pairs), 0), np.float32)
+    graph = column.RegionAdjacencyGraph(regions, pairs, borders, np.zeros(1, np.int32), 0)
+
+    merged, owners = choose_merges(graph, weakest)
+    expected = twins.choose_merges(areas, pairs, weakest, MOST_GROWTH)
+    assert (merged.tolist(), owners.tolist()) == expected
+    assert_array_equal(regions[:, column.AREA], areas)
+
+
+@settings(max_examples=100)
+@given(seeds, shapes, st.sampled_from([0, 1, 4, 12, 40]), st.booleans())
+def test_a_redrawn_tree_joins_touching_pieces_as_their_leaves_were_joined(
+    seed, shape, min_piece, masked
+):
+    random, count = np.random.default_rng(seed), 9
+    heights = random.permutation(np.arange(1, count)) / count
+    before = Hierarchy(Runs.encode(np.arange(1, count + 1, dtype=np.int32)[None]), heights)
+    drawing = blobs(seed, shape, count)  # in which leaves have split, vanished or newly met
+    if masked:
+        drawing *= blobs(seed + 1, shape) != 2
+    rgb = random.integers(32, size=(*shape, 3), dtype=np.uint8)  # close, so that likeness counts
+    pieces, tied = twins.absorb_small_pieces(drawing, rgb, min_piece, tree.LIKENESS)
+    assume(not tied)
+
+    found = tree.redrawn(before, Runs.encode(drawing), rgb, min_piece)
+    assert_array_equal(naive.in_reading_order(found.leaves.decode()), pieces)
+    for level in (1e-6, *heights - 1e-6, *heights + 1e-6, 1):
+        expected = twins.redrawn_cut(heights, drawing, pieces, level)
+        assert_array_equal(naive.in_reading_order(found.cut(level=level)), expected)
