@@ -1,10 +1,27 @@
-"""Made-up hierarchies, and cutting one from `hierarchy.json` as the manual says to."""
+"""Hierarchies for tests: made up, made by the learned model, or cut from `hierarchy.json`."""
 
 import numpy as np
 from hypothesis import strategies as st
 
+import segfuse
 from segfuse import Hierarchy, Member, Segmentation
 from segfuse.core import Runs
+
+
+def noisy(image):
+    """The picture in RGB or RGBA, with the least noise that leaves it no flat zones."""
+    image = np.dstack([image] * 3) if image.ndim == 2 else image
+    noise = np.random.default_rng(0).integers(-1, 2, image.shape, np.int16)
+    noise[..., 3:] = 0
+    return (image + noise).clip(0, 255).astype(np.uint8)
+
+
+def segment_by_model(image, method="hierarchy", **options):
+    """`segment`, which fails if the shortcut for flat zones answers in place of the model."""
+    stages = set()
+    result = segfuse.segment(image, method, progress=lambda stage, _: stages.add(stage), **options)
+    assert "merging" in stages, "the picture is flat, so neither the network nor the merge ran"
+    return result
 
 
 def layered(leaves):

@@ -9,10 +9,11 @@ from PIL import ExifTags, Image
 from skimage.measure import label as pieces
 
 import segfuse
-from segfuse import evaluate
 from segfuse.image import Picture
 from segfuse.outputs import SEGMENTATION_OUTPUTS
+from tests.command import run_command
 from tests.files import npy, saved, scene, tiff
+from tests.hierarchies import noisy, segment_by_model
 
 RGB = scene(96, 128)
 GREY = RGB[..., 0].copy()
@@ -93,21 +94,21 @@ def test_tiny_and_thin_images_get_a_label_map_of_their_size(shape):
 
 def test_one_flat_colour_is_one_region_with_no_nan():
     image = np.full((40, 60, 3), 90, np.uint8)
-    result = segfuse.segment(image)
-    assert (result.labels == 1).all()
-    assert np.isfinite([*result.weights, *result.energy, result.boundaries.sum()]).all()
-    for name, output in SEGMENTATION_OUTPUTS.items():
-        content = output.render(result, Picture.of(image))
-        if name.endswith("json"):
-            json.loads(content, parse_constant=pytest.fail)
+    for result in segfuse.segment(image), segment_by_model(noisy(image)):
+        assert (result.labels == 1).all()
+        assert np.isfinite([*result.weights, *result.energy, result.boundaries.sum()]).all()
+        for name, output in SEGMENTATION_OUTPUTS.items():
+            content = output.render(result, Picture.of(image))
+            if name.endswith("json"):
+                json.loads(content, parse_constant=pytest.fail)
 
 
 def test_black_and_white_meet_at_column_7():
     image = np.zeros((20, 20), np.uint8)
     image[:, 7:] = 255
-    labels = labels_of(saved(image, "PNG"))
-    assert labels.max() == 2
-    np.testing.assert_array_equal(labels == labels[0, 0], image == 0)
+    for labels in labels_of(saved(image, "PNG")), segment_by_model(noisy(image)).labels:
+        assert labels.max() == 2
+        np.testing.assert_array_equal(labels == labels[0, 0], image == 0)
 
 
 def test_the_edge_of_a_noisy_disc_of_12_megapixels_is_within_3_pixels():
@@ -121,9 +122,12 @@ def test_the_edge_of_a_noisy_disc_of_12_megapixels_is_within_3_pixels():
     assert not set(np.flatnonzero(inner)) & set(np.flatnonzero(outer))
 
 
-def test_maps_of_different_sizes_are_refused_naming_both_files_and_sizes(tmp_path, capsys):
+def test_maps_of_different_sizes_are_refused_naming_both_files_and_sizes(
+    tmp_path, capsys, monkeypatch
+):
     segfuse.write_labels(tmp_path / "wide.png", np.ones((4, 6), int))
     segfuse.write_labels(tmp_path / "tall.png", np.ones((6, 4), int))
-    with pytest.raises(SystemExit):
-        evaluate(tmp_path / "wide.png", truth=[tmp_path / "tall.png"])
-    assert re.search(r"wide\.png is 6 ?x ?4 .*tall\.png is 4 ?x ?6", capsys.readouterr().err)
+    monkeypatch.chdir(tmp_path)
+    run = run_command(capsys, monkeypatch, "evaluate", "wide.png", "--truth", "tall.png")
+    assert run.status == 1
+    assert re.search(r"wide\.png is 6 ?x ?4 .*tall\.png is 4 ?x ?6", run.err)

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import segfuse
 from segfuse.methods import METHODS
+from tests.hierarchies import noisy, segment_by_model
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds
 
@@ -82,16 +83,24 @@ def test_progress_rises_through_the_stages(image, method):
     assert 0.8 < shares[-1] <= 1
 
 
+def results_of_drawing(image, method, **options):
+    """`hierarchy` has a shortcut for flat colours, so its model gets a noisy copy as well."""
+    yield segfuse.segment(image, method, **options)
+    is_visible = image[..., 3:].any() or image.shape[2] == 3
+    if method == "hierarchy" and is_visible:
+        yield segment_by_model(noisy(image), **options)
+
+
 @settings(max_examples=25)
 @given(seeds, st.tuples(st.integers(1, 70), st.integers(1, 70)), st.sampled_from([16, 40, 320]))
 def test_any_small_picture_gives_valid_labels(method, seed, shape, working_size):
     palette = np.random.default_rng(seed).integers(256, size=(5, 4), dtype=np.uint8)
     palette[2, 3] = 0
     rgba = palette[blobs(seed, shape)]
-    found = segfuse.segment(rgba, method, working_size=working_size)
-    assert naive.is_numbered_regions(found.labels)
-    assert_array_equal(found.labels == 0, rgba[..., 3] == 0)
-    assert np.isfinite(found.boundaries).all()
+    for found in results_of_drawing(rgba, method, working_size=working_size):
+        assert naive.is_numbered_regions(found.labels)
+        assert_array_equal(found.labels == 0, rgba[..., 3] == 0)
+        assert np.isfinite(found.boundaries).all()
 
 
 @pytest.mark.parametrize("side", [33, 47, 200, 320, 481, 1000])
@@ -104,7 +113,9 @@ def test_a_crisp_two_colour_picture_gives_its_exact_edge(method, side, shape):
         "disc": np.hypot(x - 0.5, y - 0.45) < 0.3,
     }
     rgb = np.where(inside[shape][..., None], [230, 200, 40], [20, 40, 120]).astype(np.uint8)
-    assert_array_equal(segfuse.segment(rgb, method).labels, naive.components(inside[shape] + 1))
+    expected = naive.components(inside[shape] + 1)
+    for found in results_of_drawing(rgb, method):
+        assert_array_equal(found.labels, expected)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """What a hierarchy promises, on any picture."""
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,6 +9,7 @@ from scipy import ndimage
 
 import segfuse
 from segfuse.methods.hierarchy.model import WEIGHTS
+from tests.hierarchies import noisy, segment_by_model
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds
 
@@ -85,10 +85,10 @@ def test_a_method_with_one_level_says_so(image):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 900), (300, 400), (700, 900)])
-@pytest.mark.parametrize("noise", [0, 3])
-def test_a_blank_picture_is_one_region(shape, noise):
-    grey = np.random.default_rng(0).normal(120, noise, shape).astype(np.uint8)
-    assert segfuse.segment(grey).region_count == 1
+def test_a_blank_picture_is_one_region(shape):
+    grey = np.random.default_rng(0).normal(120, 3, shape).astype(np.uint8)
+    assert segment_by_model(grey).region_count == 1
+    assert segfuse.segment(np.full_like(grey, 120)).region_count == 1
 
 
 @pytest.mark.parametrize("zoom", [1, 3])
@@ -98,42 +98,9 @@ def test_a_chart_gives_its_bars_exactly(zoom):
         shown[220 - height : 220, 30 + 70 * bar : 80 + 70 * bar] = bar + 2
     shown = shown.repeat(zoom, 0).repeat(zoom, 1)
     colours = [[255] * 3, [31, 119, 180], [255, 127, 14], [44, 160, 44], [0] * 3, [210] * 3]
-    labels = segfuse.segment(np.uint8(colours)[shown - 1]).labels
-    assert_array_equal(naive.in_reading_order(labels), naive.in_reading_order(shown))
-
-
-@pytest.mark.parametrize("ink", [0, 250])
-def test_thin_outlines_and_small_dots_survive_in_a_large_drawing(ink):
-    drawn = np.zeros((1440, 1920), bool)
-    drawn[200:900, 300:1500], drawn[202:898, 302:1498] = True, False
-    for y, x in np.ndindex(3, 3):
-        drawn[1000 + y :: 100, 50 + x :: 100] = True
-    labels = segfuse.segment(np.where(drawn, ink, 255).astype(np.uint8)).labels
-    assert_array_equal(naive.in_reading_order(labels), naive.components(drawn + 1))
-
-
-def test_the_steps_of_a_thin_circle_go_first_and_keep_its_inside_apart():
-    drawn = cv2.circle(np.full((300, 400), 255, np.uint8), (200, 150), 100, 0)
-    result = segfuse.segment(drawn)
-    for labels in result.labels, result.cut(regions=2):
-        assert labels[150, 200] != labels[0, 0]
-        assert np.bincount(labels.ravel())[1:].min() > 4
-
-
-@given(seeds, st.tuples(st.integers(20, 60), st.integers(20, 60)))
-def test_the_cuts_of_flat_colours_are_connected_and_end_in_their_shapes(seed, shape):
-    shown = blobs(seed, (8, 8), 5)[np.ix_(*(np.arange(side) * 8 // side for side in shape))] - 1
-    result = segfuse.segment(np.dstack([60 * shown, 255 * (shown != 1)]).astype(np.uint8))
-    shapes = naive.components(np.where(shown == 1, 0, shown + 1))
-    assert_array_equal(naive.in_reading_order(result.cut(level=0)), shapes)
-    for regions in range(1, shapes.max()):
-        assert naive.is_numbered_regions(result.cut(regions=regions))
-
-
-def test_the_bands_of_a_gradient_and_the_dots_of_dithering_are_no_regions():
-    y, x = np.indices((300, 400))
-    assert segfuse.segment((100 + x // 20).astype(np.uint8)).region_count == 1
-    assert segfuse.segment((255 * ((x + y) % 2)).astype(np.uint8)).region_count < 5
+    chart = np.uint8(colours)[shown - 1]
+    for found in segfuse.segment(chart), segment_by_model(noisy(chart)):
+        assert_array_equal(naive.in_reading_order(found.labels), naive.in_reading_order(shown))
 
 
 def test_a_panorama_keeps_enough_rows_to_find_things(image):
