@@ -16,6 +16,8 @@ from segfuse.methods.nn.edge_network import network_input, predict_edges
 from segfuse.methods.nn.layers import layers_of
 from segfuse.metrics.benchmark import Candidate, find_samples, score, summarise
 from tests.conftest import ROOT
+from tests.files import scene
+from tests.hierarchies import noisy, segment_by_model
 from tests.unit.engine import naive
 
 
@@ -45,17 +47,23 @@ def figures(data, method, step):
     return summarise(records)
 
 
-def test_the_default_method_is_past_mcg_on_val(data):
+# The floors lie just under what the shipped weights reach on these images, at these four levels.
+# A merge by mean edge strength, in place of the learned one, misses all four, for both methods.
+def test_the_default_method_keeps_its_quality_on_val(data):
     found = figures(data, "hierarchy", 1)
-    assert found.regions.pri.ods >= 0.815
-    assert found.regions.voi.ods <= 1.54
-    assert found.regions.covering.ods >= 0.615
-    assert found.boundaries.f.ods >= 0.726
+    assert found.regions.pri.ods >= 0.836
+    assert found.regions.voi.ods <= 1.31
+    assert found.regions.covering.ods >= 0.664
+    assert found.boundaries.f.ods >= 0.758
     assert found.default.covering >= found.regions.covering.ods - 0.01
 
 
-def test_deep_is_better_still(data, deep):
+def test_deep_keeps_its_quality_and_is_better_still(data, deep):
     plain, better = figures(data, "hierarchy", 8), figures(data, "deep", 8)
+    assert better.regions.pri.ods >= 0.829
+    assert better.regions.voi.ods <= 1.15
+    assert better.regions.covering.ods >= 0.704
+    assert better.boundaries.f.ods >= 0.768
     assert better.regions.voi.ods < plain.regions.voi.ods
     assert better.regions.covering.ods > plain.regions.covering.ods
     assert better.boundaries.f.ods > plain.boundaries.f.ods
@@ -76,7 +84,15 @@ def test_deep_gives_the_exact_edge_of_two_crisp_colours(deep, shape):
     y, x = np.indices(shape)
     inside = x + y / 2 > 0.6 * shape[1]
     rgb = np.where(inside[..., None], [230, 200, 40], [20, 40, 120]).astype(np.uint8)
-    assert_array_equal(segfuse.segment(rgb, "deep").labels, naive.components(inside + 1))
+    assert_array_equal(segment_by_model(noisy(rgb), "deep").labels, naive.components(inside + 1))
+
+
+def test_deep_loads_no_backbone_for_a_flat_picture(torch, tmp_path, monkeypatch):
+    monkeypatch.setenv("SEGFUSE_DEEP_MODEL", str(tmp_path))  # empty, so any load fails
+    square = np.pad(np.full((20, 20), 200, np.uint8), 10)
+    assert_array_equal(segfuse.segment(square, "deep").labels, 1 + (square > 0))
+    with pytest.raises(segfuse.ModelError, match="could not be loaded"):
+        segfuse.segment(noisy(square), "deep")
 
 
 def test_a_folder_serves_as_the_model(photo, deep, tmp_path, monkeypatch):
@@ -94,7 +110,7 @@ def test_a_model_or_device_that_cannot_be_had_is_named(torch, tmp_path, monkeypa
 
     def refused(message):
         with pytest.raises(segfuse.ModelError, match=message):
-            segfuse.segment(np.zeros((9, 9)), "deep")
+            segfuse.segment(scene(), "deep")
 
     monkeypatch.setenv("SEGFUSE_DEEP_MODEL", str(tmp_path))
     refused("could not be loaded.*a folder with the model.safetensors")
@@ -107,15 +123,16 @@ def test_a_model_or_device_that_cannot_be_had_is_named(torch, tmp_path, monkeypa
         refused(f"SEGFUSE_DEEP_DEVICE={device} cannot be used")
 
 
-def test_without_the_extra_only_deep_is_refused():
+def test_without_the_extra_only_deep_is_refused(photo):
     script = (
         "import sys; sys.modules['torch'] = None\n"
-        "import numpy, segfuse\n"
-        "print(segfuse.segment(numpy.zeros((9, 9))).region_count)\n"
-        "segfuse.segment(numpy.zeros((9, 9)), 'deep')"
+        "import segfuse\n"
+        "image = segfuse.read_image(sys.argv[1])\n"
+        "print(segfuse.segment(image, regions=12).region_count)\n"
+        "segfuse.segment(image, 'deep')"
     )
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert run.stdout == "1\n"
+    run = subprocess.run([sys.executable, "-c", script, photo], capture_output=True, text=True)
+    assert run.stdout == "12\n"
     assert "ModelError: the method deep needs the extra segfuse[deep]" in run.stderr
 
 
