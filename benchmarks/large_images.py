@@ -25,7 +25,7 @@ SIZES = {"12 MP": (4000, 3000, 7), "120 MP": (12_650, 9487, 2)}  # width, height
 
 
 def camera_jpeg(width, height):
-    """The example photo enlarged, with noise_level that gives it a camera's bytes per pixel."""
+    """The example photo enlarged, with noise that gives it a camera's bytes per pixel."""
     image = cv2.resize(cv2.imread(PHOTO), (width, height), interpolation=cv2.INTER_CUBIC)
     noise_level = np.random.default_rng(0).normal(0, 4, (500, width, 1)).round().astype(np.int16)
     for top in range(0, height, len(noise_level)):

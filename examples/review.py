@@ -17,7 +17,7 @@ from urllib.parse import quote
 import segfuse
 from segfuse.image import Picture
 from segfuse.io import SUFFIXES, encode_picture
-from segfuse.outputs.pictures import overlay
+from segfuse.outputs import overlay
 
 STYLE = """
 body { font: 15px/1.4 system-ui, sans-serif; margin: 2rem; color: #222 }

@@ -1,4 +1,4 @@
-"""The edge network in PyTorch, for fitting. `segfuse.hierarchy.network` runs what it exports."""
+"""The edge network in PyTorch, for fitting. `segfuse.methods.nn` runs what it exports."""
 
 import math
 from collections.abc import Sequence

@@ -100,7 +100,7 @@ def fuse_again(path: spec.JobPath) -> Response:
     return _answer(*_accept(replace(job_request, source=source.id, callback=callback)))
 
 
-class Method(Model):
+class MethodInfo(Model):
     name: str
     description: str
 
@@ -124,7 +124,7 @@ class Method(Model):
 
 
 class Methods(Model):
-    methods: list[Method]
+    methods: list[MethodInfo]
 
 
 @routes.get("/methods", responses={200: Methods})
@@ -134,7 +134,7 @@ def list_methods() -> Response:
     queues = service().store.stats()["queues"]
     unserved = {name for name, queue in METHOD_QUEUES.items() if not queues[queue]["workers"]}
     listed = [
-        Method(
+        MethodInfo(
             name=name,
             description=method.options.__doc__ or "",
             default=name == methods.DEFAULT_METHOD,

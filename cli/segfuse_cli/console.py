@@ -12,6 +12,18 @@ from rich.text import Text
 
 from segfuse import InputError
 
+SCORE_TITLES = {
+    "pri": ("PRI", "higher"),
+    "voi": ("VoI (bits)", "lower"),
+    "covering": ("Covering", "higher"),
+    "gce": ("GCE", "lower"),
+    "bde": ("BDE (pixels)", "lower"),
+    "boundary_precision": ("Boundary precision", "higher"),
+    "boundary_recall": ("Boundary recall", "higher"),
+    "boundary_f": ("Boundary F", "higher"),
+}
+"""Each score's name for people, and which way is better."""
+
 
 def say(line: str) -> None:
     """Print one line of results."""
@@ -35,7 +47,8 @@ def show_table(rows: Iterable[Sequence[object]], decimals: int = 3) -> None:
         table.add_row(*map(cell, row))
     for column in table.columns[1:]:
         column.justify = "right"
-    Console(width=10_000).print(table)  # so wide that no name is wrapped or cut
+    for line in Console(width=10_000).render_lines(table):  # so wide that no name is wrapped
+        say("".join(piece.text for piece in line).rstrip())
 
 
 def counted(count: int, noun: str) -> str:

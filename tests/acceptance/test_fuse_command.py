@@ -134,3 +134,10 @@ def test_a_result_of_version_0_1_is_still_known_as_the_commands_own(fuse):
     (record / result.name).write_text(hashlib.sha256(result.read_bytes()).hexdigest())
     assert fuse("a.png b.png c.png -o out").status == 0
     assert_array_equal(segfuse.read_labels(result), segfuse.fuse(MAPS).labels)
+
+
+def test_the_results_of_segment_in_an_annotators_folder_are_not_maps(fuse, capsys, monkeypatch):
+    assert run_command(capsys, monkeypatch, "segment", "a/one.png", "-o", "a").status == 0
+    assert Path("a/one.overlay.png").exists()
+    done = fuse("a b c -o out --json")
+    assert (done.status, len(json.loads(done.out))) == (0, 2)

@@ -1,11 +1,12 @@
 """Finding the inputs among files and folders."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from segfuse_cli.batch.manifest import real_path
+from segfuse.outputs import SEGMENTATION_OUTPUTS
+from segfuse_cli.batch.manifest import OutputPaths, real_path
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,8 @@ class InputFile:
     fault: str | None = None
 
 
-def find_inputs(paths: Sequence[Path], is_wanted: Callable[[Path], bool]) -> list[InputFile]:
-    """Each named file, and each wanted one under the named folders, once.
+def find_inputs(paths: Sequence[Path], suffixes: Collection[str]) -> list[InputFile]:
+    """Each named file, and each with such a suffix under the named folders, once.
 
     One folder is mirrored into the output folder itself; of several, each keeps its name.
     """
@@ -30,14 +31,14 @@ def find_inputs(paths: Sequence[Path], is_wanted: Callable[[Path], bool]) -> lis
         inputs = [InputFile(path)]
         if is_folder(path):
             top = Path(path.resolve().name if len(folders) > 1 else "")
-            inputs = list(_files_under(path, top, is_wanted, frozenset()))
+            inputs = list(_files_under(path, top, suffixes, frozenset()))
         for each in inputs or [InputFile(path, fault="the folder holds no images")]:
             found.setdefault(real_path(each.path.parent) / each.path.name, each)
     return list(found.values())
 
 
 def _files_under(
-    folder: Path, subfolder: Path, is_wanted: Callable[[Path], bool], parents: frozenset[Path]
+    folder: Path, subfolder: Path, suffixes: Collection[str], parents: frozenset[Path]
 ) -> Iterator[InputFile]:
     if folder.resolve() in parents:  # a link that leads back up
         return
@@ -51,10 +52,19 @@ def _files_under(
             continue
         if is_folder(path):
             yield from _files_under(
-                path, subfolder / path.name, is_wanted, parents | {folder.resolve()}
+                path, subfolder / path.name, suffixes, parents | {folder.resolve()}
             )
-        elif is_wanted(path):
+        elif path.suffix.lower() in suffixes and not _is_result(path):
             yield InputFile(path, subfolder)
+
+
+def _is_result(path: Path) -> bool:
+    """Whether `segfuse segment` wrote this file."""
+    return any(
+        OutputPaths(path.parent, path.name.removesuffix(f".{output}")).manifest_file.exists()
+        for output in SEGMENTATION_OUTPUTS
+        if path.name.endswith(f".{output}")
+    )
 
 
 def is_folder(path: Path) -> bool:

@@ -118,7 +118,8 @@ class Batch:
             self._fatal = self._fatal or str(error)
             return Outcome(task, "failed", cause=self._fatal, error=self._fatal)
         except Exception as error:
-            cause = str(error) if isinstance(error, InputError | OSError) else repr(error)
+            is_plain = isinstance(error, InputError | OSError | MemoryError)
+            cause = (str(error) or "out of memory") if is_plain else repr(error)
             named = f"{task.name}: {cause.removeprefix(f'{task.name}: ')}"
             return Outcome(task, "failed", cause=cause, error=named)
 

@@ -10,7 +10,7 @@ from segfuse.io import encode_csv, write_atomically
 from segfuse.metrics.benchmark import Cut, Record, Sample, Summary, pool_defaults
 from segfuse_cli.benchmark import pictures
 from segfuse_cli.benchmark.tasks import Benchmark
-from segfuse_cli.commands.evaluate import TITLES
+from segfuse_cli.console import SCORE_TITLES
 
 Row = dict[str, float | None]
 
@@ -46,7 +46,7 @@ def score_table(summary: Summary) -> Iterator[list[object]]:
     sweeps = dict(summary.regions or {})
     sweeps |= {f"boundary_{name}": sweep for name, sweep in summary.boundaries or {}}
     yield ["", "Default", "ODS", "OIS", "ODS threshold"]
-    for name, (title, _) in TITLES.items():
+    for name, (title, _) in SCORE_TITLES.items():
         if sweep := sweeps.get(name):
             yield [title, default.get(name), sweep.ods, sweep.ois, f"{sweep.threshold:.3g}"]
         elif name in default:

@@ -1,6 +1,8 @@
 """Scoring each sample of a data set. Its record is its task's summary, and so is kept."""
 
+import json
 import time
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,11 +36,13 @@ class Benchmark:
 
     def tasks(self, samples: Sequence[Sample]) -> list[Task]:
         settings = self.settings | {"thresholds": self.thresholds}
+        # Each set of options keeps its own records, so that going back to one scores nothing again.
+        owner = f"scores/{zlib.crc32(json.dumps(settings).encode()):08x}"
         return [
             Task(
                 str(file),
                 [file, sample.truth],
-                OutputPaths(self.folder, sample.name, f"scores/{sample.split}"),
+                OutputPaths(self.folder, sample.name, f"{owner}/{sample.split}"),
                 settings,
                 partial(self._score, sample),
             )

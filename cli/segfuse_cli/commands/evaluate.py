@@ -13,18 +13,6 @@ from segfuse import InputError, Limits, Scores
 from segfuse.core import check_size
 from segfuse_cli import console, flags
 
-TITLES = {
-    "pri": ("PRI", "higher"),
-    "voi": ("VoI (bits)", "lower"),
-    "covering": ("Covering", "higher"),
-    "gce": ("GCE", "lower"),
-    "bde": ("BDE (pixels)", "lower"),
-    "boundary_precision": ("Boundary precision", "higher"),
-    "boundary_recall": ("Boundary recall", "higher"),
-    "boundary_f": ("Boundary F", "higher"),
-}
-"""Each score's name for people, and which way is better."""
-
 
 def evaluate(
     labels: Path,
@@ -61,8 +49,8 @@ def evaluate(
         print(json.dumps(asdict(scores), indent=2))
         return
     rows = (
-        [TITLES[name][0], value, f"{TITLES[name][1]} is better"]
-        for name, value in asdict(scores).items()
+        [title, getattr(scores, name), f"{better:6} is better"]
+        for name, (title, better) in console.SCORE_TITLES.items()
     )
     console.show_table(rows, decimals=4)
 

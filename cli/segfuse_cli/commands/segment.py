@@ -13,7 +13,7 @@ from cyclopts import Parameter
 
 from segfuse import InputError, Limits, ModelError
 from segfuse.core import parse_options, split_options
-from segfuse.io import ReadOptions
+from segfuse.io import SUFFIXES, ReadOptions
 from segfuse.methods import DEFAULT_METHOD, METHODS, missing
 from segfuse.outputs import SEGMENTATION_OUTPUTS, outputs_with
 from segfuse_cli import console, flags
@@ -22,7 +22,7 @@ from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
 from segfuse_cli.batch.runner import Batch, Outcome, Product, Task, Work
 from segfuse_cli.segmenting import remote
 from segfuse_cli.segmenting.local import segment_file
-from segfuse_cli.segmenting.naming import assign_output_paths, is_image
+from segfuse_cli.segmenting.naming import assign_output_paths
 from segfuse_client import ServiceError
 from segfuse_client.connection import KEY_VARIABLE
 
@@ -84,7 +84,7 @@ def segment(
     if server is not None:
         make = segmenter = remote.RemoteSegmenter(server, asked)
         batch.threads, batch.on_stop = threads or remote.AT_ONCE, segmenter.stop
-    inputs = find_inputs(images, is_image)
+    inputs = find_inputs(images, SUFFIXES)
     paths = assign_output_paths(inputs, output, force)
     tasks = [
         Task(str(f.path), [f.path], paths[f], settings, partial(make, f.path), names, f.fault)

@@ -51,7 +51,7 @@ def groups_in_folders(
     for index, folder in enumerate(folders):
         if real_path(output).is_relative_to(real_path(folder)):
             raise InputError(f"{output} is within {folder}: write the results somewhere else")
-        for each in find_inputs([folder], lambda path: path.suffix.lower() in MAP_SUFFIXES):
+        for each in find_inputs([folder], MAP_SUFFIXES):
             if each.fault:
                 raise InputError(f"{each.path}: {each.fault}")
             found[(each.subfolder / each.path.stem).as_posix()].append((index, each.path))

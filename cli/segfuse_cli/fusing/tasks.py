@@ -49,7 +49,8 @@ def _fuse(files: Sequence[Path], asked: Mapping[str, Any], limits: Limits, work:
     )
     fits_png = 0 <= int(consensus.labels.min()) <= int(consensus.labels.max()) < 2**16
     usual = "labels.png" if fits_png else "labels.tif", "disagreement.png", "report.json"
-    return Product(
-        {name: consensus.report[name] for name in SUMMARY},
-        {name: CONSENSUS_OUTPUTS[name].render(consensus) for name in work.outputs or usual},
-    )
+    contents = {}
+    for name in work.outputs or usual:
+        work.progress("storing", 1.0)
+        contents[name] = CONSENSUS_OUTPUTS[name].render(consensus)
+    return Product({name: consensus.report[name] for name in SUMMARY}, contents)

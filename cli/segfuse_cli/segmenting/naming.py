@@ -6,21 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from segfuse.io import SUFFIXES
 from segfuse.outputs import SEGMENTATION_OUTPUTS
 from segfuse_cli.batch.inputs import InputFile
 from segfuse_cli.batch.manifest import MANIFESTS, OutputPaths, real_path, sha256_of, uri_of
 
 MAX_STEM_BYTES = 220  # leaves room for any ending within a file system's 255
-
-
-def is_image(path: Path) -> bool:
-    """Whether a file is named like an image, and is no result of an earlier run."""
-    return path.suffix.lower() in SUFFIXES and not any(
-        OutputPaths(path.parent, path.name.removesuffix(f".{output}")).manifest_file.exists()
-        for output in SEGMENTATION_OUTPUTS
-        if path.name.endswith(f".{output}")
-    )
 
 
 def assign_output_paths(

@@ -90,7 +90,7 @@ class LabelMap:
     def decode(self, *preferred: DTypeLike) -> Labels:
         """Each pixel's id, in the first type that holds them all: one of these, or else our own."""
         ids = self.ids[self.runs.labels]
-        exact = ids.view(np.uint64) if self.dtype == np.uint64 else ids
+        exact = ids.view(np.uint64) if self.dtype.kind == "u" and self.dtype.itemsize == 8 else ids
         types = *preferred, self.dtype, np.int32, np.int64
         fitting = next(each for each in types if (exact.astype(each) == exact).all())
         return self.runs.expand(ids.astype(fitting))

@@ -71,7 +71,7 @@ def name_of(index: int, names: Sequence[str] | None) -> str:
 
 
 def shared_meaning(maps: Sequence[LabelMap], names: Sequence[str]) -> dict[str, Any]:
-    """The kind, segment table and geometry that a consensus takes over from its maps."""
+    """The kind, segment table, geometry and dtype that a consensus takes over from its maps."""
     placed = [(name, m.geometry) for name, m in zip(names, maps, strict=True) if m.geometry]
     for (name, geometry), (other_name, other) in product(placed[:1], placed[1:]):
         if not geometry.matches(other, maps[0].shape):
@@ -80,10 +80,12 @@ def shared_meaning(maps: Sequence[LabelMap], names: Sequence[str]) -> dict[str, 
             )
     kinds = {each.kind for each in maps}
     classes = [each.table for each in reversed(maps) if each.has_class_ids]
+    dtype = np.result_type(*{each.dtype for each in maps})  # a float, if uint64 meets a signed type
     return {
         "kind": kinds.pop() if len(kinds) == 1 else "regions",
         "table": {id_: info for table in classes for id_, info in table.items()},
         "geometry": placed[0][1] if placed else None,
+        "dtype": dtype if dtype.kind != "f" else np.dtype(np.int32),
     }
 
 

@@ -5,8 +5,6 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Unpack
 
-import numpy as np
-
 from segfuse._runtime.progress import Progress, ignore_progress, staged
 from segfuse._runtime.threads import Threads
 from segfuse.core.label_map import LabelMap
@@ -104,6 +102,7 @@ def fuse(
     for each in checked_maps(maps, names, limits):
         label_map = flatten(each, void) if isinstance(each, Sequence) else LabelMap.of(each, void)
         inputs.append(replace(label_map, kind=kind or label_map.kind))
+        progress("reading", 1 - 1 / len(inputs))  # a generator does not say how many will come
     named = tuple(name_of(index, names) for index in range(len(inputs)))
     meaning = shared_meaning(inputs, named)
 
@@ -114,10 +113,11 @@ def fuse(
     # A partition that differs is often just coarser or finer, so only class maps are graded.
     weights = reliability.weights(given, graded=by_id)
     order = reliability.best_first(weights)
+    progress("fusion", 0.0)
     with Threads(threads) as pool:
         task = FusionTask([inputs[index] for index in order], weights[order], pool, progress)
         fused = resolve_name(CRITERIA[criterion].fuse)(task, checked)
-    fused = replace(fused, dtype=np.result_type(*{each.dtype for each in inputs}), **meaning)
+    fused = replace(fused, **meaning)
     explanation = ComputedExplanation(fused, inputs, weights)
     return Consensus(fused.decode(), criterion, named, weights, reliability.outliers, explanation)
 

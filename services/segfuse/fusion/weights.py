@@ -76,10 +76,10 @@ def _closest_majority(table: Doubles, shares: Doubles) -> Bools:
 
 def _difference(one: LabelMap, other: LabelMap, by_id: bool) -> float:
     """The share of the pixels with another id, or outside their region's best match."""
-    overlap = ContingencyTable.of(one, other)
+    table = ContingencyTable.of(one, other)
     if by_id:
-        alike = overlap.shared[one.ids[overlap.first] == other.ids[overlap.second]].sum()
+        alike = table.shared[one.ids[table.first] == other.ids[table.second]].sum()
     else:
-        sides = overlap.first, overlap.second
-        alike = min(overlap.shared[group_argmax(side, overlap.shared)].sum() for side in sides)
-    return float(1 - alike / max(overlap.shared.sum(), 1))
+        sides = table.first, table.second
+        alike = min(table.shared[group_argmax(side, table.shared)].sum() for side in sides)
+    return float(1 - alike / max(table.shared.sum(), 1))

@@ -124,3 +124,16 @@ def test_a_consensus_has_the_table_and_the_grid_of_its_maps():
     assert (fused.kind, fused.table, fused.geometry.spacing) == ("classes", table, (30, 30))
     with pytest.raises(segfuse.InputError, match=r"map 0 has origin \[500.*map 1 has origin \[515"):
         segfuse.fuse([placed(0), placed(15)], "vote")
+
+
+@pytest.mark.parametrize("dtype", ["<u8", ">u8"])
+def test_ids_past_the_signed_range_stay_as_they_are(dtype):
+    labels = np.array([[1, 2**63 + 5]], dtype)
+    assert LabelMap.of(labels).decode(np.int16).tolist() == labels.tolist()
+
+
+@pytest.mark.parametrize("first", [0, 2**60])
+def test_a_consensus_of_signed_and_unsigned_maps_has_their_exact_ids(first):
+    labels = first + np.array([[0, 1, 2, 3]])
+    fused = segfuse.fuse([labels.astype(np.uint64), labels]).labels
+    assert (fused.dtype.kind, fused.tolist()) == ("i", labels.tolist())

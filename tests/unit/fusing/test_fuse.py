@@ -274,6 +274,18 @@ def test_bad_input_is_explained(maps, options, message):
         segfuse.fuse(maps, **options)
 
 
+@each_criterion
+def test_a_fusion_can_be_canceled_between_any_two_maps(criterion):
+    def cancel(stage, done):
+        if len(unread) < 9:
+            raise TimeoutError
+
+    unread = [np.eye(4, dtype=int)] * 10
+    with pytest.raises(TimeoutError):
+        segfuse.fuse((unread.pop() for _ in range(10)), criterion, progress=cancel)
+    assert len(unread) == 8
+
+
 def test_the_command_and_the_outputs_load_no_numba():
     script = "import sys, segfuse_cli.commands.fuse; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

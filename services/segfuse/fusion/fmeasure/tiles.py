@@ -20,7 +20,6 @@ Word = np.uint64
 Words = NDArray[np.uint64]
 
 EMPTY = Word(0)
-FULL = ~EMPTY
 FIRST_COLUMN = Word(0x0101010101010101)
 
 

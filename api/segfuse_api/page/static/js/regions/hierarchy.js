@@ -1,4 +1,4 @@
-// Cutting a hierarchy. This is the twin of segfuse/hierarchy/cuts.py, and gives the same ids.
+// Cutting a hierarchy. This is the twin of segfuse/core/hierarchy.py, and gives the same ids.
 
 export class Hierarchy {
   /** Leaves k + 1 and k + 2 are apart below `heights[k]`. Above 1, no level joins them. */
