@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import segfuse
-from segfuse.io.label_writers import encode_npy
+from segfuse.io.encoders import encode_array
 
 COLUMNS = np.indices((60, 90))[1]
 MAPS = {
@@ -27,8 +27,8 @@ def visitor(visit, service):
 def test_the_consensus_its_disputes_and_each_maps_agreement(visitor, tmp_path):
     page = visitor.page
     for name, labels in MAPS.items():
-        (tmp_path / name).write_bytes(encode_npy(labels))
-        visitor.pick({name: encode_npy(labels)})
+        (tmp_path / name).write_bytes(encode_array(labels))
+        visitor.pick({name: encode_array(labels)})
     visitor.option("keep_specks").check()
     visitor.option("weights").fill("1, 1, 0.5, 1")
     visitor.button("Fuse").click()
@@ -60,7 +60,7 @@ def test_the_consensus_its_disputes_and_each_maps_agreement(visitor, tmp_path):
 
 def test_a_map_of_another_size_is_named_and_can_be_removed(visitor):
     maps = {"a.npy": COLUMNS // 30, "small.npy": COLUMNS[:9], "c.npy": COLUMNS // 31}
-    visitor.pick({name: encode_npy(labels) for name, labels in maps.items()})
+    visitor.pick({name: encode_array(labels) for name, labels in maps.items()})
     visitor.button("Fuse").click()
     expect(visitor.page.locator("form:visible [data-error=files]")).to_contain_text("small.npy")
 
@@ -75,7 +75,7 @@ def test_a_map_of_another_size_is_named_and_can_be_removed(visitor):
 
 def test_a_job_that_fails_in_the_worker_says_why(visitor):
     instances = np.arange(600 * 600).reshape(600, 600) // 50
-    visitor.pick({"a.npy": encode_npy(instances), "b.npy": encode_npy(instances)})
+    visitor.pick({"a.npy": encode_array(instances), "b.npy": encode_array(instances)})
     visitor.choose("nmf")
     visitor.button("Fuse").click()
     expect(visitor.page.locator("#notice")).to_contain_text("The job failed")
@@ -95,7 +95,7 @@ def test_the_example_is_made_by_the_server_and_leaves_one_job(visitor):
     assert job_ids() - before == {job["id"]}
 
     for name in ("mine.npy", "theirs.npy"):  # they gather, and the example's maps make way
-        visitor.pick({name: encode_npy(COLUMNS // 30)})
+        visitor.pick({name: encode_array(COLUMNS // 30)})
     expect(visitor.page.locator("form:visible .files .name")).to_have_text(
         ["mine.npy", "theirs.npy"]
     )

@@ -30,6 +30,17 @@ def group_argmax(groups: Labels, scores: Doubles) -> Indices:
     return order[np.diff(groups[order], prepend=-1) != 0]
 
 
+def ranked(values: Labels) -> tuple[Longs, Ints]:
+    """The distinct values in order, and each value's place among them."""
+    if values.min() < 0 or values.max() > 4 * values.size:
+        distinct = np.unique(values.astype(np.int64))
+        return distinct, distinct.searchsorted(values.astype(np.int64)).astype(np.int32)
+    # The usual ids are small, and a table of them is many times as fast as sorting.
+    occurs = np.zeros(int(values.max()) + 1, bool)
+    occurs[values] = True
+    return np.flatnonzero(occurs), (occurs.cumsum(dtype=np.int32) - 1)[values]
+
+
 def narrowed(counts: Labels) -> Labels:
     """Numbers from 0 in the smallest type that holds them."""
     return counts.astype(np.min_scalar_type(counts.max()))

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from segfuse.core.arrays import Indices, Labels, Longs, group_sums
+from segfuse.core.arrays import Indices, Labels, Longs, group_sums, ranked
 from segfuse.core.geometry import Geometry
 from segfuse.core.runs import Runs, check_pixel_count, run_bounds
 from segfuse.errors import InputError
@@ -68,14 +68,10 @@ class LabelMap:
             return labels if is_kept else replace(labels, void=void).with_labels(labels.decode())
         labels = as_labels(labels, volume=True)
         bounds = run_bounds(labels)
-        values = labels.ravel()[bounds[:-1]].astype(np.int64)
-        ids = np.unique(values)
-        ids = ids if void is None else ids[ids != void]
-        segments = ids.searchsorted(values) + 1
-        if void is not None:
-            segments[values == void] = VOID
-        runs = Runs.of(labels.shape, bounds, segments)
-        return cls(runs, np.append(void or 0, ids), void, dtype=labels.dtype)
+        ids, places = ranked(labels.take(bounds[:-1]))
+        votes = ids != void
+        runs = Runs.of(labels.shape, bounds, (votes.cumsum(dtype=np.int32) * votes).take(places))
+        return cls(runs, np.append(void or 0, ids[votes]), void, dtype=labels.dtype)
 
     @classmethod
     def numbered(cls, runs: Runs) -> "LabelMap":
@@ -89,11 +85,13 @@ class LabelMap:
 
     def decode(self, *preferred: DTypeLike) -> Labels:
         """Each pixel's id, in the first type that holds them all: one of these, or else our own."""
-        ids = self.ids[self.runs.labels]
+        occurs = np.zeros(self.ids.size, bool)
+        occurs[self.runs.labels] = True
+        ids = self.ids * occurs
         exact = ids.view(np.uint64) if self.dtype.kind == "u" and self.dtype.itemsize == 8 else ids
         types = *preferred, self.dtype, np.int32, np.int64
         fitting = next(each for each in types if (exact.astype(each) == exact).all())
-        return self.runs.expand(ids.astype(fitting))
+        return self.runs.expand(ids.astype(fitting).take(self.runs.labels))
 
     @property
     def shape(self) -> tuple[int, ...]:

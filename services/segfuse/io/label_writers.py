@@ -47,11 +47,6 @@ def encode_tiff(labels: LabelMap | NDArray[Any]) -> bytes:
     return file.getvalue()
 
 
-def encode_npy(labels: LabelMap | NDArray[Any]) -> bytes:
-    """The array in its own type."""
-    return encode_array(LabelMap.of(labels).decode())
-
-
 def encode_runs(labels: LabelMap | NDArray[Any]) -> bytes:
     """The runs in reading order as JSON, for a browser, which cannot read exact ids from a PNG."""
     label_map = LabelMap.of(labels)
@@ -71,7 +66,7 @@ ENCODERS: Mapping[str, Callable[[Labels], bytes]] = {
     ".png": encode_png,
     ".tif": encode_tiff,
     ".tiff": encode_tiff,
-    ".npy": encode_npy,
+    ".npy": encode_array,
 }
 
 

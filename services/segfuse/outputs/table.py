@@ -14,7 +14,7 @@ from segfuse.image.picture import Picture
 from segfuse.io.coco import coco_document
 from segfuse.io.encoders import encode_array, encode_csv, encode_json, encode_picture
 from segfuse.io.geojson import geojson_document
-from segfuse.io.label_writers import encode_npy, encode_png, encode_runs, encode_tiff
+from segfuse.io.label_writers import encode_png, encode_runs, encode_tiff
 from segfuse.methods.segmentation import Segmentation
 from segfuse.outputs.contact_sheet import contact_sheet
 from segfuse.outputs.heat_map import heat_map
@@ -124,7 +124,9 @@ OUTPUTS = (
         lambda of: encode_png(of.label_map),
     ),
     Output("labels.tif", "The label map as a TIFF", lambda of: encode_tiff(of.label_map)),
-    Output("labels.npy", "The label map as a NumPy array", lambda of: encode_npy(of.result.labels)),
+    Output(
+        "labels.npy", "The label map as a NumPy array", lambda of: encode_array(of.result.labels)
+    ),
     Output(
         "labels.json",
         "The label map as runs in reading order",

@@ -10,7 +10,8 @@ from PIL import Image
 
 from segfuse import InputError, read_labels, read_truths, write_labels
 from segfuse.io import encode_png
-from segfuse.io.label_writers import encode_npy, encode_tiff
+from segfuse.io.encoders import encode_array
+from segfuse.io.label_writers import encode_tiff
 from tests.files import ground_truth, mat, npy, saved, tiff
 
 IDS = np.array([[0, 1], [2, 255]], np.uint8)
@@ -106,7 +107,7 @@ def test_truths_are_all_annotators_of_a_mat_or_the_one_map_of_another_file():
 
 @given(arrays.arrays(arrays.integer_dtypes() | arrays.unsigned_integer_dtypes(), (3, 5)))
 def test_tiff_and_npy_hold_any_ids(labels):
-    for encode in (encode_tiff, encode_npy):
+    for encode in (encode_tiff, encode_array):
         assert read_labels(encode(labels)).tolist() == labels.tolist()
 
 
