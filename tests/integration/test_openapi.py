@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from segfuse.methods import METHODS
+from segfuse.methods import METHODS, parse_method_options
 from tests.cluster import WAIT
 
 CHECKS = "not_a_server_error,content_type_conformance,response_schema_conformance"
@@ -33,8 +33,9 @@ def test_the_document_tells_how_options_differ_by_method(api):
 
     created = options("/v1/segmentations", "post")
     size = created["working_size"]["description"].partition("Default: ")[2]
-    for name, model in METHODS.items():
-        assert re.search(rf"{model().working_size} \([^)]*\b{name}\b", size)
+    for name in METHODS:
+        default = parse_method_options(name, {})["working_size"]
+        assert re.search(rf"{default} \([^)]*\b{name}\b", size)
     assert "default" not in created["working_size"]["schema"]
     assert created["alpha"]["description"].endswith("Only for fmbfm. Default: 0.86.")
     assert "Default" not in options("/v1/jobs/{id}/fuse", "post")["alpha"]["description"]
