@@ -27,10 +27,10 @@ SIZES = {"12 MP": (4000, 3000, 7), "120 MP": (12_650, 9487, 2)}  # width, height
 def camera_jpeg(width, height):
     """The example photo enlarged, with noise that gives it a camera's bytes per pixel."""
     image = cv2.resize(cv2.imread(PHOTO), (width, height), interpolation=cv2.INTER_CUBIC)
-    noise_level = np.random.default_rng(0).normal(0, 4, (500, width, 1)).round().astype(np.int16)
-    for top in range(0, height, len(noise_level)):
-        rows = image[top : top + len(noise_level)]
-        rows[:] = (rows + noise_level[: len(rows)]).clip(0, 255)
+    noise = np.random.default_rng(0).normal(0, 4, (500, width, 1)).round().astype(np.int16)
+    for top in range(0, height, len(noise)):
+        rows = image[top : top + len(noise)]
+        rows[:] = (rows + noise[: len(rows)]).clip(0, 255)
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from segfuse import Consensus, Hierarchy, Scores, Segmentation, read_image, read_labels
 from segfuse.core import NO_LIMITS, Runs
-from segfuse.fusion import reported_label_map
 from segfuse.methods import decode_members
 
 if TYPE_CHECKING:
@@ -73,9 +72,8 @@ def consensus_of(job: "Job[RemoteConsensus]") -> RemoteConsensus:
     labels, disagreement = (
         np.load(io.BytesIO(job.download(f"{name}.npy"))) for name in ("labels", "disagreement")
     )
-    label_map = reported_label_map(labels, job.state.options)
     report = json.loads(job.download("report.json"))
-    return RemoteConsensus.from_report(label_map, disagreement, report, job=job)
+    return RemoteConsensus.from_report(labels, disagreement, report, job.state.options, job=job)
 
 
 def scores_of(job: "Job[Scores]") -> Scores:

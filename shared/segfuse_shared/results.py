@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from segfuse import Hierarchy, Member, Segmentation
 from segfuse.core import CutOptions, Runs, narrowed
 from segfuse.methods import member_columns, members_from_columns
-from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS, Output, outputs_with
+from segfuse.outputs import CONSENSUS_OUTPUTS, Output, segmentation_outputs
 from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
 
@@ -148,4 +148,4 @@ def job_outputs(job: Job) -> Mapping[str, Output]:
     """The files that a job has once it has succeeded."""
     if job.kind != "segmentation":
         return CONSENSUS_OUTPUTS if job.kind == "fusion" else {}
-    return SEGMENTATION_OUTPUTS if has_hierarchy(job) else outputs_with("segmentation", "image")
+    return segmentation_outputs(has_hierarchy(job))

@@ -15,7 +15,7 @@ from segfuse import InputError, Limits, ModelError
 from segfuse.core import parse_options, split_options
 from segfuse.io import SUFFIXES, ReadOptions
 from segfuse.methods import DEFAULT_METHOD, METHODS, missing
-from segfuse.outputs import SEGMENTATION_OUTPUTS, outputs_with
+from segfuse.outputs import SEGMENTATION_OUTPUTS, segmentation_outputs
 from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import find_inputs
 from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
@@ -102,9 +102,7 @@ def segment(
 
 
 def _output_names(text: str, method: str) -> list[str]:
-    offered = SEGMENTATION_OUTPUTS
-    if not METHODS[method].makes_hierarchy:
-        offered = outputs_with("segmentation", "image")
+    offered = segmentation_outputs(METHODS[method].makes_hierarchy)
     names = output_names(text, offered if text == "all" else SEGMENTATION_OUTPUTS)
     if lacking := [name for name in names if name not in offered]:
         raise InputError(f"{method} makes no hierarchy, so no {lacking[0]}: use --method hierarchy")

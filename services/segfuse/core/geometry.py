@@ -22,10 +22,6 @@ class Geometry:
     crs: str | None = None
     """The coordinate reference system, where there is one."""
 
-    @classmethod
-    def from_spacing(cls, spacing: Sequence[float]) -> "Geometry":
-        return cls(np.diag([*spacing, 1.0]))
-
     @property
     def spacing(self) -> tuple[float, ...]:
         """The distance between neighbouring pixels along each axis of the array."""

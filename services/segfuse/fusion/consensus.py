@@ -121,16 +121,21 @@ class Consensus:
 
     @classmethod
     def from_report(
-        cls, label_map: LabelMap, disagreement: Floats, report: Mapping[str, Any], **more: Any
+        cls,
+        labels: Labels,
+        disagreement: Floats,
+        report: Mapping[str, Any],
+        options: Mapping[str, Any],
+        **more: Any,
     ) -> Self:
         """The consensus that another process found. Its figures have the report's four decimals."""
         names, weights, outliers = zip(
             *((each["name"], each["weight"], each["outlier"]) for each in report["inputs"]),
             strict=True,
         )
-        explanation = _ReportedExplanation(label_map, disagreement, report)
+        explanation = _ReportedExplanation(labels, disagreement, report, options)
         figures = report["criterion"], names, np.array(weights), np.array(outliers)
-        return cls(label_map.decode(), *figures, explanation, **more)
+        return cls(labels, *figures, explanation, **more)
 
     @property
     def label_map(self) -> LabelMap:
@@ -185,9 +190,14 @@ def reported_label_map(labels: Labels, options: Mapping[str, Any]) -> LabelMap:
 
 @dataclass(frozen=True, eq=False)
 class _ReportedExplanation:
-    fused: LabelMap
+    labels: Labels
     shares: Floats
     report: Mapping[str, Any]
+    options: Mapping[str, Any]
+
+    @cached_property
+    def fused(self) -> LabelMap:
+        return reported_label_map(self.labels, self.options)
 
     def agreement(self) -> Doubles:
         return np.array([each["agreement"] for each in self.report["inputs"]], float)

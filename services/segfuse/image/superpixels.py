@@ -67,10 +67,8 @@ def _majority(superpixels: Ints, count: int, clusters: Bytes, cluster_count: int
     winners = np.empty(count, np.int32)
     for superpixel in range(count):
         best = 0
-        for cluster in range(1, cluster_count + 1):
-            best = max(
-                best, votes[superpixel, cluster] << 8 | 255 - cluster
-            )  # no branch to mispredict
+        for cluster in range(1, cluster_count + 1):  # with no branch to mispredict
+            best = max(best, votes[superpixel, cluster] << 8 | 255 - cluster)
         winners[superpixel] = 255 - (best & 255)
     return winners
 

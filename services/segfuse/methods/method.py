@@ -84,6 +84,11 @@ class Method:
         return staged(progress, self.stages)
 
 
+def capped_min_region(min_region: int, shape: tuple[int, ...]) -> int:
+    """What `MinRegion` comes to on a working image of this shape."""
+    return min(min_region, shape[0] * shape[1] // 20)
+
+
 def working_pixels(height: int, width: int, working_size: float) -> float:
     return height * width * min(1, working_size / max(height, width)) ** 2
 

@@ -230,6 +230,10 @@ def outputs_with(*at_hand: Need) -> Mapping[str, Output]:
     return {output.name: output for output in OUTPUTS if output.needs <= set(at_hand)}
 
 
+def segmentation_outputs(has_hierarchy: bool) -> Mapping[str, Output]:
+    return SEGMENTATION_OUTPUTS if has_hierarchy else outputs_with("segmentation", "image")
+
+
 SEGMENTATION_OUTPUTS = outputs_with("segmentation", "hierarchy", "image")
 CONSENSUS_OUTPUTS = outputs_with("consensus")
 """Those of a fusion that has only its maps."""

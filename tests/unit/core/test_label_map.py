@@ -48,7 +48,7 @@ def test_new_pixels_keep_the_meaning():
     meaning = {
         "kind": "classes",
         "table": {4: SegmentInfo("liver")},
-        "geometry": Geometry.from_spacing((2.5, 0.8, 0.8)),
+        "geometry": Geometry(np.diag([2.5, 0.8, 0.8, 1])),
     }
     first = replace(LabelMap.of(np.full((2, 2, 2), 4), void=255), **meaning)
     second = first.with_labels(np.full((2, 2, 2), 255))

@@ -91,20 +91,16 @@ def pose(
     """The problem that some members set, and the energy of each as its answer."""
     grid, disc = TileGrid.of(members[0].height, members[0].width), Disc.of(tolerance)
     prepared = threads.share(partial(_prepare, grid, disc), members)
-    member_boundaries = MemberBoundaries.of([planes for _, planes in prepared], disc, grid.stride)
+    boundaries = MemberBoundaries.of([planes for _, planes in prepared], disc, grid.stride)
 
-    matched = match_members(member_boundaries)
-    agreement = np.average(
-        pairwise_f(matched, member_boundaries.lengths, 0.5), axis=1, weights=priors
-    )
+    matched = match_members(boundaries)
+    agreement = np.average(pairwise_f(matched, boundaries.lengths, 0.5), axis=1, weights=priors)
     with np.errstate(over="ignore"):  # a tiny tau gives minus infinity, and so a weight of 0
         shares = np.exp((agreement - agreement.max()) / tau) * (1 if priors is None else priors)
     shares /= shares.sum()
-    member_energies = (pairwise_f(matched, member_boundaries.lengths, float(alpha)) * shares).sum(
-        axis=1
-    )
+    member_energies = (pairwise_f(matched, boundaries.lengths, float(alpha)) * shares).sum(axis=1)
     regions = TiledRegions.join([pieces for pieces, _ in prepared])
-    return FmeasureProblem(grid, member_boundaries, regions, shares, float(alpha)), member_energies
+    return FmeasureProblem(grid, boundaries, regions, shares, float(alpha)), member_energies
 
 
 @kernel
@@ -114,15 +110,13 @@ def _prepare(grid: TileGrid, disc: Disc, member: Runs) -> tuple[TiledRegions, Wo
 
 
 def initial_state(start: Runs, problem: FmeasureProblem) -> IcmState:
-    grid, member_boundaries = problem.grid, problem.members
+    grid, boundaries = problem.grid, problem.members
     edges = edge_planes(cut_into_tiles(start, grid), grid)
     label_count = start.labels.max(keepdims=True)
     return IcmState(
         labels=start.decode().ravel(),
         edges=edges,
-        matches=member_boundaries.count_matches(
-            planes_of(edges, member_boundaries.disc, grid.stride)
-        ),
+        matches=boundaries.count_matches(planes_of(edges, boundaries.disc, grid.stride)),
         changed_at=np.full(edges.shape[1], label_count[0]),
         label_count=label_count,
     )

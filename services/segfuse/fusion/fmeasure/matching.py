@@ -96,10 +96,9 @@ def f_measure(
     matched_precision: int, matched_recall: int, length: int, member_length: int, alpha: float
 ) -> float:
     """Equation 1, from counts. Two maps without any boundary agree."""
-    product = float(np.int32(matched_precision)) * float(np.int32(matched_recall))
-    cost = alpha * np.int32(matched_recall) * length + (1 - alpha) * np.int32(
-        matched_precision
-    ) * np.int32(member_length)
+    precise, recalled = np.int32(matched_precision), np.int32(matched_recall)
+    product = float(precise) * float(recalled)
+    cost = alpha * recalled * length + (1 - alpha) * precise * np.int32(member_length)
     return product / max(cost, 1e-9) + (length + member_length == 0)
 
 
@@ -117,11 +116,8 @@ def pairwise_f(matched: Longs, lengths: Longs, alpha: float) -> Doubles:
 def energy(matched: Longs, members: MemberBoundaries, shares: Doubles, alpha: float) -> int:
     """Equation 4: the weighted mean F-measure, in `ENERGY_UNIT`s."""
     member_count, total = shares.size, np.int64(0)
-    matched_precision, matched_recall, length = (
-        matched[:member_count],
-        matched[member_count:],
-        matched[-1],
-    )
+    matched_precision, matched_recall = matched[:member_count], matched[member_count:]
+    length = matched[-1]
     for member in range(member_count):
         score = f_measure(
             matched_precision[member],

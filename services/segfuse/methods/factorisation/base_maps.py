@@ -32,7 +32,7 @@ def superpixel_means(superpixels: Superpixels, planes: Iterable[NDArray[Any]]) -
         np.bincount(runs.labels, np.add.reduceat(plane.ravel(), runs.bounds[:-1], dtype=float))
         for plane in planes
     ]
-    means: Doubles = np.column_stack(sums) / np.bincount(runs.labels, runs.lengths)[:, None]
+    means: Doubles = np.column_stack(sums) / superpixels.graph.areas[:, None]
     return means
 
 

@@ -21,6 +21,7 @@ from segfuse.image.pyramid import Pyramid
 from segfuse.image.superpixels import SPACING, Superpixels
 from segfuse.methods.factorisation import FastconOptions
 from segfuse.methods.factorisation.base_maps import superpixel_means
+from segfuse.methods.method import capped_min_region
 from segfuse.methods.segmentation import Member, Segmentation
 from segfuse.methods.strength import mean_by_border
 
@@ -58,7 +59,7 @@ class FactorisingRun:
 
         progress("refinement", 0.0)
         runs, graph = self.superpixels.runs, self.superpixels.graph
-        min_region = min(self._options["min_region"], runs.height * runs.width // 20)
+        min_region = capped_min_region(self._options["min_region"], runs.shape)
         regions = label_components(graph, clusters.astype(np.int32) + 1, 0)
         regions = label_components(graph, self._without_halos(regions), min_region)
         labels, boundary = self._pyramid.enlarge(relabel(runs, regions[runs.labels]), min_region)
@@ -83,11 +84,8 @@ class FactorisingRun:
     def _diffusion(self, borders: sparse.csr_array) -> sparse.csr_array:
         """One step of a random walk among the superpixels that seldom crosses an edge."""
         lab = cv2.cvtColor(self.rgb, cv2.COLOR_RGB2Lab)
-        colours = superpixel_means(self.superpixels, cv2.split(lab)) * [
-            0.2,
-            1,
-            1,
-        ]  # L at half its usual weight
+        colours = superpixel_means(self.superpixels, cv2.split(lab))
+        colours[:, 0] *= 0.2  # L at half its usual weight
         flow = borders.tocoo(copy=True)
         contrast = np.linalg.norm(colours[flow.row] - colours[flow.col], axis=1)
         flow.data *= MOVING * np.exp(-contrast / CONTRAST) / borders.sum(axis=1)[flow.row]

@@ -15,6 +15,7 @@ from segfuse.image.picture import Picture
 from segfuse.image.pyramid import Pyramid
 from segfuse.methods.fmbfm import SOFT_CONTOUR_RUNS, FmbfmOptions
 from segfuse.methods.fmbfm.ensemble import FmbfmEnsemble
+from segfuse.methods.method import capped_min_region
 from segfuse.methods.segmentation import Member, Segmentation
 from segfuse.methods.strength import mean_by_border
 
@@ -26,8 +27,7 @@ class FmbfmRun:
         self._options = options
         self._pyramid = Pyramid(picture, options["working_size"])
         self._ensemble = FmbfmEnsemble(self._pyramid.working, options["seed"])
-        height, width = self._pyramid.working.shape[:2]
-        self._min_region = min(options["min_region"], height * width // 20)
+        self._min_region = capped_min_region(options["min_region"], self._pyramid.working.shape)
         self._fusions = SOFT_CONTOUR_RUNS if options["soft_contours"] else 1
         self._parts = {
             f"{space}+{extra}" if extra else space: (space, options["k_max"] + extra)
