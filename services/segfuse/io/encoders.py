@@ -15,6 +15,7 @@ from segfuse.errors import LimitError
 
 FORMULA_STARTS = tuple("=+-@\t\r")
 LONGEST_SIDE = 1_000_000  # that libpng writes
+LONGEST_JPEG_SIDE = 65_500
 
 
 def encode_csv(rows: Iterable[Iterable[object]], *, bom: bool = False) -> bytes:
@@ -36,6 +37,14 @@ def encode_array(array: NDArray[Any]) -> bytes:
     file = io.BytesIO()
     np.save(file, array)
     return file.getvalue()
+
+
+def encode_jpeg(rgb: Bytes) -> bytes:
+    """A picture to look at, many times smaller and quicker to write than its PNG."""
+    if max(rgb.shape[:2]) > LONGEST_JPEG_SIDE:
+        raise LimitError(f"a JPEG's side is at most {LONGEST_JPEG_SIDE:,} pixels: take the PNG")
+    stored = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
 
 
 def encode_picture(pixels: Bytes, valid: Bools | None = None) -> bytes:

@@ -28,7 +28,7 @@ def save(
 ) -> None:
     """Write one output of a segmentation or of a consensus. Nobody ever sees half of the file.
 
-    Both have labels.png, labels.tif, labels.npy, labels.json, overlay.png, mean.png,
+    Both have labels.png, labels.tif, labels.npy, labels.json, overlay.png, overlay.jpg, mean.png,
     regions.json, regions.csv, regions.geojson and coco.json. A segmentation also has
     boundaries.png, ensemble.png and hierarchy.json. A consensus also has disagreement.png,
     disagreement.npy, report.json and inputs.csv.

@@ -12,7 +12,7 @@ from segfuse.errors import InputError
 from segfuse.fusion.consensus import Consensus
 from segfuse.image.picture import Picture
 from segfuse.io.coco import coco_document
-from segfuse.io.encoders import encode_array, encode_csv, encode_json, encode_picture
+from segfuse.io.encoders import encode_array, encode_csv, encode_jpeg, encode_json, encode_picture
 from segfuse.io.geojson import geojson_document
 from segfuse.io.label_writers import encode_png, encode_runs, encode_tiff
 from segfuse.methods.segmentation import Segmentation
@@ -27,6 +27,7 @@ Need = Literal["segmentation", "hierarchy", "consensus", "image"]
 
 MEDIA_TYPES = {
     "png": "image/png",
+    "jpg": "image/jpeg",
     "tif": "image/tiff",
     "npy": "application/octet-stream",
     "json": "application/json",
@@ -136,6 +137,12 @@ OUTPUTS = (
         "overlay.png",
         "The image with its regions outlined",
         lambda of: encode_picture(overlay(of.picture.rgb, of.result.labels), of.picture.valid),
+        {"image"},
+    ),
+    Output(
+        "overlay.jpg",
+        "The same as a JPEG, which is much smaller",
+        lambda of: encode_jpeg(overlay(of.picture.rgb, of.result.labels)),
         {"image"},
     ),
     Output(
