@@ -1,12 +1,13 @@
 """What a segmentation method returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from segfuse.core.arrays import Doubles, Floats, Ints
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.label_map import LabelMap
 from segfuse.core.runs import Runs
 from segfuse.errors import InputError
+from segfuse.methods.analysis import Analysis
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,7 @@ class Segmentation:
     weights: Doubles
     energy: tuple[float, ...]
     hierarchy: Hierarchy | None = None
+    _analysis: Analysis | None = field(default=None, repr=False)
 
     @property
     def region_count(self) -> int:

@@ -1,5 +1,6 @@
 """A run of `hierarchy`."""
 
+from copy import deepcopy
 from typing import cast
 
 import numpy as np
@@ -11,11 +12,13 @@ from segfuse.core.hierarchy import DEFAULT_LEVEL, Hierarchy
 from segfuse.core.linkage import pruned, ultrametric_contour_map
 from segfuse.image.picture import Picture
 from segfuse.image.pyramid import Pyramid
+from segfuse.methods.analysis import Analysis
 from segfuse.methods.ensemble.colour import ColourSpace
 from segfuse.methods.hierarchy import HierarchyOptions, working_side
 from segfuse.methods.hierarchy.ensemble import MEMBER_SPACES, HierarchyEnsemble
 from segfuse.methods.hierarchy.evidence import gather
 from segfuse.methods.hierarchy.flat_zones import hierarchy_of_flat_zones
+from segfuse.methods.hierarchy.leaves import at_size_of
 from segfuse.methods.hierarchy.merging import merge
 from segfuse.methods.hierarchy.model import merge_classifier, shipped
 from segfuse.methods.hierarchy.tree import hierarchy_of, redrawn
@@ -50,6 +53,8 @@ class HierarchyRun:
         progress("edges", 0.0)
         if hierarchy := hierarchy_of_flat_zones(self._picture):
             weights = np.ones(len(members))
+            picture = deepcopy(self._picture)
+            analysis = Analysis(picture, picture.rgb, hierarchy)
             progress("refinement", 0.0)
         else:
             rgb = self._pyramid.working
@@ -59,13 +64,16 @@ class HierarchyRun:
             merged = hierarchy_of(leaves, merge(graph, rgb.shape[:2], merge_classifier(layers)))
             progress("refinement", 0.0)
             hierarchy = self._at_full_size(merged)
+            edges = at_size_of(rgb, prediction.logits)
+            embeddings = prediction.embedding, *prediction.backbone
+            analysis = Analysis(deepcopy(self._picture), rgb, merged, edges, embeddings)
 
         regions, level = self._options["regions"], self._options["level"]
         if regions is None and level is None:
             level = DEFAULT_LEVEL
         labels = hierarchy.cut(regions=regions, level=level)
         contours = ultrametric_contour_map(hierarchy)
-        return Segmentation(labels, contours, members, weights, (), hierarchy)
+        return Segmentation(labels, contours, members, weights, (), hierarchy, analysis)
 
     def _predict_edges(self, rgb: Bytes, threads: Threads) -> tuple[Layers, EdgePrediction]:
         layers = shipped("hierarchy")

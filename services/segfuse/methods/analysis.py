@@ -1,0 +1,27 @@
+"""What a hierarchy was made from, kept for selecting, refining and superpixels."""
+
+from dataclasses import dataclass
+
+from segfuse.core.arrays import Bytes, Floats
+from segfuse.core.hierarchy import Hierarchy
+from segfuse.image.picture import Picture
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """All but the picture is at the working size, which for one of flat zones is its own."""
+
+    picture: Picture
+    """A copy, since the caller may draw on the image or read the next frame into it."""
+
+    working: Bytes
+    """(h, w, 3): the picture as the network saw it. Pixels without a value have a near colour."""
+
+    basins: Hierarchy
+    """The tree before it was pruned. Its leaves are the basins of `edges`, or the flat zones."""
+
+    edges: Floats | None = None
+    """(h, w): the logit of a boundary beside each pixel. Flat zones need none."""
+
+    embeddings: tuple[Floats, ...] = ()
+    """Smaller maps of vectors that lie close within a region: the network's, then a backbone's."""
