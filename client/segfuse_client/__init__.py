@@ -1,7 +1,7 @@
 """The client of a segfuse server: paths, bytes or arrays in, arrays out."""
 
 from segfuse import InputError, LimitError
-from segfuse_client.client import Client
+from segfuse_client.client import AsyncClient, Client
 from segfuse_client.errors import (
     AccessError,
     JobCanceledError,
@@ -11,12 +11,21 @@ from segfuse_client.errors import (
     ServiceError,
     UnavailableError,
 )
-from segfuse_client.job import Job
-from segfuse_client.results import RemoteConsensus, RemoteSegmentation
+from segfuse_client.job import AsyncJob, Job
+from segfuse_client.results import (
+    AsyncConsensus,
+    AsyncSegmentation,
+    RemoteConsensus,
+    RemoteSegmentation,
+)
 from segfuse_client.state import JobState
 
 __all__ = [
     "AccessError",
+    "AsyncClient",
+    "AsyncConsensus",
+    "AsyncJob",
+    "AsyncSegmentation",
     "Client",
     "InputError",
     "Job",

@@ -1,21 +1,22 @@
 """The library's three functions, run by a server."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Sequence
 from functools import partial
-from itertools import islice
 from typing import Any, Literal, Self, TypeVar, Unpack, overload
 
-from segfuse import InputError, Progress, Scores
+import httpx
+
+from segfuse import Progress, Scores
 from segfuse.fusion import CriterionName
 from segfuse.methods import MethodName
 from segfuse_client import uploads
+from segfuse_client.batch import segment_each
+from segfuse_client.calls import Handle, Pending, call, resolved, stream
 from segfuse_client.connection import PATIENCE, Connection
-from segfuse_client.errors import JobCanceledError, JobFailedError, OptionError
 from segfuse_client.job import Job, create, job_path
+from segfuse_client.modes import Async, Mode, Sync
 from segfuse_client.options import FuseJobOptions, JobOptions, SegmentJobOptions
-from segfuse_client.outstanding import Outstanding
+from segfuse_client.outstanding import complete
 from segfuse_client.results import RemoteConsensus, RemoteSegmentation
 from segfuse_client.state import Status
 from segfuse_client.uploads import Image, Maps, form_fields
@@ -23,35 +24,10 @@ from segfuse_client.uploads import Image, Maps, form_fields
 Result = TypeVar("Result")
 
 
-class Client:
-    """A segfuse server. Any number of threads may share one client.
+class BaseClient(Handle[Mode]):
+    """The calls of `Client` and `AsyncClient`. `calls.py` says how each is written once."""
 
-    Parameters
-    ----------
-    url : str
-        The server's address.
-    key : str, optional
-        The API key, where the server wants one; by default `SEGFUSE_CLIENT_KEY`.
-    patience : float, default 60
-        For how many seconds to retry while the server is unreachable or busy.
-    **http
-        Goes to `httpx.Client`: `verify`, `proxy`, `timeout` and so on.
-
-    Notes
-    -----
-    A call that takes `**options` sends them all, since a newer server may know more. Among them,
-    `callback` is the URL of a webhook, `callback_secret` signs it, and an `idempotency_key` makes a
-    repeated call give the same job. Any call raises `AccessError` if the key is wrong, and
-    `UnavailableError` once `patience` has run out.
-
-    Examples
-    --------
-    >>> from segfuse_client import Client
-    >>> with Client("http://127.0.0.1:8000") as client:
-    ...     result = client.segment("examples/coffee.jpg")
-    >>> result.cut(regions=12).shape
-    (321, 481)
-    """
+    _mode_type: type[Mode]
 
     def __init__(
         self,
@@ -61,40 +37,37 @@ class Client:
         patience: float = PATIENCE,
         **http: Any,
     ) -> None:
-        self._connection = Connection(url, key, patience, **http)
+        super().__init__(Connection(url, key, patience, self._mode_type, **http))
 
     def __repr__(self) -> str:
-        return f"Client({self._connection.url!r})"
+        return f"{type(self).__name__}({self._connection.url!r})"
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
+    @call
+    async def close(self) -> None:
         """Close the connections, and end any retries. Jobs run on, and results stay usable."""
-        self._connection.close()
+        await self._mode.close()
 
-    def segment(
+    @call
+    async def segment(
         self,
         image: Image,
         method: MethodName | None = None,
         *,
         progress: Progress | None = None,
         **options: Unpack[SegmentJobOptions],
-    ) -> RemoteSegmentation:
+    ) -> RemoteSegmentation[Mode]:
         """Divide an image into regions, as `segfuse.segment` does.
 
         Parameters
         ----------
         image : path-like, bytes or ndarray
-            A file, its content, or any array that the library takes.
+            A file, its content, or any array that the library takes. A string that starts with
+            "s3://" or "file://" names a file that the server reads, here and in the other calls.
         method : str, optional
             One of `segfuse.segment`'s; by default the server's default.
         progress : callable, optional
             Called with the stage and the share that is done. If it raises, or the wait is
-            interrupted, the job is deleted.
+            interrupted or canceled, the job is deleted.
         **options
             Those of the method, `page` and `bands` for a file, and those that `Client` notes.
 
@@ -114,9 +87,10 @@ class Client:
         >>> Client("http://127.0.0.1:8000").segment("examples/cat.jpg", regions=12).region_count
         12
         """
-        return _finish(self.submit(image, method, **options), progress)
+        return await self._finish(partial(self.submit, image, method, **options), progress)
 
-    def fuse(
+    @call
+    async def fuse(
         self,
         maps: Maps,
         criterion: CriterionName | None = None,
@@ -124,7 +98,7 @@ class Client:
         names: Sequence[str] | None = None,
         progress: Progress | None = None,
         **options: Unpack[FuseJobOptions],
-    ) -> RemoteConsensus:
+    ) -> RemoteConsensus[Mode]:
         """Fuse several segmentations of one image into one, as `segfuse.fuse` does.
 
         Parameters
@@ -156,9 +130,11 @@ class Client:
         >>> Client("http://127.0.0.1:8000").fuse(maps, void=255).labels
         array([[0, 0, 7, 7]])
         """
-        return _finish(self.submit_fusion(maps, criterion, names=names, **options), progress)
+        submit = partial(self.submit_fusion, maps, criterion, names=names, **options)
+        return await self._finish(submit, progress)
 
-    def evaluate(self, labels: Image, truths: Image | Iterable[Image]) -> Scores:
+    @call
+    async def evaluate(self, labels: Image, truths: Image | Iterable[Image]) -> Scores:
         """Score a label map, as `segfuse.evaluate` does.
 
         Parameters
@@ -183,14 +159,13 @@ class Client:
         >>> Client("http://127.0.0.1:8000").evaluate(np.eye(4), 1 - np.eye(4)).covering
         1.0
         """
-        job = self.submit_evaluation(labels, truths)
-        scores = _finish(job, None)
-        job.discard()  # the scores hold no way back to it
-        return scores
+        # The scores hold no way back to the job.
+        return await self._finish(partial(self.submit_evaluation, labels, truths), keep=False)
 
-    def submit(
+    @call
+    async def submit(
         self, image: Image, method: MethodName | None = None, **options: Unpack[SegmentJobOptions]
-    ) -> Job[RemoteSegmentation]:
+    ) -> Job[RemoteSegmentation[Mode], Mode]:
         """Start a segmentation, and return once the server has accepted it.
 
         Parameters
@@ -202,16 +177,19 @@ class Client:
         -------
         Job of RemoteSegmentation
         """
-        return self._submit_image(uploads.of_image(image, options), method, options)
+        files = await self._mode.compute(partial(uploads.of_image, image, options))
+        fields = {**options, "method": method}
+        return await create(self._connection, "/v1/segmentations", files, fields)
 
-    def submit_fusion(
+    @call
+    async def submit_fusion(
         self,
         maps: Maps,
         criterion: CriterionName | None = None,
         *,
         names: Sequence[str] | None = None,
         **options: Unpack[FuseJobOptions],
-    ) -> Job[RemoteConsensus]:
+    ) -> Job[RemoteConsensus[Mode], Mode]:
         """Start a fusion, and return once the server has accepted it.
 
         Parameters
@@ -223,12 +201,14 @@ class Client:
         -------
         Job of RemoteConsensus
         """
-        files = uploads.of_maps(maps, names)
-        return create(self._connection, "/v1/fusions", files, {**options, "criterion": criterion})
+        files = await self._mode.compute(partial(uploads.of_maps, maps, names))
+        fields = {**options, "criterion": criterion}
+        return await create(self._connection, "/v1/fusions", files, fields)
 
-    def submit_evaluation(
+    @call
+    async def submit_evaluation(
         self, labels: Image, truths: Image | Iterable[Image], **options: Unpack[JobOptions]
-    ) -> Job[Scores]:
+    ) -> Job[Scores, Mode]:
         """Start an evaluation, and return once the server has accepted it.
 
         Parameters
@@ -240,12 +220,12 @@ class Client:
         -------
         Job of Scores
         """
-        files = uploads.of_evaluation(labels, truths)
-        return create(self._connection, "/v1/evaluations", files, options)
+        files = await self._mode.compute(partial(uploads.of_evaluation, labels, truths))
+        return await create(self._connection, "/v1/evaluations", files, options)
 
     @overload
     def map(
-        self,
+        self: "BaseClient[Sync]",
         images: Iterable[Image],
         method: MethodName | None = ...,
         *,
@@ -253,11 +233,11 @@ class Client:
         concurrency: int = ...,
         keep: bool = ...,
         **options: Unpack[SegmentJobOptions],
-    ) -> Iterator[RemoteSegmentation]: ...
+    ) -> Generator[RemoteSegmentation[Sync]]: ...
 
     @overload
     def map(
-        self,
+        self: "BaseClient[Sync]",
         images: Iterable[Image],
         method: MethodName | None = ...,
         *,
@@ -265,24 +245,49 @@ class Client:
         concurrency: int = ...,
         keep: bool = ...,
         **options: Unpack[SegmentJobOptions],
-    ) -> Iterator[RemoteSegmentation | Exception]: ...
+    ) -> Generator[RemoteSegmentation[Sync] | Exception]: ...
+
+    @overload
+    def map(
+        self: "BaseClient[Async]",
+        images: Iterable[Image] | AsyncIterable[Image],
+        method: MethodName | None = ...,
+        *,
+        return_errors: Literal[False] = ...,
+        concurrency: int = ...,
+        keep: bool = ...,
+        **options: Unpack[SegmentJobOptions],
+    ) -> AsyncGenerator[RemoteSegmentation[Async]]: ...
+
+    @overload
+    def map(
+        self: "BaseClient[Async]",
+        images: Iterable[Image] | AsyncIterable[Image],
+        method: MethodName | None = ...,
+        *,
+        return_errors: bool,
+        concurrency: int = ...,
+        keep: bool = ...,
+        **options: Unpack[SegmentJobOptions],
+    ) -> AsyncGenerator[RemoteSegmentation[Async] | Exception]: ...
 
     def map(
         self,
-        images: Iterable[Image],
+        images: Iterable[Image] | AsyncIterable[Image],
         method: MethodName | None = None,
         *,
         return_errors: bool = False,
         concurrency: int = 4,
         keep: bool = False,
         **options: Unpack[SegmentJobOptions],
-    ) -> Iterator[RemoteSegmentation | Exception]:
+    ) -> object:
         """Segment many images, and give the results in their order.
 
         Parameters
         ----------
         images : iterable of path-like, bytes or ndarray
-            Read only as far as needed, so it may be endless.
+            Read only as far as needed, so it may be endless. For an `AsyncClient` it may be
+            asynchronous.
         method, **options
             As for `segment`, but without `idempotency_key`.
         return_errors : bool, default False
@@ -310,88 +315,122 @@ class Client:
         >>> [type(result).__name__ for result in results]
         ['RemoteSegmentation', 'InputError']
         """
-        if uploads.is_one_image(images):
-            raise InputError("map takes many images: pass a list, or Path(folder).glob('*.jpg')")
-        if options.get("idempotency_key") is not None:
-            raise OptionError("an idempotency_key names one job: give each image its own in submit")
-        if concurrency < 1:
-            raise InputError(f"concurrency={concurrency!r}: give a whole number from 1")
-        outstanding, pool = Outstanding(), ThreadPoolExecutor(concurrency, "segfuse-client")
+        fields = {**options, "method": method}
+        results = segment_each(self._connection, images, fields, return_errors, concurrency, keep)
+        return self._mode.stream(results)
 
-        def start(image: Image) -> Future[RemoteSegmentation | Exception]:
-            # Encoded now: a source of frames may write its next one into the same array.
-            try:
-                files = uploads.of_image(image, options)
-            except InputError as error:
-                return pool.submit(failed, error)
-            return pool.submit(segment, files)
-
-        def segment(files: Sequence[uploads.Upload]) -> RemoteSegmentation | Exception:
-            submit = partial(self._submit_image, files, method, options)
-            try:
-                with outstanding.holding(submit, keep=keep) as job:
-                    return job.result()
-            except (InputError, JobFailedError, JobCanceledError) as error:
-                return failed(error)
-
-        def failed(error: Exception) -> Exception:
-            if return_errors and not _awaits_every_image(error):
-                return error
-            raise error
-
-        started = map(start, images)
-        try:
-            ahead = deque(islice(started, concurrency))
-            while ahead:
-                yield ahead.popleft().result()
-                ahead.extend(islice(started, 1))
-        finally:
-            outstanding.abandon()
-            pool.shutdown(wait=False, cancel_futures=True)
-
-    def job(self, job_id: str) -> Job[Any]:
+    @call
+    async def job(self, job_id: str) -> Job[Any, Mode]:
         """The `Job` with this id, made earlier with the same key; else a `NotFoundError`."""
-        return Job(self._connection, self._connection.json("GET", job_path(job_id)))
+        return Job(self._connection, await self._connection.json("GET", job_path(job_id)))
 
-    def jobs(self, *, status: Status | None = None, kind: str | None = None) -> Iterator[Job[Any]]:
+    @stream
+    async def jobs(
+        self, *, status: Status | None = None, kind: str | None = None
+    ) -> AsyncGenerator[Job[Any, Mode]]:
         """This key's jobs, newest first: all, or those of a `status` or `kind` (see `JobState`)."""
-        page = self._connection.json(
-            "GET", "/v1/jobs", params=form_fields({"status": status, "kind": kind})
-        )
+        query = httpx.QueryParams(form_fields({"status": status, "kind": kind}))
         while True:
-            yield from (Job(self._connection, each) for each in page["jobs"])
+            page = await self._connection.json("GET", "/v1/jobs", params=query)
+            for described in page["jobs"]:
+                yield Job(self._connection, described)
             if not page["next"]:
                 return
-            page = self._connection.json("GET", page["next"])
+            # Not its path, whose prefix is the server's and may differ from a proxy's.
+            query = httpx.URL(page["next"]).params
 
-    def methods(self) -> dict[str, dict[str, Any]]:
+    @call
+    async def methods(self) -> dict[str, dict[str, Any]]:
         """The server's methods by name, each with its options, and whether it is `available`."""
-        return {m["name"]: m for m in self._connection.json("GET", "/v1/methods")["methods"]}
+        catalogue = await self._connection.json("GET", "/v1/methods")
+        return {method["name"]: method for method in catalogue["methods"]}
 
-    def version(self) -> str:
+    @call
+    async def version(self) -> str:
         """The version of segfuse that the server runs."""
-        return self._connection.json("GET", "/openapi.json")["info"]["version"]
+        return (await self._connection.json("GET", "/openapi.json"))["info"]["version"]
 
-    def _submit_image(
-        self, files: Sequence[uploads.Upload], method: str | None, options: Mapping[str, object]
-    ) -> Job[RemoteSegmentation]:
-        return create(self._connection, "/v1/segmentations", files, {**options, "method": method})
+    async def _finish(
+        self,
+        submit: Callable[[], Pending[Job[Result, Mode]]],
+        progress: Progress | None = None,
+        *,
+        keep: bool = True,
+    ) -> Result:
+        return await complete(
+            self._mode, resolved(submit()), lambda job: job._follow(progress), keep=keep
+        )
 
 
-def _awaits_every_image(error: Exception) -> bool:
-    return isinstance(error, OptionError) or (
-        isinstance(error, JobFailedError) and error.code == "model"
-    )
+class Client(BaseClient[Sync]):
+    """A segfuse server. Any number of threads may share one client.
+
+    Parameters
+    ----------
+    url : str
+        The server's address.
+    key : str, optional
+        The API key, where the server wants one; by default `SEGFUSE_CLIENT_KEY`.
+    patience : float, default 60
+        For how many seconds to retry while the server is unreachable or busy.
+    **http
+        Goes to `httpx.Client`: `verify`, `proxy`, `timeout` and so on.
+
+    Notes
+    -----
+    A call that takes `**options` sends them all, since a newer server may know more. Among them,
+    `callback` is the URL of a webhook, `callback_secret` signs it, and an `idempotency_key` makes a
+    repeated call give the same job. Any call raises `AccessError` if the key is wrong, and
+    `UnavailableError` once `patience` has run out.
+
+    Examples
+    --------
+    >>> from segfuse_client import Client
+    >>> with Client("http://127.0.0.1:8000") as client:
+    ...     result = client.segment("examples/coffee.jpg")
+    >>> result.cut(regions=12).shape
+    (321, 481)
+    """
+
+    _mode_type = Sync
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
 
-def _finish(job: Job[Result], progress: Progress | None) -> Result:
-    """The result of a job that the caller has no handle on, and so could not stop."""
-    try:
-        if progress:
-            for state in job.events():
-                progress(state.stage, state.progress)
-        return job.result()
-    except BaseException:
-        if not job.state.ended:
-            job.discard()
-        raise
+class AsyncClient(BaseClient[Async]):
+    """A segfuse server, for asyncio. It has the calls of `Client`, to be awaited.
+
+    Parameters
+    ----------
+    url, key, patience
+        As for `Client`.
+    **http
+        Goes to `httpx.AsyncClient`.
+
+    Notes
+    -----
+    `map`, `jobs` and a job's `events` are asynchronous generators. Canceling `segment`, `fuse`,
+    `evaluate` or `map` deletes their unfinished jobs. A client belongs to one event loop.
+
+    Examples
+    --------
+    >>> import asyncio
+    >>> from segfuse_client import AsyncClient
+    >>> async def count_regions(*photos):
+    ...     async with AsyncClient("http://127.0.0.1:8000") as client:
+    ...         return [result.region_count async for result in client.map(photos, regions=12)]
+    >>> asyncio.run(count_regions("examples/coffee.jpg", "examples/cat.jpg"))
+    [12, 12]
+    """
+
+    _mode_type = Async
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()

@@ -3,16 +3,16 @@
 import math
 import os
 import time
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from collections.abc import AsyncGenerator
+from contextlib import suppress
 from importlib.metadata import version
-from threading import Event
-from typing import Any
+from typing import Any, Generic
 
 import httpx
 
 from segfuse import InputError
-from segfuse_client.errors import ServiceError, UnavailableError, error_of, message_of
+from segfuse_client.errors import ClosedError, ServiceError, UnavailableError, error_of, message_of
+from segfuse_client.modes import Mode, Sync
 from segfuse_client.retries import retrying, seconds_in
 
 KEY_VARIABLE = "SEGFUSE_CLIENT_KEY"
@@ -24,31 +24,34 @@ LONG_POLL_SECONDS = 25  # under the idle limit of common proxies
 TIMEOUT = httpx.Timeout(120, connect=5, pool=None)
 
 
-class Connection:
-    """Any number of threads may share one."""
+class Connection(Generic[Mode]):
+    """Any number of threads, or of one event loop's tasks, may share one."""
 
     def __init__(
-        self, url: str, key: str | None = None, patience: float = PATIENCE, **http: Any
+        self,
+        url: str,
+        key: str | None = None,
+        patience: float = PATIENCE,
+        mode: type[Mode] = Sync,  # type: ignore[assignment]
+        /,
+        **http: Any,
     ) -> None:
         address = _checked_url(url)
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
         """For messages: without any password."""
-        self._patience, self._closed = patience, Event()
+        self._patience = patience
         http.setdefault("timeout", TIMEOUT)
-        self._http = httpx.Client(base_url=address, **http)
-        self._http.headers["User-Agent"] = f"segfuse-client/{version('segfuse')}"
+        self.mode: Mode = mode(base_url=address, **http)
+        headers = self.mode.http.headers
+        headers["User-Agent"] = f"segfuse-client/{version('segfuse')}"
         if key := _checked_key(os.environ.get(KEY_VARIABLE, "") if key is None else key):
-            self._http.headers["Authorization"] = f"Bearer {key}"
+            headers["Authorization"] = f"Bearer {key}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Results get pickled into caches and logs, where the key must not follow them."""
-        return Connection, (self.url, None, self._patience)
+        return Connection, (self.url, None, self._patience, type(self.mode))
 
-    def close(self) -> None:
-        self._closed.set()
-        self._http.close()
-
-    def request(
+    async def request(
         self,
         method: str,
         path: str,
@@ -64,18 +67,18 @@ class Connection:
         the monotonic clock.
         """
 
-        def attempt() -> httpx.Response:
-            if self._closed.is_set():
-                raise ServiceError("the client was closed: make a new one")
+        async def attempt() -> httpx.Response:
+            if self.mode.closed.is_set():
+                raise ClosedError
             if long_poll:
                 seconds = int(max(0, min(until - time.monotonic(), LONG_POLL_SECONDS)))
                 more.update(headers={"Prefer": f"wait={seconds}"}, timeout=seconds + PROMPTLY)
             try:
-                request = self._http.build_request(method, path, **more)
-                answer = self._http.send(request, stream=stream)
+                request = self.mode.http.build_request(method, path, **more)
+                answer = await self.mode.send(request, stream)
                 if answer.is_success:
                     return answer
-                answer.read()
+                await self.mode.read(answer)
             except httpx.TransportError as error:
                 cause = str(error) or type(error).__name__
                 raise UnavailableError(f"no answer from {self.url}: {cause}") from None
@@ -84,10 +87,10 @@ class Connection:
             retry_after = seconds_in(answer.headers.get("Retry-After", ""))
             raise UnavailableError(message_of(answer), answer.status_code, retry_after)
 
-        return retrying(self._patience, until, self._closed)(attempt)
+        return await retrying(self._patience, until, self.mode.sleep)(attempt)
 
-    def json(self, method: str, path: str, **more: Any) -> Any:
-        answer = self.request(method, path, **more)
+    async def json(self, method: str, path: str, **more: Any) -> Any:
+        answer = await self.request(method, path, **more)
         try:
             return answer.json()
         except ValueError:
@@ -96,19 +99,19 @@ class Connection:
                 answer.status_code,
             ) from None
 
-    def events(self, path: str) -> Iterator[str]:
+    async def events(self, path: str) -> AsyncGenerator[str]:
         """The data of each server-sent event, until the stream closes or breaks."""
-        answer = self.request("GET", path, stream=True)
-        with closing(answer), suppress(httpx.TransportError):
-            pending = b""
-            # Not `iter_lines`, which also splits at U+2028, as a file's name may hold.
-            for chunk in answer.iter_bytes():
-                *lines, pending = (pending + chunk).split(b"\n")
-                yield from (line[5:].decode() for line in lines if line.startswith(b"data:"))
-
-    def rest(self, seconds: float) -> None:
-        """Sleep, but no longer than the connection is open."""
-        self._closed.wait(seconds)
+        answer, pending = await self.request("GET", path, stream=True), b""
+        try:
+            with suppress(httpx.TransportError):
+                # Not by httpx's lines, which also end at U+2028, as a file's name may hold.
+                async for chunk in self.mode.chunks(answer):
+                    *lines, pending = (pending + chunk).split(b"\n")
+                    for line in lines:
+                        if line.startswith(b"data:"):
+                            yield line[5:].decode()
+        finally:
+            await self.mode.release(answer)
 
 
 def _checked_url(url: str) -> httpx.URL:

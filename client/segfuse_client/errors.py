@@ -35,6 +35,11 @@ class UnavailableError(ServiceError):
         self.retry_after = retry_after
 
 
+class ClosedError(ServiceError):
+    def __init__(self, message: str = "the client was closed: make a new one") -> None:
+        super().__init__(message)
+
+
 class JobCanceledError(ServiceError):
     """The job was canceled, so it has no result."""
 

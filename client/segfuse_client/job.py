@@ -4,13 +4,14 @@ import math
 import os
 import secrets
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from typing import Any, Generic, Self, TypeVar, Unpack
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import ExitStack, aclosing, suppress
+from typing import Any, Generic, TypeVar, Unpack
 from urllib.parse import quote
 
-from segfuse import InputError
+from segfuse import InputError, Progress
 from segfuse.io import write_atomically
+from segfuse_client.calls import Handle, call, resolved, stream
 from segfuse_client.connection import PROMPTLY, Connection
 from segfuse_client.errors import (
     JobCanceledError,
@@ -20,6 +21,7 @@ from segfuse_client.errors import (
     ServiceError,
     UnavailableError,
 )
+from segfuse_client.modes import Async, Mode
 from segfuse_client.options import SegmentJobOptions
 from segfuse_client.results import RESULTS
 from segfuse_client.state import JobState, Status
@@ -30,8 +32,10 @@ Result = TypeVar("Result")
 LEAST_INTERVAL = 0.5  # between two looks: a crowded server answers at once
 
 
-class Job(Generic[Result]):
+class Job(Handle[Mode], Generic[Result, Mode]):
     """A job that the server has accepted. It runs whether or not anyone waits for it.
+
+    The methods of an `AsyncClient`'s job are awaited.
 
     Attributes
     ----------
@@ -54,8 +58,8 @@ class Job(Generic[Result]):
     >>> job.delete()
     """
 
-    def __init__(self, connection: Connection, described: Mapping[str, Any]) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection[Mode], described: Mapping[str, Any]) -> None:
+        super().__init__(connection)
         self.state = JobState.model_validate(described)
 
     def __repr__(self) -> str:
@@ -69,11 +73,13 @@ class Job(Generic[Result]):
     def status(self) -> Status:
         return self.state.status
 
-    def refresh(self) -> Self:
+    @call
+    async def refresh(self) -> "Job[Result, Mode]":
         """Fetch the job's `state`."""
-        return self._update("GET", "")
+        return await self._update("GET", "")
 
-    def wait(self, timeout: float | None = None) -> Self:
+    @call
+    async def wait(self, timeout: float | None = None) -> "Job[Result, Mode]":
         """Return the job once it has succeeded.
 
         Parameters
@@ -92,7 +98,7 @@ class Job(Generic[Result]):
         while not self.state.ended:
             asked = time.monotonic()
             try:
-                self._update("GET", "", until=deadline, long_poll=True)
+                await self._update("GET", "", until=deadline, long_poll=True)
             except UnavailableError:
                 if time.monotonic() < deadline:
                     raise
@@ -100,27 +106,22 @@ class Job(Generic[Result]):
                 break
             if (now := time.monotonic()) >= deadline:
                 raise TimeoutError(f"job {self.id} is still {self.status} after {timeout:g} s")
-            self._connection.rest(min(asked + LEAST_INTERVAL, deadline) - now)
+            await self._mode.sleep(min(asked + LEAST_INTERVAL, deadline) - now)
         self._check_success()
         return self
 
-    def events(self) -> Iterator[JobState]:
+    @stream
+    def events(self) -> AsyncGenerator[JobState]:
         """The job now and at each change, until it has ended. A stream that breaks is reopened."""
-        last = None
-        while True:
-            for data in self._connection.events(job_path(self.id, "/events")):
-                self.state = state = JobState.model_validate_json(data)
-                if state != last:
-                    yield (last := state)
-                if state.ended:
-                    return
-            self._connection.rest(LEAST_INTERVAL)
+        return self._events()
 
-    def result(self, timeout: float | None = None) -> Result:
+    @call
+    async def result(self, timeout: float | None = None) -> Result:
         """`wait`, and fetch the `RemoteSegmentation`, `RemoteConsensus` or `Scores`."""
-        return RESULTS[self.state.kind](self.wait(timeout))
+        return await RESULTS[self.state.kind](await resolved(self.wait(timeout)))
 
-    def download(
+    @call
+    async def download(
         self,
         name: str,
         to: str | os.PathLike[str] | None = None,
@@ -148,16 +149,18 @@ class Job(Generic[Result]):
         InputError
             If the job has no such file or cut.
         """
-        files = [link for link in self.wait().state.links if "." in link]
+        await resolved(self.wait())
+        files = [link for link in self.state.links if "." in link]
         if name not in files and not name.startswith("members/"):
             raise InputError(f"the job has no file {name!r}: it has {', '.join(files) or 'none'}")
         cut = form_fields({"regions": regions, "level": level})
-        content = self._connection.request("GET", job_path(self.id, f"/{name}"), params=cut).content
+        answer = await self._connection.request("GET", job_path(self.id, f"/{name}"), params=cut)
         if to is not None:
-            write_atomically(to, content)
-        return content
+            await self._mode.compute(lambda: write_atomically(to, answer.content))
+        return answer.content
 
-    def fuse_again(self, **options: Unpack[SegmentJobOptions]) -> "Job[Result]":
+    @call
+    async def fuse_again(self, **options: Unpack[SegmentJobOptions]) -> "Job[Result, Mode]":
         """`wait`, and start a new job that fuses this segmentation's stored ensemble again.
 
         Parameters
@@ -174,24 +177,47 @@ class Job(Generic[Result]):
         InputError
             If an option is wrong, or would change the ensemble.
         """
-        return create(self._connection, job_path(self.wait().id, "/fuse"), [], options)
+        await resolved(self.wait())
+        return await create(self._connection, job_path(self.id, "/fuse"), [], options)
 
-    def cancel(self) -> Self:
+    @call
+    async def cancel(self) -> "Job[Result, Mode]":
         """Stop the job. One that has ended stays as it is."""
-        return self._update("POST", "/cancel")
+        return await self._update("POST", "/cancel")
 
-    def delete(self) -> None:
+    @call
+    async def delete(self) -> None:
         """Stop the job, and remove all its data from the server."""
         with suppress(NotFoundError):  # perhaps by an attempt whose answer was lost
-            self._connection.request("DELETE", job_path(self.id))
+            await self._connection.request("DELETE", job_path(self.id))
 
-    def discard(self) -> None:
+    @call
+    async def discard(self) -> None:
         """Delete the job if the server answers at once. If not, it will expire."""
         with suppress(ServiceError):
-            self._connection.request("DELETE", job_path(self.id), until=0, timeout=PROMPTLY)
+            await self._connection.request("DELETE", job_path(self.id), until=0, timeout=PROMPTLY)
 
-    def _update(self, method: str, ending: str, **more: Any) -> Self:
-        described = self._connection.json(method, job_path(self.id, ending), **more)
+    async def _events(self) -> AsyncGenerator[JobState]:
+        last = None
+        while True:
+            async with aclosing(self._connection.events(job_path(self.id, "/events"))) as events:
+                async for data in events:
+                    self.state = state = JobState.model_validate_json(data)
+                    if state != last:
+                        yield (last := state)
+                    if state.ended:
+                        return
+            await self._mode.sleep(LEAST_INTERVAL)
+
+    async def _follow(self, progress: Progress | None = None) -> Result:
+        if progress:
+            async with aclosing(self._events()) as states:
+                async for state in states:
+                    progress(state.stage, state.progress)
+        return await resolved(self.result())
+
+    async def _update(self, method: str, ending: str, **more: Any) -> "Job[Result, Mode]":
+        described = await self._connection.json(method, job_path(self.id, ending), **more)
         self.state = JobState.model_validate(described)
         return self
 
@@ -204,13 +230,19 @@ class Job(Generic[Result]):
             raise JobFailedError(error.message, error.code)
 
 
+AsyncJob = Job[Result, Async]
+
+
 def job_path(job_id: str, ending: str = "") -> str:
     return f"/v1/jobs/{quote(job_id, safe='')}{ending}"
 
 
-def create(
-    connection: Connection, path: str, uploads: Sequence[Upload], options: Mapping[str, object]
-) -> Job[Any]:
+async def create(
+    connection: Connection[Mode],
+    path: str,
+    uploads: Sequence[Upload],
+    options: Mapping[str, object],
+) -> Job[Any, Mode]:
     """Ask for a job. Every attempt carries the same idempotency key, so only one job is made."""
     fields = form_fields(options)
     headers = {"Idempotency-Key": fields.pop("idempotency_key", secrets.token_hex(16))}
@@ -220,13 +252,6 @@ def create(
         if not (value.isascii() and value.isprintable()) or value != value.strip():
             raise OptionError(f"the {name} must be printable ASCII, with no space at either end")
     with ExitStack() as opened:
-        files = [
-            (
-                each.field,
-                (each.name.encode(errors="replace").decode(), opened.enter_context(each.open())),
-            )
-            for each in uploads
-        ]
-        return Job(
-            connection, connection.json("POST", path, data=fields, files=files, headers=headers)
-        )
+        files = [each.part(opened) for each in uploads]
+        described = await connection.json("POST", path, data=fields, files=files, headers=headers)
+    return Job(connection, described)

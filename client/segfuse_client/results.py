@@ -4,20 +4,22 @@ import io
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 
 from segfuse import Consensus, Hierarchy, Scores, Segmentation, read_image, read_labels
 from segfuse.core import NO_LIMITS, Runs
 from segfuse.methods import decode_members
+from segfuse_client.calls import resolved
+from segfuse_client.modes import Async, Mode
 
 if TYPE_CHECKING:
     from segfuse_client.job import Job
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class RemoteSegmentation(Segmentation):
+class RemoteSegmentation(Segmentation, Generic[Mode]):
     """A `segfuse.Segmentation` from a server. Its `boundaries` come in steps of 1/255.
 
     Attributes
@@ -32,11 +34,11 @@ class RemoteSegmentation(Segmentation):
     <Job ... succeeded>
     """
 
-    job: "Job[RemoteSegmentation]"
+    job: "Job[RemoteSegmentation[Mode], Mode]"
 
 
 @dataclass(frozen=True, eq=False)
-class RemoteConsensus(Consensus):
+class RemoteConsensus(Consensus, Generic[Mode]):
     """A `segfuse.Consensus` from a server. Its weights and agreements have four decimals.
 
     Attributes
@@ -52,31 +54,43 @@ class RemoteConsensus(Consensus):
     <Job ... succeeded>
     """
 
-    job: "Job[RemoteConsensus]"
+    job: "Job[RemoteConsensus[Mode], Mode]"
 
 
-def segmentation_of(job: "Job[RemoteSegmentation]") -> RemoteSegmentation:
+AsyncSegmentation = RemoteSegmentation[Async]
+AsyncConsensus = RemoteConsensus[Async]
+
+
+async def segmentation_of(job: "Job[RemoteSegmentation[Mode], Mode]") -> RemoteSegmentation[Mode]:
     summary = job.state.result or {}
-    return RemoteSegmentation(
-        read_labels(job.download("labels.tif"), limits=NO_LIMITS).astype(np.int32),
-        read_image(job.download("boundaries.png"), limits=NO_LIMITS) / np.float32(255),
-        decode_members(job.download("members.npz")),
-        np.array([each["weight"] for each in summary["members"]]),
-        tuple(summary["energy"]),
-        None if summary["leaf_count"] is None else _hierarchy(job.download("hierarchy.json")),
-        job=job,
+    labels, boundaries, members = await _files(job, "labels.tif", "boundaries.png", "members.npz")
+    tree = None if summary["leaf_count"] is None else await resolved(job.download("hierarchy.json"))
+    return await job._mode.compute(
+        lambda: RemoteSegmentation(
+            read_labels(labels, limits=NO_LIMITS).astype(np.int32),
+            read_image(boundaries, limits=NO_LIMITS) / np.float32(255),
+            decode_members(members),
+            np.array([each["weight"] for each in summary["members"]]),
+            tuple(summary["energy"]),
+            None if tree is None else _hierarchy(tree),
+            job=job,
+        )
     )
 
 
-def consensus_of(job: "Job[RemoteConsensus]") -> RemoteConsensus:
-    labels, disagreement = (
-        np.load(io.BytesIO(job.download(f"{name}.npy"))) for name in ("labels", "disagreement")
-    )
-    report = json.loads(job.download("report.json"))
-    return RemoteConsensus.from_report(labels, disagreement, report, job.state.options, job=job)
+async def consensus_of(job: "Job[RemoteConsensus[Mode], Mode]") -> RemoteConsensus[Mode]:
+    *arrays, report = await _files(job, "labels.npy", "disagreement.npy", "report.json")
+
+    def decode() -> RemoteConsensus[Mode]:
+        labels, disagreement = (np.load(io.BytesIO(each)) for each in arrays)
+        return RemoteConsensus.from_report(
+            labels, disagreement, json.loads(report), job.state.options, job=job
+        )
+
+    return await job._mode.compute(decode)
 
 
-def scores_of(job: "Job[Scores]") -> Scores:
+async def scores_of(job: "Job[Scores, Mode]") -> Scores:
     return Scores(**{f.name: (job.state.result or {})[f.name] for f in fields(Scores)})
 
 
@@ -86,6 +100,10 @@ RESULTS: Mapping[str, Any] = {
     "evaluation": scores_of,
 }
 """For each kind of job, what fetches its result."""
+
+
+async def _files(job: "Job[Any, Mode]", *names: str) -> list[bytes]:
+    return [await resolved(job.download(name)) for name in names]
 
 
 def _hierarchy(file: bytes) -> Hierarchy:

@@ -2,15 +2,15 @@
 
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
-from threading import Event
 from typing import cast
 
 from tenacity import (
+    AsyncRetrying,
     RetryCallState,
-    Retrying,
     retry_if_exception_type,
     wait_exponential,
     wait_random_exponential,
@@ -25,7 +25,9 @@ BACKOFF = wait_exponential(0.125, max=2) + wait_random_exponential(0.125, max=2)
 log = logging.getLogger("segfuse.client")
 
 
-def retrying(patience: float, until: float, closed: Event) -> Retrying:
+def retrying(
+    patience: float, until: float, sleep: Callable[[float], Awaitable[None]]
+) -> AsyncRetrying:
     """Retries for `patience` seconds from the first failure, but not past the time `until`."""
     deadline = cache(lambda: min(time.monotonic() + patience, until))
 
@@ -36,15 +38,12 @@ def retrying(patience: float, until: float, closed: Event) -> Retrying:
         if state.attempt_number == 1:
             log.warning("%s (retrying for up to %.0f s)", _failure(state), left())
 
-    def pause(seconds: float) -> None:
-        closed.wait(seconds)
-
-    return Retrying(
+    return AsyncRetrying(
         retry=retry_if_exception_type(UnavailableError),
         wait=lambda state: min(_failure(state).retry_after + BACKOFF(state), left()),
         stop=lambda state: left() <= _failure(state).retry_after,
         before_sleep=warn_once,
-        sleep=pause,
+        sleep=sleep,
         reraise=True,
     )
 

@@ -5,6 +5,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeGuard
 
@@ -20,25 +21,26 @@ from segfuse.io import ReadOptions, Source, encode_picture
 from segfuse_client.errors import OptionError
 
 Image = Source | NDArray[Any]
-"""A file's path, its bytes, or an array."""
+"""A file's path or bytes, the URL of a file that the server reads, or an array."""
 
 Maps = Source | Map | Iterable[Source | Map]
+
+
+SCHEMES = ("s3://", "file://")
 
 
 class Upload(NamedTuple):
     field: str
     name: str
-    content: Path | bytes
+    content: Path | bytes | None
+    """None if `name` is a URL, from which the server reads the file."""
 
-    def open(self) -> BinaryIO:
-        if isinstance(self.content, bytes):
-            return io.BytesIO(self.content)
-        if self.content.is_fifo():  # it could not be sent a second time
-            raise InputError(f"{self.content}: it is a pipe: pass its bytes")
-        try:
-            return self.content.open("rb")
-        except OSError as error:
-            raise InputError(f"{self.content}: cannot open the file ({error.strerror})") from None
+    def part(self, opened: ExitStack) -> tuple[str, tuple[str | None, BinaryIO | str]]:
+        """As httpx takes a part of a form."""
+        name = self.name.encode(errors="replace").decode()
+        if self.content is None:
+            return f"{self.field}_url", (None, name)
+        return self.field, (name, opened.enter_context(_open(self.content)))
 
 
 def is_file(given: object) -> TypeGuard[Source]:
@@ -72,6 +74,8 @@ def of_maps(maps: Maps, names: Sequence[str] | None) -> list[Upload]:
         raise InputError("there are no maps: give two or more to fuse, or one stack of masks")
     if names is None:
         return _told_apart(uploads)
+    if any(upload.content is None for upload in uploads):
+        raise InputError("a map that the server reads is named by its URL: leave out names")
     if len(names) != len(uploads):
         raise InputError(f"there are {len(names)} names for {len(uploads)} maps: give one for each")
     return [upload._replace(name=name) for upload, name in zip(uploads, names, strict=True)]
@@ -102,7 +106,20 @@ def _text(value: object) -> str:
     return str(value)
 
 
+def _open(content: Path | bytes) -> BinaryIO:
+    if isinstance(content, bytes):
+        return io.BytesIO(content)
+    if content.is_fifo():  # it could not be sent a second time
+        raise InputError(f"{content}: it is a pipe: pass its bytes")
+    try:
+        return content.open("rb")
+    except OSError as error:
+        raise InputError(f"{content}: cannot open the file ({error.strerror})") from None
+
+
 def _of_file(field: str, source: Source, name: str) -> Upload:
+    if isinstance(source, str) and source.startswith(SCHEMES):
+        return Upload(field, source, None)
     if isinstance(source, str | os.PathLike):
         return Upload(field, Path(source).name, Path(source))
     return Upload(field, name, bytes(source))

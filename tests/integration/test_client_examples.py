@@ -1,6 +1,7 @@
 """The examples in the client's docstrings run, against a real server."""
 
 import doctest
+import inspect
 import re
 import shutil
 from pathlib import Path
@@ -9,12 +10,13 @@ import httpx
 import pytest
 
 import segfuse_client
+from segfuse_client.client import BaseClient
 
 DOCUMENTED_SERVER = "http://127.0.0.1:8000"
+PUBLIC = [getattr(segfuse_client, name) for name in segfuse_client.__all__]
 DOCTESTS = [
     test
-    for name, public in vars(segfuse_client).items()
-    if name in segfuse_client.__all__
+    for public in (BaseClient, *filter(inspect.isclass, PUBLIC))
     for test in doctest.DocTestFinder().find(public, globs={"Client": segfuse_client.Client})
     if test.examples
 ]

@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import segfuse
+from segfuse_api.app import create_app
 from segfuse_client import (
     AccessError,
     Client,
@@ -141,6 +142,21 @@ def test_the_key_comes_from_the_environment_and_is_never_shown(connect, monkeypa
 def test_an_upload_that_is_refused_midway_gives_the_servers_reason(connect):
     with pytest.raises(LimitError, match="SEGFUSE_MAX_BYTES"):
         connect(patience=0).submit(bytes(40 * 2**20))
+
+
+@pytest.mark.parametrize("prefix", ["/seg", ""], ids=["known to the server", "stripped by a proxy"])
+def test_every_page_of_jobs_is_found_under_a_path_prefix(connect, idle, prefix):
+    app = create_app(idle.parsed_settings())
+
+    def proxy(environ, start_response):
+        assert environ["PATH_INFO"].startswith("/seg/v1/")
+        path = environ["PATH_INFO"].removeprefix("/seg")
+        return app(environ | {"SCRIPT_NAME": prefix, "PATH_INFO": path}, start_response)
+
+    client = Client("http://localhost/seg", KEY, transport=httpx.WSGITransport(proxy))
+    jobs = [client.submit(IMAGE[:8, :8]).cancel() for _ in range(51)]
+    client.submit(IMAGE)
+    assert [job.id for job in client.jobs(status="canceled")] == [job.id for job in jobs[::-1]]
 
 
 def test_a_wait_times_out_and_a_canceled_job_says_so(connect):

@@ -60,7 +60,8 @@ def test_a_class_describes_its_fields_properties_and_methods(cls):
     assert {name for name in inspect.get_annotations(cls) if name[0] != "_"} <= described
     if "Parameters" in sections(cls):
         assert entries(cls, "Parameters") == parameters(cls)
-    for name in (name for name in vars(cls) if name[0] != "_"):
+    ours = [base for base in cls.__mro__ if base.__module__ == cls.__module__]
+    for name in (name for base in ours for name in vars(base) if name[0] != "_"):
         member = getattr(cls, name)
         if isinstance(member, property | cached_property):
             assert member.__doc__ or name in described, name
@@ -94,8 +95,9 @@ def test_an_example_gives_what_it_shows(test, tmp_path, monkeypatch):
 
 
 SETTING = """\
-import numpy as np, segfuse, segfuse_client
-image, maps, client = np.zeros((9, 9)), [np.eye(9)], segfuse_client.Client("")
+import numpy as np, segfuse, segfuse_client as sc
+from asyncio import run
+image, maps, client, aio = np.zeros((9, 9)), [np.eye(9)], sc.Client(""), sc.AsyncClient("")
 """
 SEGMENTING = {
     '"fmbfm", alpha=0.5, colour_spaces=["lab"], seed=1': None,
@@ -134,6 +136,18 @@ CALLS = {
     "client.map(maps, blurr=2)": "call-overload",
     'client.map(maps, blur="2")': "call-overload",
     'client.map(maps, "nfm")': "call-overload",
+    "a: sc.Job[sc.RemoteSegmentation] = client.submit(image)": None,
+    "b: sc.AsyncJob[sc.AsyncConsensus] = run(aio.submit_fusion(maps))": None,
+    'client.segment(image).job.wait().download("a.png").hex()': None,
+    'run(run(aio.segment(image)).job.download("a.png")).hex()': None,
+    'run(aio.segment(image)).job.download("a.png").hex()': "attr-defined",
+    "run(run(aio.submit(image)).result()).lables": "attr-defined",
+    "run(aio.segment(image, alfa=0.5))": "call-arg",
+    "aio.segment(image)": "unused-coroutine",
+    "next(next(client.jobs()).events()).stag": "attr-defined",
+    "next(aio.jobs())": "call-overload",
+    "run(aio.map(maps).asend(None)).labels": None,
+    "run(aio.map(maps, return_errors=True).asend(None)).labels": "union-attr",
 }
 """Each call, and the code of the error that mypy must find in it."""
 

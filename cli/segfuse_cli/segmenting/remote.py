@@ -1,7 +1,6 @@
 """Segmenting a file on a server."""
 
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +9,14 @@ from segfuse_cli.batch.runner import BatchError, Product, Work
 from segfuse_client import (
     AccessError,
     Client,
+    Job,
     JobFailedError,
     OptionError,
     ServiceError,
     UnavailableError,
 )
 from segfuse_client.connection import KEY_VARIABLE
+from segfuse_client.modes import Sync
 from segfuse_client.outstanding import Outstanding
 
 AT_ONCE = 8  # enough to keep a small server's workers busy between uploads
@@ -41,14 +42,18 @@ def server_version(url: str, method: str) -> str:
 class RemoteSegmenter:
     def __init__(self, url: str, options: Mapping[str, Any]) -> None:
         self._client, self._options = Client(url), options
-        self._outstanding = Outstanding()
+        self._outstanding = Outstanding(self._client._mode)
 
     def __call__(self, path: Path, work: Work) -> Product:
-        submit = partial(self._client.submit, path, **self._options)
+        async def submit() -> Job[Any]:
+            return self._client.submit(path, **self._options)
+
+        async def fetch(job: Job[Any]) -> Product:
+            files = {name: job.download(name) for name in work.outputs}
+            return Product({"regions": (job.state.result or {})["region_count"]}, files)
+
         try:
-            with self._outstanding.holding(submit) as job:
-                files = {name: job.download(name) for name in work.outputs}
-                return Product({"regions": (job.state.result or {})["region_count"]}, files)
+            return Sync.call(self._outstanding.complete(submit, fetch))
         except (AccessError, OptionError, UnavailableError) as error:
             raise BatchError(error) from None
         except (InputError, ServiceError) as error:
@@ -57,5 +62,5 @@ class RemoteSegmenter:
             raise InputError(str(error).removeprefix(f"{path.name}: ")) from None
 
     def stop(self) -> None:
-        self._outstanding.abandon()
+        Sync.call(self._outstanding.abandon())
         self._client.close()
