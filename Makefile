@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Spelled out in each recipe: the make of macOS does not search an exported PATH.
-RUN := PATH="$(CURDIR)/$(BIN):$(CURDIR)/.tools/redis/bin:$$PATH"
+RUN := PATH="$(CURDIR)/$(BIN):$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/s3/bin:$$PATH"
 
 .PHONY: demo serve test lint redis test-tools
 
@@ -26,6 +26,7 @@ redis:
 
 test-tools:
 	@sh scripts/install-test-tools.sh
+	@$(RUN) sh scripts/install-s3.sh .tools/s3
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("segfuse needs Python 3.11 or later: name one, as in make PYTHON=python3.12")'

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -14,9 +15,12 @@ from pathlib import Path
 import httpx
 import numpy as np
 import redis
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
 from PIL import Image
 
 from segfuse_shared.settings import Settings
+from segfuse_shared.store import Store
 
 SEGFUSE = [sys.executable, "-m", "segfuse_cli"]
 PHOTO = Path(__file__).parent.parent / "examples" / "coffee.jpg"
@@ -54,8 +58,13 @@ def problem(answer, status):
 
 
 def environment(**settings):
-    ours = {f"SEGFUSE_{name.upper()}": str(value) for name, value in settings.items()}
-    return {name: value for name, value in os.environ.items() if "SEGFUSE_" not in name} | ours
+    ours = {
+        f"SEGFUSE_{name.upper()}": str(value)
+        for name, value in settings.items()
+        if value is not None
+    }
+    foreign = re.compile("SEGFUSE_|^AWS_|^SCRIPT_NAME")
+    return {name: value for name, value in os.environ.items() if not foreign.search(name)} | ours
 
 
 def process_table():
@@ -141,11 +150,63 @@ class Api(httpx.Client):
         return {sample: float(value) for sample, _, value in samples if sample[0] != "#"}[name]
 
 
-class Cluster:
-    """A Redis server, and the APIs and workers that are started against it."""
+class S3Server:
+    """MinIO, with the buckets `blobs` and `inputs`.
 
-    def __init__(self, folder, **settings):
-        self.folder, self.processes = Path(folder), []
+    Its clients are told everything, so that none asks a cloud's metadata service.
+    """
+
+    def __init__(self, cluster):
+        address, data = f"127.0.0.1:{free_port()}", cluster.folder / "s3"
+        self.url = f"http://{address}"
+        for name in ("blobs", "inputs"):
+            (data / name).mkdir(parents=True)
+        cluster.env |= {
+            "AWS_ENDPOINT_URL": self.url,
+            "AWS_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": "segfuse",
+            "AWS_SECRET_ACCESS_KEY": PASSWORD,
+            "NO_PROXY": "127.0.0.1",
+            "MINIO_ROOT_USER": "segfuse",
+            "MINIO_ROOT_PASSWORD": PASSWORD,
+            "MINIO_BROWSER": "off",
+            "MINIO_UPDATE": "off",
+        }
+        flags = ["--quiet", "--address", address, "--certs-dir", str(cluster.folder / "certs")]
+        self.process = cluster.start(["minio", "server", *flags, str(data)])
+        self.await_answer()
+
+    def await_answer(self):
+        def answers():
+            with suppress(BaseError, OSError):
+                return self.bucket("blobs").list_with_delimiter()
+
+        until(answers)
+
+    def bucket(self, name):
+        return S3Store(
+            name,
+            endpoint=self.url,
+            region="us-east-1",
+            access_key_id="segfuse",
+            secret_access_key=PASSWORD,
+            client_options={"allow_http": True},
+            retry_config={"max_retries": 0},
+        )
+
+
+class Cluster:
+    """A Redis server, a blob store, and the APIs and workers that are started against them.
+
+    `blobs` is "folder", "s3" or "redis".
+    """
+
+    def __init__(self, folder, blobs="folder", **settings):
+        self.folder, self.processes, self.env = Path(folder), [], {}
+        self.blobs = self.folder / "blobs"
+        self.blobs.mkdir()
+        if blobs != "redis":
+            settings["blob_url"] = "s3://blobs" if blobs == "s3" else f"file://{self.blobs}"
         port = free_port()
         self.settings = settings | {"redis_url": f"redis://:{PASSWORD}@127.0.0.1:{port}/0"}
         self.redis = redis.Redis.from_url(self.settings["redis_url"])
@@ -153,6 +214,7 @@ class Cluster:
         command = ["redis-server", *flags, "--requirepass", PASSWORD, "--dir", str(folder)]
         self.server = self.start(command)
         self.await_redis()
+        self.s3 = S3Server(self) if blobs == "s3" else None
 
     def __enter__(self):
         return self
@@ -184,10 +246,30 @@ class Cluster:
         process.await_event("worker started")
         return process
 
+    def claim(self, job_id):
+        """An attempt at a queued job, in the name `test/ID`. Those before it are left running."""
+        store = Store(self.parsed_settings())
+        while (attempt := store.claim(store.get(job_id).queue, "test/other")).job.id != job_id:
+            pass
+        self.redis.hset(f"segfuse:job:{job_id}", "holder", f"test/{job_id}")
+        return attempt
+
     def stored_parts(self, job):
         return self.redis.hlen(f"segfuse:job:{job['id']}:parts")
 
+    def stored_blobs(self):
+        """The size of each file in the blob store, by its path."""
+        if self.s3:
+            return {blob["path"]: blob["size"] for blob in self.s3.bucket("blobs").list().collect()}
+        found = {}
+        for folder, _, names in os.walk(self.blobs):
+            for path in (Path(folder, name) for name in names):
+                with suppress(FileNotFoundError):
+                    found[str(path.relative_to(self.blobs))] = path.stat().st_size
+        return found
+
     def start(self, command, **settings):
         log = self.folder / f"{len(self.processes)}.log"
-        self.processes.append(Process(command, log, environment(**self.settings | settings)))
+        env = environment(**self.settings | settings) | self.env
+        self.processes.append(Process(command, log, env))
         return self.processes[-1]

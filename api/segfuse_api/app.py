@@ -17,6 +17,7 @@ from segfuse_shared.store import Store
 
 FORM_BYTES = 2**19  # allowance for a form's options and part headers
 FORM_OPTIONS = 100
+PARTS_PER_MAP = 3  # its file, and its item in options such as `weights`
 
 log = structlog.get_logger()
 
@@ -38,7 +39,7 @@ def create_app(settings: Settings) -> OpenAPI:
     app.extensions["segfuse"] = Service(settings, Store(settings), Limiters(settings))
     app.config.update(
         MAX_CONTENT_LENGTH=settings.max_bytes + FORM_BYTES,
-        MAX_FORM_PARTS=settings.max_maps + FORM_OPTIONS,
+        MAX_FORM_PARTS=PARTS_PER_MAP * settings.max_maps + FORM_OPTIONS,
         SWAGGER_CONFIG={"validatorUrl": None, "layout": "BaseLayout"},
     )
     app.json.sort_keys = False  # type: ignore[attr-defined]
@@ -66,7 +67,7 @@ def _begin() -> None:
 def _end(response: Response) -> Response:
     response.headers["X-Content-Type-Options"] = "nosniff"
     if request.path.startswith("/v1/"):
-        response.headers["Cache-Control"] = "no-store"
+        response.headers.setdefault("Cache-Control", "no-store")
         log.info(
             "request",
             method=request.method,

@@ -6,7 +6,7 @@ from typing import cast
 from flask import current_app, g
 
 from segfuse_api.limiters import Limiters
-from segfuse_shared.jobs import Job
+from segfuse_shared.jobs import DRAWING, Job
 from segfuse_shared.settings import Settings
 from segfuse_shared.store import GoneError, Store
 
@@ -25,6 +25,6 @@ def service() -> Service:
 def own_job(job_id: str) -> Job:
     """The caller's job. Someone else's looks just like one that does not exist."""
     job = service().store.get(job_id)
-    if job.owner != g.owner:
+    if job.owner != g.owner or job.kind == DRAWING:
         raise GoneError
     return job

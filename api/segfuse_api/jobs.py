@@ -70,18 +70,19 @@ def follow_job(path: spec.JobPath) -> Response:
     Each event's data is the job. The stream closes after the one in which it has ended.
     """
     refuse_options()
-    store, job_id = service().store, own_job(path.id).id
+    store, job_id, prefix = service().store, own_job(path.id).id, request.script_root
 
     def events() -> Iterator[str]:
         last = None
         with suppress(GoneError, RedisError):  # a client that reconnects is told which
             for job in store.watch(job_id, STREAM_SECONDS, progress=True):
+                text = JobView.of(job, prefix).model_dump_json()
                 # A comment keeps proxies patient, and finds out whether the client has left.
-                yield ":\n\n" if job == last else f"data: {JobView.of(job).model_dump_json()}\n\n"
+                yield ":\n\n" if job == last else f"data: {text}\n\n"
                 last = job
 
     response = Response(events(), mimetype="text/event-stream", headers={"X-Accel-Buffering": "no"})
-    response.call_on_close(service().limiters.waiting.enter())
+    response.call_on_close(service().limiters.waiting.enter(g.owner))
     return response
 
 

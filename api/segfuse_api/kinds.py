@@ -27,7 +27,14 @@ from segfuse.fusion import (
 from segfuse.io import MapFiles, MapReadOptions, ReadOptions
 from segfuse_api import fields
 from segfuse_shared.settings import Settings
-from segfuse_shared.sizes import Size, evaluation_size, fusion_size, segmentation_size
+from segfuse_shared.sizes import (
+    Size,
+    boundary_length,
+    evaluation_size,
+    fusion_size,
+    mask_runs,
+    segmentation_size,
+)
 
 
 class File(NamedTuple):
@@ -62,7 +69,7 @@ def _inspect_image(
 ) -> Size:
     reading, _ = split_options(ReadOptions, options)
     image = read_image(files[0].data, name=files[0].name, limits=limits, **reading)
-    return segmentation_size(image.shape[0], image.shape[1], options)
+    return segmentation_size(image.shape[0], image.shape[1], options, mask_runs(image))
 
 
 def _parse_fusion(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -109,15 +116,15 @@ def _inspect_maps(
     files: Sequence[File], options: Mapping[str, Any], limits: Limits, settings: Settings
 ) -> Size:
     labels, *truths = files
-    shape = read_labels(labels.data, name=labels.name, limits=limits).shape
+    scored = read_labels(labels.data, name=labels.name, limits=limits)
+    shape, boundaries = scored.shape, [boundary_length(scored)]
     _check_map_count(len(files), shape[0] * shape[1], settings)  # before the rest is decoded
-    count = 1
     for file in truths:
         for truth in read_truths(file.data, name=file.name, limits=limits):
             check_size(labels.name, shape, file.name, truth.shape)
-            count += 1
-        _check_map_count(count, shape[0] * shape[1], settings)
-    return evaluation_size(count * shape[0] * shape[1])
+            boundaries.append(boundary_length(truth))
+        _check_map_count(len(boundaries), shape[0] * shape[1], settings)
+    return evaluation_size(shape[0] * shape[1], boundaries)
 
 
 def _check_map_count(count: int, pixels_each: int, settings: Settings) -> None:

@@ -1,8 +1,10 @@
 """Bounds on what requests may hold at once, so that threads and memory are left for the rest."""
 
+import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from threading import BoundedSemaphore
+from threading import Condition
 
 from werkzeug.exceptions import ServiceUnavailable
 
@@ -14,42 +16,78 @@ TURN_SECONDS = 30
 
 
 class Limiter:
-    """A number of places."""
+    """A number of places, for which keys take turns.
 
-    def __init__(self, places: int, busy_with: str, patience: float = 0) -> None:
-        self._places = BoundedSemaphore(places)
+    A key may hold an equal share of them, and more as long as it leaves as many free as it holds.
+    """
+
+    def __init__(self, places: int, keys: int, busy_with: str, patience: float = 0) -> None:
+        self._places, self._share = places, max(1, places // keys)
         self._busy_with, self._patience = busy_with, patience
+        self._held: Counter[str] = Counter()
+        self._entered_at: dict[str, float] = {}
+        self._waiting: list[tuple[str, object]] = []
+        self._changed = Condition()
 
-    def try_enter(self) -> Callable[[], None] | None:
+    def try_enter(self, owner: str) -> Callable[[], None] | None:
         """Take a place and return the way to leave it, or None if there is none."""
-        return self._places.release if self._places.acquire(timeout=self._patience) else None
+        ticket = owner, object()
+        with self._changed:
+            self._waiting.append(ticket)
+            has_place = self._changed.wait_for(lambda: self._next() is ticket, self._patience)
+            self._waiting.remove(ticket)
+            if has_place:
+                self._held[owner] += 1
+                self._entered_at[owner] = time.monotonic()
+            self._changed.notify_all()
+        return (lambda: self._leave(owner)) if has_place else None
 
-    def enter(self) -> Callable[[], None]:
-        if leave := self.try_enter():
+    def enter(self, owner: str) -> Callable[[], None]:
+        if leave := self.try_enter(owner):
             return leave
         raise ServiceUnavailable(f"too many {self._busy_with}: try again soon", retry_after=2)
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        leave = self.enter()
+    def held(self, owner: str) -> Iterator[None]:
+        leave = self.enter(owner)
         try:
             yield
         finally:
             leave()
 
+    def _next(self) -> tuple[str, object] | None:
+        """The first in line of the key that was served longest ago."""
+        free = self._places - self._held.total()
+        most = max(self._share, free - 1) if free else 0
+        may_enter = (ticket for ticket in self._waiting if self._held[ticket[0]] < most)
+        return min(may_enter, key=lambda ticket: self._entered_at.get(ticket[0], 0), default=None)
+
+    def _leave(self, owner: str) -> None:
+        with self._changed:
+            self._held[owner] -= 1
+            self._changed.notify_all()
+
 
 class Limiters:
     def __init__(self, settings: Settings) -> None:
+        keys = settings.key_count
         # These two bound threads, which a slow or patient client holds for long.
-        self.waiting = Limiter(settings.max_waiters, "clients are waiting for jobs")
-        self.transfer = Limiter(settings.max_transfers, "uploads and downloads are under way")
-        # These bound memory, which is only held while the API itself computes.
-        self._small = Limiter(4, "images are being read or drawn", TURN_SECONDS)
-        self._large_reading = Limiter(1, "large images are being read", TURN_SECONDS)
-        self._large_drawing = Limiter(1, "large images are being drawn", TURN_SECONDS)
+        self.waiting = Limiter(settings.max_waiters, keys, "clients are waiting for jobs")
+        self.transfer = Limiter(settings.max_transfers, keys, "uploads and downloads are under way")
+        # These bound memory. A place is soon free again, so one key may hold them all.
+        self.drawing = Limiter(2, 1, "outputs are being drawn", TURN_SECONDS)
+        self._reading = _by_size(3, "files are being read")
+        self._storing = _by_size(8, "files are being stored")
 
-    def reading(self, *, large: bool) -> AbstractContextManager[None]:
-        return (self._large_reading if large else self._small).held()
+    def reading(self, owner: str, *, large: bool) -> AbstractContextManager[None]:
+        return self._reading[large].held(owner)
 
-    def drawing(self, *, large: bool) -> AbstractContextManager[None]:
-        return (self._large_drawing if large else self._small).held()
+    def storing(self, owner: str, size: int) -> AbstractContextManager[None]:
+        return self._storing[size > SMALL_BYTES].held(owner)
+
+
+def _by_size(small_places: int, busy_with: str) -> tuple[Limiter, Limiter]:
+    return (
+        Limiter(small_places, 1, busy_with, TURN_SECONDS),
+        Limiter(1, 1, f"large {busy_with}", TURN_SECONDS),
+    )

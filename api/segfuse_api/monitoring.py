@@ -14,12 +14,17 @@ from prometheus_client.utils import floatToGoString
 from segfuse_api import spec
 from segfuse_api.context import service
 from segfuse_api.kinds import KINDS
+from segfuse_api.readiness import ready_workers
 from segfuse_shared import stage_times
-from segfuse_shared.jobs import Status
+from segfuse_shared.jobs import DRAWING, Status
 
 routes = spec.blueprint("monitoring", public=True)
 
-REFUSALS = "queue_full", "memory_full", "never_fits", "key_reused", "no_worker", "worker_away"
+REFUSALS = (
+    *("queue_full", "share_full", "memory_full", "blobs_full", "drawings_full", "upload_late"),
+    *("memory_too_small", "blobs_too_small", "key_reused", "no_worker", "worker_away"),
+)
+RETRIES = "lease_expired", "process_died", "stopped", "blob_store"
 
 
 @routes.get("/livez", responses={200: spec.file_of("application/json")})
@@ -31,9 +36,10 @@ def live() -> Response:
 @routes.get("/readyz", responses={200: spec.file_of("application/json")})
 def ready() -> Response:
     """Whether jobs can be accepted
-    It needs Redis but no worker, since jobs wait for one. `workers` counts them.
+    It needs room in Redis and in the blob store, but no worker, since jobs wait for one.
+    `workers` counts them.
     """
-    return jsonify(status="ok", workers=service().store.stats()["workers"])
+    return jsonify(status="ok", workers=ready_workers(service().store))
 
 
 @routes.get("/metrics", responses={200: spec.file_of("text/plain")})
@@ -57,15 +63,15 @@ class _StatsCollector:
         yield Gauge("segfuse_redis_used_bytes", "Redis's used_memory", stats["used_memory"])
         yield Gauge("segfuse_redis_reserved_bytes", "Kept for unfinished jobs", stats["reserved"])
         yield Gauge("segfuse_redis_max_bytes", "Redis's maxmemory", stats["max_memory"])
+        yield Gauge("segfuse_blob_bytes", "Held or reserved in the blob store", stats["stored"])
+        yield Gauge("segfuse_blob_removals_pending", "Folders yet to be removed", stats["trash"])
 
         ended = Counter("segfuse_jobs_ended", "Jobs by outcome", labels=["kind", "status"])
-        for kind in KINDS:
+        for kind in (*KINDS, DRAWING):
             for status in (status for status in Status if status.ended):
                 ended.add_metric([kind, status], self.counts.get(f"ended:{kind}:{status}", 0))
         yield ended
-        yield self._by_reason(
-            "retried", "Jobs taken from a worker", "lease_expired", "process_died", "stopped"
-        )
+        yield self._by_reason("retried", "Jobs taken from a worker", *RETRIES)
         yield self._by_reason("refused", "Jobs not accepted", *REFUSALS)
 
         yield Gauge("segfuse_callbacks_pending", "Callbacks yet to be taken", stats["callbacks"])

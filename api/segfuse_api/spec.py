@@ -1,9 +1,10 @@
 """Pieces of the OpenAPI document that several routes share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Annotated, Any
 
+from flask import request
 from flask_openapi.blueprint import APIBlueprint
 from flask_openapi.openapi import OpenAPI
 from pydantic import BaseModel, Field
@@ -96,11 +97,20 @@ def document(app: OpenAPI) -> dict[str, Any]:
     )
     del event["$defs"]  # the job's, which the routes have brought
     whole["components"]["schemas"]["Event"] = event
-    return whole | {"webhooks": {"job_ended": {"post": WEBHOOK}}}
+    servers = [{"url": request.script_root or "/"}]
+    return whole | {"servers": servers, "webhooks": {"job_ended": {"post": WEBHOOK}}}
 
 
 def file_of(media_type: str) -> dict[str, Any]:
     return {"content": {media_type: {}}}
+
+
+def download(media_type: str) -> dict[Any, Any]:
+    """The answers of a route that sends a job's file."""
+    return {
+        200: file_of(media_type),
+        304: {"description": "It still has the ETag in If-None-Match"},
+    }
 
 
 def in_query(schemas: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -110,11 +120,16 @@ def in_query(schemas: Mapping[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def form(properties: Mapping[str, Any], required: Iterable[str]) -> dict[str, Any]:
-    schema = {
-        "type": "object",
-        "properties": properties,
-        "required": list(required),
-        "additionalProperties": False,
-    }
+def named_input(field: str, repeated: bool) -> dict[str, Any]:
+    description = (
+        f"In place of the file `{field}`: `s3://BUCKET/KEY` or `file:///PATH`, in a place that the "
+        "operator has listed."
+    )
+    url = {"type": "string", "example": ""}
+    return {"description": description} | ({"type": "array", "items": url} if repeated else url)
+
+
+def form(properties: Mapping[str, Any]) -> dict[str, Any]:
+    """No field is required, since a file may be sent or named."""
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
     return {"multipart/form-data": {"schema": schema}}

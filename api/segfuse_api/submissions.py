@@ -1,6 +1,6 @@
 """The routes that make jobs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -40,13 +40,17 @@ FUSION_ONLY = {
 def _add_route(name: str, kind: JobKind) -> None:
     many = {"type": "array", "items": spec.BINARY, "minItems": 1}
     files = {field: many if repeated else spec.BINARY for field, repeated in kind.fields.items()}
-    options = {**kind.options, **EVERY_JOB}
-    content = spec.form(files | options, files)
+    urls = {
+        field + uploads.NAMED: spec.named_input(field, many) for field, many in kind.fields.items()
+    }
+    options = {**urls, **kind.options, **EVERY_JOB}
+    content = spec.form(files | options)
     if list(kind.fields.values()) == [False]:
         content["application/octet-stream"] = {"schema": spec.BINARY}
 
     def submit() -> Response:
-        with service().limiters.transfer.held(), uploads.received(kind.fields) as (sent, values):
+        transfer = service().limiters.transfer.held(g.owner)
+        with transfer, uploads.received(kind.fields) as (sent, values):
             try:
                 callback = _take_callback(values)
                 parsed = kind.parse(values)
@@ -60,7 +64,7 @@ def _add_route(name: str, kind: JobKind) -> None:
         f"/{name}s",
         summary=kind.summary,
         description="Answers 202, or 200 if the job ends within the wait that `Prefer` asks for.",
-        request_body={"required": True, "content": content},
+        request_body={"required": False, "content": content},
         responses=ANSWERS,
         openapi_extensions=spec.parameters(*HEADERS, *spec.in_query(options)),
     )(submit)
@@ -81,7 +85,7 @@ def fuse_again(path: spec.JobPath) -> Response:
     stay as they were.
     """
     source, result = segmented(path.id)
-    with service().limiters.transfer.held():
+    with service().limiters.transfer.held(g.owner):
         changes = uploads.options_alone()
     callback = _take_callback(changes)
     allowed = methods.METHODS[source.options["method"]].fusion_only
@@ -95,9 +99,11 @@ def fuse_again(path: spec.JobPath) -> Response:
     replaced = CutOptions.__annotations__ if cut else ()
     kept = {name: value for name, value in source.options.items() if name not in replaced}
     options = KINDS[source.kind].parse(kept | changes)
-    size = segmentation_size(result["height"], result["width"], options)
+    runs = source.extent.runs if source.extent else 0
+    size = segmentation_size(result["height"], result["width"], options, runs)
     job_request = _job_request(source.kind, options, source.inputs, size)
-    return _answer(*_accept(replace(job_request, source=source.id, callback=callback)))
+    files = (service().store.input(source, position) for position in range(len(source.inputs)))
+    return _answer(*_accept(replace(job_request, source=source.id, callback=callback), files))
 
 
 class MethodInfo(Model):
@@ -162,24 +168,25 @@ def _take_callback(values: dict[str, Any]) -> Callback | None:
 def _accept_uploads(
     kind: str, sent: Sequence[Upload], options: Mapping[str, Any], callback: Callback | None
 ) -> tuple[Job, bool]:
+    inputs = tuple(Input(field=up.field, name=up.name, size=up.size) for up in sent)
+    job_request = _job_request(kind, options, inputs, _inspect(KINDS[kind], sent, options))
+    return _accept(replace(job_request, callback=callback), (upload.read() for upload in sent))
+
+
+def _inspect(kind: JobKind, sent: Sequence[Upload], options: Mapping[str, Any]) -> Size:
     limiters, settings = service().limiters, service().settings
 
-    def within(limits: Limits) -> tuple[Job, bool]:
+    def within(limits: Limits) -> Size:
         files = [File(upload.name, upload.read()) for upload in sent]
-        size = KINDS[kind].inspect(files, options, limits, settings)
-        inputs = tuple(Input(field=up.field, name=up.name, size=up.size) for up in sent)
-        job_request = _job_request(kind, options, inputs, size)
-        return _accept(
-            replace(job_request, files=tuple(file.data for file in files), callback=callback)
-        )
+        return kind.inspect(files, options, limits, settings)
 
     # Only its header tells that a short file is a large image: try it as a small one first.
     if sum(upload.size for upload in sent) <= SMALL_BYTES:
-        with suppress(LimitError), limiters.reading(large=False):
+        with suppress(LimitError), limiters.reading(g.owner, large=False):
             return within(
                 replace(settings.limits, max_pixels=min(SMALL_PIXELS, settings.max_pixels))
             )
-    with limiters.reading(large=True):
+    with limiters.reading(g.owner, large=True):
         return within(settings.limits)
 
 
@@ -188,14 +195,17 @@ def _job_request(
 ) -> JobRequest:
     by_size = Queue.HEAVY if size.cost > service().settings.heavy_cost else Queue.LIGHT
     queue = METHOD_QUEUES.get(options.get("method", ""), by_size)
-    return JobRequest(kind, options, inputs, size.pixels, queue, size.stored_bytes)
+    reserves = size.memory_bytes, size.stored_bytes
+    return JobRequest(kind, options, inputs, size.pixels, queue, *reserves)
 
 
-def _accept(job_request: JobRequest) -> tuple[Job, bool]:
+def _accept(job_request: JobRequest, files: Iterable[bytes]) -> tuple[Job, bool]:
+    """The files are read only once there is a place to store them."""
     key = request.headers.get("Idempotency-Key")
     if key is not None and not 1 <= len(key) <= 255:
         raise InputError("an Idempotency-Key has 1 to 255 characters")
-    job, new = service().store.accept(job_request, g.owner, key)
+    with service().limiters.storing(g.owner, sum(item.size for item in job_request.inputs)):
+        job, new = service().store.accept(replace(job_request, files=tuple(files)), g.owner, key)
     structlog.contextvars.bind_contextvars(job_id=job.id)
     log.info("job accepted" if new else "job replayed", kind=job.kind, queue=job.queue)
     return job, new
@@ -205,5 +215,6 @@ def _answer(job: Job, new: bool) -> Response:
     waited = False
     with suppress(RedisError, GoneError):  # it is accepted: the client must learn its id
         job, waited = waited_for(job)
-    headers = {"Location": f"/v1/jobs/{job.id}"} | ({} if new else {"Idempotent-Replayed": "true"})
-    return reply(JobView.of(job), 200 if waited and job.status.ended else 202, headers)
+    view = JobView.of(job)
+    headers = {"Location": view.links["self"]} | ({} if new else {"Idempotent-Replayed": "true"})
+    return reply(view, 200 if waited and job.status.ended else 202, headers)

@@ -2,35 +2,36 @@
 
 import json
 import os
-import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NamedTuple
 
 from flask import request
-from werkzeug.datastructures import MultiDict
+from werkzeug.datastructures import FileStorage, MultiDict
 from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 
 from segfuse import InputError, LimitError
+from segfuse_api import named_inputs
 from segfuse_api.context import service
 
 SPOOL_BYTES = 2**19  # a longer body waits on disk, so that slow clients hold no memory
 NAME_LENGTH = 255
+NAMED = "_url"  # after a file field's name, makes the option that names its files
 
 
 class Upload(NamedTuple):
+    """A file that was sent or named: a stretch of a stream, which may hold others too."""
+
     field: str
     name: str
     stream: IO[bytes]
-
-    @property
-    def size(self) -> int:
-        return self.stream.seek(0, os.SEEK_END)
+    start: int
+    size: int
 
     def read(self) -> bytes:
-        self.stream.seek(0)
-        return self.stream.read()
+        self.stream.seek(self.start)
+        return self.stream.read(self.size)
 
 
 def refuse_options() -> None:
@@ -60,49 +61,86 @@ def _json_body() -> object:
 
 
 def _options(values: MultiDict[str, str]) -> dict[str, str]:
-    """A repeated option becomes a list with commas. A form's blank field is not given."""
-    return {name: text for name in values if (text := ",".join(values.getlist(name)))}
+    """A repeated option becomes a list with commas."""
+    return {name: ",".join(given) for name in values if (given := _given(values, name))}
+
+
+def _given(values: MultiDict[str, str], name: str) -> list[str]:
+    """A form's blank field is not given."""
+    return [value for value in values.getlist(name) if value]
 
 
 @contextmanager
 def received(fields: Mapping[str, bool]) -> Iterator[tuple[list[Upload], dict[str, str]]]:
     """The files of these fields, in their order, and the options."""
-    with SpooledTemporaryFile(SPOOL_BYTES) as body:
+    settings, is_form = service().settings, request.mimetype == "multipart/form-data"
+    with SpooledTemporaryFile(SPOOL_BYTES) as spool:
         try:
-            if request.mimetype == "multipart/form-data":
-                found = _from_form(fields), _options(request.values)
+            values = request.values if is_form else request.args
+            urls = {field: _given(values, field + NAMED) for field in fields}
+            if is_form or any(urls.values()):
+                uploads = _from_fields(fields, urls, spool, is_form)
             else:
-                found = [_from_body(fields, body)], query_options()
+                uploads = [_from_body(fields, spool)]
         except RequestEntityTooLarge:
-            settings = service().settings
             raise LimitError(
                 f"the request is past the limit of {settings.max_bytes:,} bytes (SEGFUSE_MAX_BYTES)"
                 f" or {settings.max_maps:,} maps (SEGFUSE_MAX_MAPS): send less"
             ) from None
-        yield found
+        options = _options(values)
+        for field in fields:
+            options.pop(field + NAMED, None)
+        yield uploads, options
 
 
-def _from_form(fields: Mapping[str, bool]) -> list[Upload]:
-    uploads = []
+def _from_fields(
+    fields: Mapping[str, bool], urls: Mapping[str, list[str]], spool: IO[bytes], is_form: bool
+) -> list[Upload]:
+    settings, uploads = service().settings, []
+    sent: MultiDict[str, FileStorage] = request.files if is_form else MultiDict()
+    if not is_form and request.stream.read(1):
+        raise InputError("the request names its input and has a body too: send only one")
     for field, repeated in fields.items():
-        files = request.files.getlist(field)
-        if not files:
+        files = sent.getlist(field)
+        count = len(files) + len(urls[field])
+        if not count:
             raise InputError(f"there is no file in the field {field!r}: send -F {field}=@FILE")
-        if len(files) > 1 and not repeated:
-            raise InputError(f"the field {field!r} has {len(files)} files: send one for each job")
-        uploads += [Upload(field, (f.filename or field)[-NAME_LENGTH:], f.stream) for f in files]
-    if unknown := request.files.keys() - fields.keys():
+        if files and urls[field]:
+            raise InputError(f"give either {field} or {field}{NAMED}: together they have no order")
+        if count > 1 and not repeated:
+            raise InputError(f"the field {field!r} has {count} files: send one for each job")
+        if count > settings.max_maps:
+            raise RequestEntityTooLarge
+        uploads += [_sent(field, file) for file in files]
+        uploads += [
+            _spooled(field, url, named_inputs.read(url, settings), spool) for url in urls[field]
+        ]
+    if unknown := sent.keys() - fields.keys():
         raise InputError(f"unknown file field {min(unknown)!r}: the fields are {', '.join(fields)}")
     return uploads
 
 
-def _from_body(fields: Mapping[str, bool], body: IO[bytes]) -> Upload:
+def _sent(field: str, file: FileStorage) -> Upload:
+    name = (file.filename or field)[-NAME_LENGTH:]
+    return Upload(field, name, file.stream, 0, file.stream.seek(0, os.SEEK_END))
+
+
+def _spooled(field: str, name: str, chunks: Iterable[bytes], spool: IO[bytes]) -> Upload:
+    start = spool.tell()
+    for chunk in chunks:
+        spool.write(chunk)
+        if spool.tell() > (request.max_content_length or 0):
+            raise RequestEntityTooLarge
+    return Upload(field, name, spool, start, spool.tell() - start)
+
+
+def _from_body(fields: Mapping[str, bool], spool: IO[bytes]) -> Upload:
     field, *others = fields
     if others or fields[field]:
         raise InputError(f"send multipart/form-data, with the fields {', '.join(fields)}")
-    shutil.copyfileobj(request.stream, body)
-    if request.content_length not in (None, body.tell()):  # gunicorn ends the stream quietly
+    body = _spooled(field, field, iter(lambda: request.stream.read(SPOOL_BYTES), b""), spool)
+    if request.content_length not in (None, body.size):  # gunicorn ends the stream quietly
         raise ClientDisconnected("the body is shorter than its Content-Length: send it again")
-    if not body.tell():
+    if not body.size:
         raise InputError(f"there is no {field}: send it as the body, or with -F {field}=@FILE")
-    return Upload(field, field, body)
+    return body

@@ -19,8 +19,9 @@ class JobView(Job):
     """Paths of what can be done with it now, and of each file of its result."""
 
     @classmethod
-    def of(cls, job: Job) -> "JobView":
-        path = f"/v1/jobs/{job.id}"
+    def of(cls, job: Job, prefix: str | None = None) -> "JobView":
+        """`prefix` is the path under which the service answers, by default the request's."""
+        path = f"{request.script_root if prefix is None else prefix}/v1/jobs/{job.id}"
         names = ["events"] if job.status.ended else ["events", "cancel"]
         links = {"self": path} | {name: f"{path}/{name}" for name in names}
         if job.callback:
@@ -54,8 +55,9 @@ class Event(Model):
     data: JobView
 
     @classmethod
-    def of(cls, job: Job) -> "Event":
-        event = {"type": f"job.{job.status}", "timestamp": job.ended_at, "data": JobView.of(job)}
+    def of(cls, job: Job, prefix: str) -> "Event":
+        data = JobView.of(job, prefix)
+        event = {"type": f"job.{job.status}", "timestamp": job.ended_at, "data": data}
         return cls.model_validate(event)
 
 
@@ -66,7 +68,8 @@ def reply(model: BaseModel, status: int = 200, headers: dict[str, Any] | None = 
 def waited_for(job: Job) -> tuple[Job, bool]:
     """The job after the wait that `Prefer` asks for, and whether there was such a wish."""
     wish = re.search(r'\bwait\s*=\s*"?([0-9]{1,9})', request.headers.get("Prefer", ""), re.I)
-    if wish and not job.status.ended and (leave := service().limiters.waiting.try_enter()):
+    waiting = service().limiters.waiting
+    if wish and not job.status.ended and (leave := waiting.try_enter(job.owner)):
         try:
             seconds = min(int(wish[1]), service().settings.max_wait)
             *_, job = service().store.watch(job.id, seconds, progress=False)

@@ -37,18 +37,20 @@ class DeliveryFailure(NamedTuple):
     is_final: bool = False
 
 
-def deliver_for_ever(store: Store) -> None:
-    asyncio.run(_dispatch(store))
+def deliver_for_ever(store: Store, prefix: str) -> None:
+    """`prefix` is the path under which the service answers."""
+    asyncio.run(_dispatch(store, prefix))
 
 
-async def _dispatch(store: Store) -> None:
+async def _dispatch(store: Store, prefix: str) -> None:
     tls = httpx.create_ssl_context()
     under_way: dict[asyncio.Task[None], str] = {}
     while True:
         busy = Counter(under_way.values())
         room = {host: DELIVERIES_PER_HOST - busy[host] for host in store.settings.callback_hosts}
         for delivery in _take(store, room):
-            under_way[asyncio.create_task(_attempt(store, delivery, tls))] = delivery.callback.host
+            attempt = asyncio.create_task(_attempt(store, delivery, prefix, tls))
+            under_way[attempt] = delivery.callback.host
         if under_way:
             await asyncio.wait(under_way, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         else:
@@ -67,8 +69,8 @@ def _take(store: Store, room: Mapping[str, int]) -> list[DeliveryAttempt]:
         return []
 
 
-async def _attempt(store: Store, delivery: DeliveryAttempt, tls: SSLContext) -> None:
-    failure = await _post(delivery, store.settings.callback_timeout, tls)
+async def _attempt(store: Store, delivery: DeliveryAttempt, prefix: str, tls: SSLContext) -> None:
+    failure = await _post(delivery, prefix, store.settings.callback_timeout, tls)
     # Only the host is logged: the rest of a URL may hold a token.
     entry = log.bind(job_id=delivery.job.id, host=delivery.callback.host, attempt=delivery.attempt)
     with suppress(RedisError):  # the attempt then comes again
@@ -90,9 +92,9 @@ def next_delay(delays: Sequence[float], attempt: int, failure: DeliveryFailure) 
 
 
 async def _post(
-    delivery: DeliveryAttempt, seconds: float, tls: SSLContext
+    delivery: DeliveryAttempt, prefix: str, seconds: float, tls: SSLContext
 ) -> DeliveryFailure | None:
-    body = Event.of(delivery.job).model_dump_json().encode()
+    body = Event.of(delivery.job, prefix).model_dump_json().encode()
     signed = delivery.callback.signed_headers(f"msg_{delivery.job.id}", int(time.time()), body)
     try:
         async with (

@@ -1,10 +1,13 @@
-"""The Celery app, and the messages that tell workers which job to look at.
+"""The Celery app, and the messages that tell workers to take the next job of a queue.
 
-A message carries only an id. It may be lost or doubled: the job's record is the truth.
+A message names no job, so that keys can take turns. It may be lost or doubled: the records are the
+truth.
 """
 
 import ssl
+from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 import structlog
 from celery import Celery
@@ -18,7 +21,8 @@ from segfuse_shared.settings import Settings
 
 RUN_TASK = "segfuse.run"
 ASSIST_TASK = "segfuse.assist"
-RESENT, NEW = 0, 1  # priorities: an interrupted job goes to the front
+AT_ONCE, IN_TURN = 0, 1  # priorities
+KOMBU_OPTIONS = "socket_timeout", "socket_connect_timeout", "health_check_interval", "client_name"
 
 log = structlog.get_logger()
 
@@ -43,25 +47,33 @@ def celery_queue(queue: Queue) -> str:
     return f"segfuse.{queue}"
 
 
-def message_lists(queue: Queue) -> dict[str, str]:
+def message_lists(queue: Queue) -> tuple[str, str]:
     """The Redis lists in which kombu keeps a queue's messages of each priority."""
-    return {"resent": celery_queue(queue), "new": f"{celery_queue(queue)}:{NEW}"}
+    return celery_queue(queue), f"{celery_queue(queue)}:{IN_TURN}"
+
+
+def _bare_url(options: Mapping[str, Any]) -> str:
+    """kombu would take the items of a query for its own keywords."""
+    user, password = (quote(options.get(name, ""), safe="") for name in ("username", "password"))
+    host = f"[{options['host']}]" if ":" in options["host"] else options["host"]
+    return f"redis://{user}:{password}@{host}:{options.get('port', 6379)}/{options.get('db', 0)}"
 
 
 def celery_app(settings: Settings) -> Celery:
-    url = settings.redis_address
-    app = Celery("segfuse")
+    options = settings.redis_options
+    tls = {name: value for name, value in options.items() if name.startswith("ssl_")}
+    app = Celery("segfuse", set_as_current=False)
     app.conf.update(
-        broker_url=url,
+        broker_url=_bare_url(options),
         broker_transport=f"{__name__}:Transport",
-        broker_use_ssl=url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
+        broker_use_ssl=settings.redis_address.startswith("rediss:")
+        and {"ssl_cert_reqs": ssl.CERT_REQUIRED} | tls,
         broker_transport_options={
-            "priority_steps": [RESENT, NEW],
+            "priority_steps": [AT_ONCE, IN_TURN],
             "sep": ":",
             "ack_emulation": False,  # leases bring a dead worker's jobs back, and much sooner
-            "socket_timeout": settings.redis_timeout,
-            "socket_connect_timeout": settings.redis_timeout,
             "socket_keepalive": True,
+            **{name: options[name] for name in KOMBU_OPTIONS if name in options},
         },
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
@@ -89,17 +101,17 @@ class Broker:
     def __init__(self, settings: Settings) -> None:
         self.app = celery_app(settings)
 
-    def send(self, job_id: str, queue: Queue, *, task: str = RUN_TASK, priority: int = NEW) -> None:
+    def send(self, queue: Queue, task: str = RUN_TASK, *arguments: str) -> None:
         try:
             self.app.send_task(
                 task,
-                (job_id,),
+                arguments,
                 queue=celery_queue(queue),
-                priority=priority,
+                priority=IN_TURN,
                 ignore_result=True,
                 # A list needs no declaring, and if kombu reconnects while it declares one, it goes
                 # on to publish on the closed channel.
                 declare=[],
             )
         except (OperationalError, RedisError) as error:
-            log.warning("message not sent", job_id=job_id, error=str(error))
+            log.warning("message not sent", queue=queue, error=str(error))

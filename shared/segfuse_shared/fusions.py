@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from segfuse import Consensus
 from segfuse.core import LabelMap, Labels
 from segfuse.fusion import reported_label_map
+from segfuse_shared.arrays import stored_array
 from segfuse_shared.jobs import Job
-from segfuse_shared.results import stored_array
 from segfuse_shared.store import Store
 
 SUMMARY = "width", "height", "region_count", "disagreement", "inputs"
@@ -37,11 +37,11 @@ class StoredConsensus(Consensus):
     """What the outputs need of a fusion that succeeded. Each is fetched when it is first used."""
 
     def __init__(self, store: Store, job: Job) -> None:
-        self._store, self._id, self._options = store, job.id, job.options
+        self._store, self._job, self._options = store, job, job.options
 
     @cached_property
     def labels(self) -> Labels:
-        return stored_array(self._store, self._id, "labels")
+        return stored_array(self._store, self._job, "labels")
 
     @property
     def label_map(self) -> LabelMap:
@@ -49,8 +49,8 @@ class StoredConsensus(Consensus):
 
     @cached_property
     def disagreement(self) -> NDArray[np.float32]:
-        return stored_array(self._store, self._id, "disagreement")
+        return stored_array(self._store, self._job, "disagreement")
 
     @cached_property
     def report(self) -> dict[str, Any]:
-        return dict(json.loads(stored_array(self._store, self._id, "report").tobytes()))
+        return dict(json.loads(stored_array(self._store, self._job, "report").tobytes()))

@@ -12,7 +12,7 @@ from segfuse_shared.store import Store
 
 
 def stored_file(store: Store, job: Job, position: int) -> bytes:
-    return store.blob(job.id, "inputs", str(position))
+    return store.input(job, position)
 
 
 def stored_image(store: Store, job: Job) -> NDArray[Any]:

@@ -11,8 +11,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from segfuse_shared.callbacks import Callback
 
-FORMAT = 1
-"""The version of all that a job holds in Redis: record, inputs, ensemble and result."""
+FORMAT = 2
+"""The version of all that a job holds: record, inputs, ensemble and result.
+
+A record of format 1 has no `folder`, `extent` or `turn`.
+"""
+
+DRAWING = "drawing"
+"""The kind of the jobs that the API makes by itself, to have a costly output drawn and kept."""
 
 
 class Status(StrEnum):
@@ -33,6 +39,7 @@ class Queue(StrEnum):
     LIGHT = "light"
     HEAVY = "heavy"
     DEEP = "deep"
+    DRAW = "draw"
 
     @property
     def is_optional(self) -> bool:
@@ -56,13 +63,13 @@ class Failure(Model):
 
 
 class Input(Model):
-    """An uploaded file."""
+    """A file that was uploaded or named."""
 
     field: str
     """The form field that it came in."""
 
     name: str
-    """The client's name for it."""
+    """The client's name for it, or its URL."""
 
     size: int
     """Its length in bytes."""
@@ -78,12 +85,28 @@ class JobRequest:
     pixels: int
     """Of all the inputs together."""
     queue: Queue
-    reserve: int
-    """The bytes of Redis's memory to keep free for what the job will add."""
+    memory_reserve: int
+    """The bytes to keep free in Redis, for the job's record and ensemble."""
+    blob_reserve: int
+    """The bytes to keep free in the blob store, for its result."""
     files: tuple[bytes, ...] = ()
     source: str | None = None
-    """In place of files: the job whose inputs and ensemble this one copies."""
+    """The job whose ensemble this one copies. The files are that job's too."""
+    subject: str | None = None
+    """Of a drawing: the job that it shows."""
     callback: Callback | None = None
+
+
+class Extent(Model):
+    """How much there is of a result, which tells what its outputs will cost."""
+
+    values: int
+    """In its longest array."""
+    runs: int
+    """In its labels."""
+    leaf_runs: int
+    """In its finest cut."""
+    member_runs: int
 
 
 class Job(Model):
@@ -129,11 +152,22 @@ class Job(Model):
 
     owner: str = Field("", exclude=True)
 
+    folder: str | None = Field(None, exclude=True)
+    """Where its blobs are in the blob store. Without one, they are in Redis."""
+
+    token: str = Field("", exclude=True)
+    """Of its latest attempt."""
+
+    stored: int = Field(0, exclude=True)
+    """The bytes of its blobs."""
+
+    extent: Extent | None = Field(None, exclude=True)
+
     @classmethod
     def from_record(cls, record: Mapping[bytes, bytes]) -> Self:
         """The job in a Redis hash, whose times are microseconds and whose structures are JSON."""
         fields: dict[str, Any] = {name.decode(): value.decode() for name, value in record.items()}
-        for name in ("options", "inputs", "result", "error"):
+        for name in ("options", "inputs", "result", "error", "extent"):
             fields[name] = json.loads(fields.get(name, "null"))
         for name in ("created_at", "started_at", "ended_at", "expires_at"):
             fields[name] = time_of(fields.get(name))

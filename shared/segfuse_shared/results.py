@@ -1,38 +1,22 @@
 """How an ensemble and a result are stored: JSON in the record, and compressed named arrays."""
 
-import io
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import zstandard
-from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from segfuse import Hierarchy, Member, Segmentation
 from segfuse.core import CutOptions, Runs, narrowed
 from segfuse.methods import member_columns, members_from_columns
 from segfuse.outputs import CONSENSUS_OUTPUTS, Output, segmentation_outputs
+from segfuse_shared.arrays import pack, stored_array, unpack
 from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
 
 Part = tuple[Member, ...]
-
-
-def pack(*arrays: NDArray[Any]) -> bytes:
-    """`.npy` files, one after another, in a Zstandard frame."""
-    packed = io.BytesIO()
-    with zstandard.ZstdCompressor(level=1).stream_writer(packed, closefd=False) as stream:
-        for array in arrays:
-            npy.write_array(stream, array, allow_pickle=False)
-    return packed.getvalue()
-
-
-def unpack(data: bytes, count: int) -> list[NDArray[Any]]:
-    with zstandard.ZstdDecompressor().stream_reader(data) as stream:
-        return [npy.read_array(stream) for _ in range(count)]
 
 
 def pack_part(members: Part) -> bytes:
@@ -89,10 +73,6 @@ def has_hierarchy(job: Job) -> bool:
     return (job.result or {}).get("leaf_count") is not None
 
 
-def stored_array(store: Store, job_id: str, name: str) -> NDArray[Any]:
-    return unpack(store.blob(job_id, "arrays", name), 1)[0]
-
-
 class StoredSegmentation(Segmentation):
     """The result of a job that succeeded, with the job's own labels or those of another cut.
 
@@ -100,28 +80,28 @@ class StoredSegmentation(Segmentation):
     """
 
     def __init__(self, store: Store, job: Job, cut: CutOptions | None = None) -> None:
-        self._store, self._id, self._summary = store, job.id, job.result or {}
+        self._store, self._job, self._summary = store, job, job.result or {}
         self._has_hierarchy, self._cut = has_hierarchy(job), cut
 
     @cached_property
     def labels(self) -> NDArray[np.int32]:
         if self._cut:
             return self.cut(**self._cut)
-        return stored_array(self._store, self._id, "labels").astype(np.int32)
+        return stored_array(self._store, self._job, "labels").astype(np.int32)
 
     @cached_property
     def hierarchy(self) -> Hierarchy | None:
         if not self._has_hierarchy:
             return None
         heights, lengths, leaves = (
-            stored_array(self._store, self._id, name) for name in ("heights", "lengths", "leaves")
+            stored_array(self._store, self._job, name) for name in ("heights", "lengths", "leaves")
         )
         height, width = self._summary["height"], self._summary["width"]
         return Hierarchy(Runs.from_lengths((height, width), lengths, leaves), heights)
 
     @cached_property
     def boundaries(self) -> NDArray[np.float32]:
-        return stored_array(self._store, self._id, "boundaries")
+        return stored_array(self._store, self._job, "boundaries")
 
     @cached_property
     def members(self) -> Part:
@@ -138,7 +118,7 @@ class StoredSegmentation(Segmentation):
     def fetch_members(self, entries: Sequence[Mapping[str, Any]]) -> Part:
         """Those that some entries of the result's `members` describe."""
         parts = {
-            part: unpack_part(self._store.blob(self._id, "parts", part))
+            part: unpack_part(self._store.part(self._job.id, part))
             for part in {entry["part"] for entry in entries}
         }
         return tuple(parts[entry["part"]][entry["index"]] for entry in entries)

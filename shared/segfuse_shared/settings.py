@@ -1,7 +1,7 @@
 """The service's settings. Each is an environment variable: `SEGFUSE_` and its name in capitals."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
@@ -13,8 +13,10 @@ from pydantic import (
     field_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from redis.connection import parse_url
 
 from segfuse import Limits
+from segfuse_shared.locations import Location
 
 # Checked here, since a URL parser's complaint would quote part of the password.
 REDIS_URL = r"rediss?://([^/?#\[\]]*@)?([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/\d*)?(\?[^@]*)?"
@@ -27,7 +29,12 @@ def _split(items: object) -> object:
     return items.replace(",", " ").split() if isinstance(items, str) else items
 
 
+def _located(url: object) -> object:
+    return Location.parse(url) if isinstance(url, str) else url
+
+
 Listed = BeforeValidator(_split)
+Place = Annotated[Location, BeforeValidator(_located)]
 Delay = Annotated[float, Field(gt=0, le=DAY)]
 
 
@@ -41,6 +48,9 @@ class Settings(BaseSettings):
     redis_url: SecretStr | None = None
     redis_timeout: PositiveFloat = 5
     redis_memory: ByteSize | None = None
+    blob_url: Annotated[Place | None, NoDecode] = None
+    blob_timeout: PositiveFloat = 10
+    input_urls: Annotated[tuple[Place, ...], NoDecode, Listed] = ()
     log_format: Literal["json", "text"] | None = None
 
     api_keys: Annotated[tuple[SecretStr, ...], NoDecode, Listed] = ()
@@ -53,6 +63,7 @@ class Settings(BaseSettings):
     max_maps: PositiveInt = 500
     max_queued: PositiveInt = 1000
     max_memory_share: Annotated[float, Field(gt=0, le=1)] = 0.8
+    max_stored: ByteSize | None = None
     max_wait: PositiveInt = 60
     max_waiters: PositiveInt = 128
     max_transfers: PositiveInt = 128
@@ -63,6 +74,8 @@ class Settings(BaseSettings):
     time_limit: PositiveFloat = 600
     stop_grace: Annotated[float, Field(ge=0)] = 20
     retention: PositiveFloat = DAY
+    erase_interval: PositiveFloat = 60
+    orphan_interval: PositiveFloat = 600
 
     callback_hosts: Annotated[tuple[str, ...], NoDecode, Listed] = ()
     callback_timeout: PositiveFloat = 15
@@ -90,6 +103,17 @@ class Settings(BaseSettings):
     def redis_address(self) -> str:
         """The URL of the job store and broker, with its password."""
         return self.redis_url.get_secret_value() if self.redis_url else "redis://127.0.0.1:6379/0"
+
+    @property
+    def redis_options(self) -> dict[str, Any]:
+        """The same as redis-py's keywords, with whatever the URL's query adds."""
+        timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), self.redis_timeout)
+        return timeouts | parse_url(self.redis_address)  # type: ignore[no-untyped-call]
+
+    @property
+    def key_count(self) -> int:
+        """Among how many callers things are shared. Without keys, all count as one."""
+        return max(1, len(set(self.api_keys)))
 
     @property
     def limits(self) -> Limits:

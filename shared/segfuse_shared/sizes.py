@@ -1,21 +1,42 @@
-"""Rough estimates of what a job will take, from the sizes of its inputs and its options."""
+"""Rough estimates of what a job or an output will take, from its size and its detail."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from segfuse import Member
 from segfuse.fusion import CRITERIA
 from segfuse.methods import METHODS
+from segfuse.outputs import Output
+from segfuse_shared.jobs import Extent, Job
 
 # Costs count in ordinary jobs: a photo at its method's default working size.
 INPUT_PIXELS_PER_COST = 2_500_000
+MASK_RUNS_PER_COST = 200_000  # each island of an image's alpha is a region
 MAP_PIXELS_PER_COST = 1_000_000
 RUN_VISITS_PER_COST = 5_000_000  # a fusion's report compares each map's runs with every other's
+MATCH_STEPS_PER_COST = 50_000_000  # a boundary pixel's partner may be further off in a larger map
 # The bytes that a job stores, if its input is noise.
 BYTES_PER_INPUT_PIXEL = 0.25
-RECORD_BYTES = 16_000
+RECORD_BYTES = 8_000
 BYTES_PER_RUN = 8
 BYTES_PER_REPORT_CELL = 6
 BYTES_PER_NAME = 1_000
+# An output of cost 1 also takes no more than about 50 MB to draw.
+ARRAY_VALUES_PER_COST = 3_000_000
+ARRAY_RUNS_PER_COST = 400_000
+MEMBER_RUNS_PER_COST = 1_000_000
+PICTURE_PIXELS_PER_COST = 1_500_000
+PICTURE_BYTES_PER_COST = 20_000_000
+TEXT_RUNS_PER_COST = 50_000
+TEXT_REGIONS_PER_COST = 1_500
+REPORT_CELLS_PER_COST = 50_000
+OUTPUT_BYTES_PER_COST = 2_000_000
+ARRAY_SUFFIXES = ".png", ".jpg", ".tif", ".npy", ".npz", ".nii.gz", ".nii", ".nrrd"
+RUN_LISTS = "labels.json", "hierarchy.json"
 
 
 class Size(NamedTuple):
@@ -23,6 +44,9 @@ class Size(NamedTuple):
     serial_cost: float
     parallel_cost: float
     stored_bytes: int
+    """Of its result, in the blob store."""
+    memory_bytes: int = RECORD_BYTES
+    """Of its record and ensemble, in Redis."""
 
     @property
     def cost(self) -> float:
@@ -34,11 +58,38 @@ class Size(NamedTuple):
         return self.parallel_cost > 2 * self.serial_cost
 
 
-def segmentation_size(height: int, width: int, options: Mapping[str, Any]) -> Size:
-    """The method knows what it takes at its working size. The rest follows the input's size."""
-    pixels, run = height * width, METHODS[options["method"]].cost(height, width, options)
-    stored = int(RECORD_BYTES + run.stored_bytes + pixels * BYTES_PER_INPUT_PIXEL)
-    return Size(pixels, pixels / INPUT_PIXELS_PER_COST + run.serial_work, run.parallel_work, stored)
+def count_runs(labels: NDArray[Any]) -> int:
+    rows = labels.size // max(1, labels.shape[-1])
+    return rows + int(np.count_nonzero(labels[..., 1:] != labels[..., :-1]))
+
+
+def boundary_length(labels: NDArray[Any]) -> int:
+    """The sides of pixels, or faces of voxels, that lie between two ids."""
+    along = (np.moveaxis(labels, axis, 0) for axis in range(labels.ndim))
+    return sum(int(np.count_nonzero(each[1:] != each[:-1])) for each in along)
+
+
+def mask_runs(image: NDArray[Any]) -> int:
+    """The runs of pixels with and without a value, in an image that may lack some."""
+    if image.ndim == 3 and image.shape[2] == 4:
+        return count_runs(image[..., 3] > 0)
+    if image.dtype.kind == "f":
+        return count_runs(np.isfinite(image if image.ndim == 2 else image[..., 0]))
+    return 0
+
+
+def segmentation_size(height: int, width: int, options: Mapping[str, Any], runs: int = 0) -> Size:
+    """The method knows what it takes at its working size. The rest follows the input's size.
+
+    `runs` are the image's `mask_runs`.
+    """
+    method = METHODS[options["method"]]
+    pixels, run = height * width, method.cost(height, width, options)
+    reading = pixels / INPUT_PIXELS_PER_COST + runs / MASK_RUNS_PER_COST
+    ensemble = run.stored_bytes / (4 if method.makes_hierarchy else 1)  # which has it at half size
+    result = run.stored_bytes - ensemble + pixels * BYTES_PER_INPUT_PIXEL + runs * BYTES_PER_RUN
+    serial, memory = reading + run.serial_work, RECORD_BYTES + ensemble
+    return Size(pixels, serial, run.parallel_work, int(result), int(memory))
 
 
 def fusion_size(pixels_each: int, maps: int, runs: int, regions: int, criterion: str) -> Size:
@@ -47,9 +98,69 @@ def fusion_size(pixels_each: int, maps: int, runs: int, regions: int, criterion:
     cost = pixels / INPUT_PIXELS_PER_COST + runs * (maps + 20) / RUN_VISITS_PER_COST
     arrays = min(runs, pixels_each) * BYTES_PER_RUN + pixels_each * BYTES_PER_INPUT_PIXEL
     report = (regions + maps) * (maps + 4) * BYTES_PER_REPORT_CELL + maps * BYTES_PER_NAME
-    stored = int(RECORD_BYTES + arrays + report)
-    return Size(pixels, cost * CRITERIA[criterion].slowness, 0, stored)
+    memory = RECORD_BYTES + maps * BYTES_PER_NAME
+    return Size(pixels, cost * CRITERIA[criterion].slowness, 0, int(arrays + report), memory)
 
 
-def evaluation_size(pixels: int) -> Size:
-    return Size(pixels, pixels / MAP_PIXELS_PER_COST, 0, RECORD_BYTES)
+def evaluation_size(pixels_each: int, boundaries: Sequence[int]) -> Size:
+    """`boundaries` has the `boundary_length` of the labels, and then of each truth."""
+    own, *truths = boundaries
+    matched = own * len(truths) + sum(truths)
+    pixels = pixels_each * len(boundaries)
+    cost = pixels / MAP_PIXELS_PER_COST + matched * math.sqrt(pixels_each) / MATCH_STEPS_PER_COST
+    return Size(pixels, cost, 0, 0)
+
+
+def measure(arrays: Mapping[str, NDArray[Any]], members: Iterable[Member]) -> Extent:
+    """The extent of a result, from the arrays that are stored of it."""
+    runs = count_runs(arrays["labels"]) if "labels" in arrays else 0
+    return Extent(
+        values=max((array.size for array in arrays.values()), default=0),
+        runs=runs,
+        leaf_runs=arrays["leaves"].size if "leaves" in arrays else runs,
+        member_runs=sum(member.runs.labels.size for member in members),
+    )
+
+
+def extent_of(job: Job) -> Extent:
+    """Of a job that has succeeded. Where none was recorded, the most that it can be."""
+    result = job.result or {}
+    pixels = result["height"] * result["width"] if job.extent is None else 0
+    members = len(result.get("members", ()))
+    return job.extent or Extent(
+        values=pixels, runs=pixels, leaf_runs=pixels, member_runs=pixels * members
+    )
+
+
+def picture_cost(job: Job) -> float:
+    """Of reading a job's image and drawing on it."""
+    size = max(item.size for item in job.inputs)
+    pixels = job.pixels if job.kind == "segmentation" else extent_of(job).values
+    return pixels / PICTURE_PIXELS_PER_COST + size / PICTURE_BYTES_PER_COST
+
+
+def members_cost(job: Job) -> float:
+    """Of reading a job's ensemble, and of decoding one member at a time."""
+    extent = extent_of(job)
+    pixels = min(extent.values, job.options["working_size"] ** 2)
+    return extent.member_runs / MEMBER_RUNS_PER_COST + pixels / ARRAY_VALUES_PER_COST
+
+
+def output_cost(job: Job, output: Output, *, is_cut: bool) -> float:
+    """Arrays and pictures cost by the pixel. Text costs far more, by the run and by the region."""
+    extent, result = extent_of(job), job.result or {}
+    is_finer = is_cut or "hierarchy" in output.needs
+    runs = extent.leaf_runs if is_finer else extent.runs
+    regions = result["leaf_count" if is_finer else "region_count"]
+    cost = extent.values / ARRAY_VALUES_PER_COST + runs / ARRAY_RUNS_PER_COST
+    if "image" in output.needs:
+        cost += picture_cost(job)
+    if output.name == "ensemble.png":
+        cost += members_cost(job)
+    if output.name in RUN_LISTS:
+        cost += runs / ARRAY_RUNS_PER_COST
+    elif not output.name.endswith(ARRAY_SUFFIXES):
+        maps = len(result.get("inputs", ()))
+        cost += runs / TEXT_RUNS_PER_COST + regions / TEXT_REGIONS_PER_COST
+        cost += (regions + maps) * maps / REPORT_CELLS_PER_COST
+    return cost

@@ -4,37 +4,59 @@ import hashlib
 import json
 import secrets
 import time
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
-from functools import cache
-from importlib.resources import files
-from typing import Any, Literal
+from itertools import chain
+from typing import Any, Literal, TypeVar
 
-from redis import ConnectionError as RedisConnectionError
-from redis import OutOfMemoryError, Redis
-from redis import TimeoutError as RedisTimeoutError
-from redis.backoff import ConstantBackoff, NoBackoff
-from redis.retry import Retry
+from redis import OutOfMemoryError
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from segfuse_shared.broker import RESENT, Broker, message_lists
+from segfuse_shared.blobs import (
+    BYTES_PER_TIMEOUT,
+    INPUTS,
+    Blobs,
+    BlobStoreError,
+    RedisBlobs,
+    open_blobs,
+)
+from segfuse_shared.broker import Broker, message_lists
 from segfuse_shared.callbacks import Callback, Delivery
-from segfuse_shared.jobs import FORMAT, Failure, Job, JobRequest, Queue, Status, time_of
+from segfuse_shared.connection import PATIENCE_SECONDS, Scripts, connect, job_key
+from segfuse_shared.jobs import FORMAT, Extent, Failure, Job, JobRequest, Queue, Status, time_of
 from segfuse_shared.settings import Settings
 
-Hash = Literal["inputs", "parts", "arrays"]
-Blobs = Mapping[Hash, Mapping[str, bytes]]
+T = TypeVar("T")
+Parts = Mapping[str, bytes]
 
+RULES = {"lease", "retention", "max_attempts", "max_queued", "max_memory_share", "max_stored"}
 # A waiter hears of each change, but looks for itself this often, in case it missed one.
 LOOK_AGAIN_SECONDS = 5
+FILES_PER_TIMEOUT = 50
+SMALL_JOB_BYTES = 2**20  # a store without room for this counts as full
 
 
 class RefusedError(Exception):
-    """No job was made. The argument is accept.lua's reason."""
+    """No job was made, for a reason that the scripts name."""
+
+    def __init__(self, reason: str, retry_after: int | None = None) -> None:
+        super().__init__(reason)
+        self.reason, self.retry_after = reason, retry_after
 
 
 class GoneError(Exception):
     """The job was deleted, or has expired."""
+
+
+class LostBlobError(Exception):
+    """The blob store answers, but lacks a blob of a job that still exists."""
+
+    def __str__(self) -> str:
+        return (
+            "one of the job's files is not in the blob store: "
+            "every API and worker must reach the same one by SEGFUSE_BLOB_URL"
+        )
 
 
 @dataclass(frozen=True)
@@ -61,32 +83,35 @@ class DeliveryAttempt:
 
 
 class Store:
-    """Jobs in Redis. A `patient` store rides out half a minute without it; others fail at once."""
+    """Jobs in Redis, and their blobs.
+
+    A `patient` store rides out half a minute without either. Others fail at once.
+    """
 
     def __init__(self, settings: Settings, *, patient: bool = False) -> None:
         self.settings = settings
         self.broker = Broker(settings)
-        self.redis: Any = Redis.from_url(
-            settings.redis_address,
-            socket_timeout=settings.redis_timeout,
-            socket_connect_timeout=settings.redis_timeout,
-            socket_keepalive=True,
-            max_connections=2 * (settings.max_waiters + settings.max_transfers) + 100,
-            retry=Retry(ConstantBackoff(0.25), 120, (RedisConnectionError, RedisTimeoutError))
-            if patient
-            else Retry(NoBackoff(), 1, (RedisConnectionError,)),
-        )
-        self._script = cache(lambda name: self.redis.register_script(_source(name)))
-        self._rules = settings.model_dump(
-            include={"lease", "retention", "max_attempts", "max_queued", "max_memory_share"}
-        )
+        self.redis = connect(settings, patient=patient)
+        # The first process to need a root in the blob store gives the service its own.
+        more_rules = {"keys": settings.key_count, "new_root": secrets.token_hex(8)}
+        self.run = Scripts(self.redis, settings.model_dump(include=RULES) | more_rules)
+        url = settings.blob_url
+        self.blobs = open_blobs(url, settings.blob_timeout) if url else None
+        """None where Redis is the blob store."""
+        self._redis_blobs = RedisBlobs(self.redis, self.run)
+        self._patience = PATIENCE_SECONDS if patient else 0
 
     # For clients
 
     def accept(
         self, request: JobRequest, owner: str, idempotency_key: str | None
     ) -> tuple[Job, bool]:
-        """The job for a request, and whether it is new: a known key gives the earlier one."""
+        """The job for a request, and whether it is new: a known key gives the earlier one.
+
+        The files are stored first, so that a crash can leave an orphan but no job without them.
+        """
+        job_id, size = secrets.token_hex(16), sum(map(len, request.files))
+        reserves = self._by_space(request.memory_reserve, request.blob_reserve)
         record = {
             "format": FORMAT,
             "owner": owner,
@@ -95,29 +120,43 @@ class Store:
             "inputs": json.dumps([item.model_dump() for item in request.inputs]),
             "pixels": request.pixels,
             "queue": request.queue,
-            "reserve": request.reserve,
-            "fingerprint": _fingerprint(request) if idempotency_key else "",
+            "reserve": reserves["memory"],
+            "blob_reserve": reserves.get("blobs", 0),
+            "stored": size,
+            "fingerprint": _fingerprint(request) if idempotency_key or request.subject else "",
+        } | ({"subject": request.subject} if request.subject else {})
+        args = {
+            "id": job_id,
+            "record": record,
+            "needs": self._by_space(request.memory_reserve, request.blob_reserve + size),
+            "source": request.source,
+            "needs_worker": request.queue.is_optional,
+            "idempotency": idempotency_key,
         }
-        verdict, stored = self._run(
-            "accept",
-            {"inputs": {str(position): data for position, data in enumerate(request.files)}},
-            id=secrets.token_hex(16),
-            record=record,
-            size=sum(item.size for item in request.inputs),
-            source=request.source,
-            needs_worker=request.queue.is_optional,
-            idempotency=idempotency_key,
-            callback=request.callback and asdict(request.callback),
+        timeouts = 1 + size / BYTES_PER_TIMEOUT + len(request.files) / FILES_PER_TIMEOUT
+        verdict, stored, *more = self.run(
+            "admit",
+            **args,
+            seconds=timeouts * self.settings.blob_timeout,
+            disk_room=self.disk_room(),
         )
+        if verdict == b"admitted":
+            folder = more[0].decode() if more else None
+            blobs, start = self._place(job_id, folder)
+            for position, data in enumerate(request.files):
+                blobs.put(f"{start}/{INPUTS}/{position}", data)
+            record |= {"folder": folder} if folder else {}
+            callback = request.callback and asdict(request.callback)
+            verdict, stored, *more = self.run("accept", **args, callback=callback)
         if not stored:
-            raise RefusedError(verdict.decode())
+            raise RefusedError(verdict.decode(), *more)
         job, new = _job(stored), verdict == b"accepted"
         if new:
-            self.broker.send(job.id, job.queue)
+            self.broker.send(job.queue)
         return job, new
 
     def get(self, job_id: str) -> Job:
-        record = self.redis.hgetall(_key(job_id))
+        record = self.redis.hgetall(job_key(job_id))
         if not record:
             raise GoneError
         return Job.from_record(record)
@@ -126,14 +165,14 @@ class Store:
         self, owner: str, matching: Mapping[str, str], limit: int, cursor: str | None
     ) -> tuple[list[Job], str | None]:
         """An owner's jobs, newest first, and the cursor to the next page if there is one."""
-        found, onward = self._run("page", owner=owner, filter=matching, limit=limit, cursor=cursor)
+        found, onward = self.run("page", owner=owner, filter=matching, limit=limit, cursor=cursor)
         return [_job(record) for record in found], onward.decode() if onward else None
 
     def watch(self, job_id: str, seconds: float, *, progress: bool) -> Generator[Job, None, None]:
         """The job now, and again as it changes, until it has ended or the time is up."""
         deadline = time.monotonic() + seconds
         with closing(self.redis.pubsub()) as news:
-            news.subscribe(_key(job_id))
+            news.subscribe(job_key(job_id))
             with suppress(OutOfMemoryError):  # a full Redis may refuse: then looking has to do
                 news.get_message(timeout=self.settings.redis_timeout)  # from here, none is missed
             while True:
@@ -148,54 +187,83 @@ class Store:
                         break
 
     def cancel(self, job_id: str) -> Job:
-        return _job(self._run("cancel", id=job_id))
+        return _job(self.run("cancel", id=job_id))
 
     def delete(self, job_id: str) -> None:
-        self._run("delete", id=job_id)
+        self.run("delete", id=job_id)
 
-    def blob(self, job_id: str, where: Hash, name: str) -> bytes:
-        data: bytes | None = self.redis.hget(_key(job_id, where), name)
+    def input(self, job: Job, position: int) -> bytes:
+        return self._patiently(lambda: b"".join(self._stream(job, INPUTS, str(position))))
+
+    def result(self, job: Job, name: str) -> bytes:
+        """One of the blobs with which a job succeeded."""
+        return self._patiently(lambda: b"".join(self._stream(job, job.token, name)))
+
+    def stream_result(self, job: Job, name: str) -> Iterator[bytes]:
+        """The same in short chunks. A failure to begin is raised here."""
+        chunks = self._stream(job, job.token, name)
+        return chain([next(chunks, b"")], chunks)
+
+    def part(self, job_id: str, name: str) -> bytes:
+        data: bytes | None = self.redis.hget(job_key(job_id, "parts"), name)
         if data is None:
             raise GoneError
         return data
 
-    def blobs(self, job_id: str, where: Hash) -> dict[str, bytes]:
-        stored = self.redis.hgetall(_key(job_id, where))
-        return {name.decode(): data for name, data in stored.items()}
-
     # For workers
 
-    def claim(self, job_id: str, holder: str) -> Attempt | None:
-        """Start an attempt, unless the job is not waiting for one."""
+    def claim(self, queue: Queue, holder: str) -> Attempt | None:
+        """Start an attempt at the job whose turn it is, if any waits."""
         token = secrets.token_hex(8)
-        record = self._run("claim", id=job_id, token=token, holder=holder, format=FORMAT)
+        record = self.run("claim", queue=queue, token=token, holder=holder, format=FORMAT)
         return Attempt(_job(record), token) if record else None
 
-    def renew(self, attempt: Attempt, news: tuple[str, float] | None, blobs: Blobs) -> bool:
+    def renew(self, attempt: Attempt, news: tuple[str, float] | None, parts: Parts) -> bool:
         """Extend the lease, storing any new stage and progress. False if the lease is lost."""
         stage, progress = news or (None, None)
-        return self._fenced("renew", attempt, blobs, stage=stage, progress=progress)
+        return self._fenced("renew", attempt, parts, stage=stage, progress=progress)
+
+    def put_result(self, attempt: Attempt, name: str, data: bytes) -> None:
+        """Store a blob, which counts once the attempt has succeeded."""
+        blobs, start = self._place(attempt.job.id, attempt.job.folder)
+        self._patiently(lambda: blobs.put(f"{start}/{attempt.token}/{name}", data))
 
     def succeed(
-        self, attempt: Attempt, result: Mapping[str, Any], blobs: Blobs, counts: Mapping[str, float]
+        self,
+        attempt: Attempt,
+        result: Mapping[str, Any],
+        *,
+        stored: int = 0,
+        extent: Extent | None = None,
+        parts: Parts | None = None,
+        counts: Mapping[str, float] | None = None,
     ) -> bool:
-        return self._fenced("finish", attempt, blobs, result=json.dumps(result), counts=counts)
+        """End the job with the blobs that the attempt has put, which have `stored` bytes."""
+        return self._fenced(
+            "finish",
+            attempt,
+            parts,
+            result=json.dumps(result),
+            extent=extent.model_dump_json() if extent else "null",
+            stored=stored,
+            counts=counts or {},
+        )
 
     def fail(self, attempt: Attempt, failure: Failure) -> bool:
-        return self._fenced("finish", attempt, {}, failure=failure.model_dump())
+        return self._fenced("finish", attempt, None, failure=failure.model_dump())
 
     def take_part(self, job_id: str, parts: Sequence[str]) -> str | None:
-        part = self._run("take_part", id=job_id, parts=parts)
+        part = self.run("take_part", id=job_id, parts=parts)
         return part.decode() if part else None
 
     def all_parts_taken(self, job_id: str) -> bool:
-        return bool(self.redis.hget(_key(job_id), "parts_left") == b"0")
+        return bool(self.redis.hget(job_key(job_id), "parts_left") == b"0")
 
     def add_part(self, job_id: str, part: str, data: bytes) -> None:
-        self._run("add_part", {"parts": {part: data}}, id=job_id)
+        self.run("add_part", {part: data}, id=job_id)
 
     def part_names(self, job_id: str) -> set[str]:
-        return {name.decode() for name in self.redis.hkeys(_key(job_id, "parts"))}
+        return {name.decode() for name in self.redis.hkeys(job_key(job_id, "parts"))}
 
     # For callbacks
 
@@ -208,7 +276,7 @@ class Store:
                 Callback(url.decode(), host.decode(), secret.decode()),
                 int(attempt),
             )
-            for record, url, host, secret, attempt in self._run(
+            for record, url, host, secret, attempt in self.run(
                 "take_deliveries", room=room, seconds=seconds
             )
         ]
@@ -216,7 +284,7 @@ class Store:
     def settle_delivery(
         self, delivery: DeliveryAttempt, error: str | None, retry_in: float | None
     ) -> None:
-        self._run(
+        self.run(
             "settle_delivery",
             id=delivery.job.id,
             attempt=delivery.attempt,
@@ -226,7 +294,7 @@ class Store:
 
     def delivery(self, job_id: str) -> Delivery:
         names = "url", "status", "attempts", "error", "due_at"
-        stored = self.redis.hmget(_key(job_id, "callback"), names)
+        stored = self.redis.hmget(job_key(job_id, "callback"), names)
         url, status, attempts, error, due_at = (value and value.decode() for value in stored)
         if url is None:
             raise GoneError
@@ -236,50 +304,74 @@ class Store:
 
     # For recovery
 
-    def release(self, holder: str, reason: Literal["process_died", "stopped"] | Failure) -> None:
+    def release(
+        self, holder: str, reason: Literal["process_died", "stopped", "blob_store"] | Failure
+    ) -> None:
         """Queue again, or fail, the running jobs whose holder's name starts so."""
         why = {"reason": reason} if isinstance(reason, str) else {"failure": reason.model_dump()}
-        self._resend(self._run("release", None, holder=holder, **why))
+        self._resend(self.run("release", None, holder=holder, **why))
 
     def sweep(self, worker: Worker | None = None) -> None:
-        """Send again the jobs whose lease ran out or whose message went missing.
+        """Make up for leases that ran out and messages that went missing, and remove what expired.
 
         A worker that sweeps counts as alive for the length of a lease.
         """
         messages = {queue: message_lists(queue) for queue in Queue}
-        self._resend(self._run("sweep", messages=messages, worker=worker and asdict(worker)))
+        self._resend(self.run("sweep", messages=messages, worker=worker and asdict(worker)))
 
     def leave(self, worker: Worker) -> None:
-        self._run("leave", worker=asdict(worker))
+        self.run("leave", worker=asdict(worker))
 
-    def stats(self) -> dict[str, Any]:
-        """Queues, workers, memory and counters: see stats.lua."""
-        stats = self._run("stats", queues=list(Queue), hosts=self.settings.callback_hosts)
+    def stats(self, disk_room: int | None = None) -> dict[str, Any]:
+        """Queues, workers, room and counters: see stats.lua."""
+        stats = self.run(
+            "stats",
+            queues=list(Queue),
+            hosts=self.settings.callback_hosts,
+            needs=self._by_space(SMALL_JOB_BYTES // 8, SMALL_JOB_BYTES),
+            disk_room=disk_room,
+        )
         return dict(json.loads(stats))
 
-    def _resend(self, jobs: Iterable[tuple[bytes, bytes]]) -> None:
-        for job_id, queue in jobs:
-            self.broker.send(job_id.decode(), Queue(queue.decode()), priority=RESENT)
+    def disk_room(self) -> int | None:
+        return self.blobs.disk_room() if self.blobs else None
 
-    def _fenced(self, script: str, attempt: Attempt, blobs: Blobs, **args: object) -> bool:
-        return bool(self._run(script, blobs, id=attempt.job.id, token=attempt.token, **args))
+    def _resend(self, queues: Iterable[bytes]) -> None:
+        for queue in queues:
+            self.broker.send(Queue(queue.decode()))
 
-    def _run(self, script: str, blobs: Blobs | None = None, /, **args: object) -> Any:
-        given = {name: value for name, value in args.items() if value is not None}
-        values: list[str | bytes] = [json.dumps(self._rules | given)]
-        for where, fields in (blobs or {}).items():
-            for name, data in fields.items():
-                values += [where, name, data]
-        return self._script(script)(args=values)
+    def _fenced(self, script: str, attempt: Attempt, parts: Parts | None, **args: object) -> bool:
+        job = attempt.job
+        return bool(
+            self.run(script, parts, id=job.id, token=attempt.token, folder=job.folder, **args)
+        )
 
+    def _by_space(self, memory: int, blobs: int) -> dict[str, int]:
+        return {"memory": memory, "blobs": blobs} if self.blobs else {"memory": memory + blobs}
 
-def _source(script: str) -> bytes:
-    folder = files(__package__) / "lua"
-    return (folder / "prelude.lua").read_bytes() + (folder / f"{script}.lua").read_bytes()
+    def _place(self, job_id: str, folder: str | None) -> tuple[Blobs, str]:
+        """Where a job's blobs are, and how their paths start."""
+        if folder is None:
+            return self._redis_blobs, job_id
+        if self.blobs is None:
+            raise BlobStoreError("the job is in a blob store, and SEGFUSE_BLOB_URL is not set here")
+        return self.blobs, folder
 
+    def _stream(self, job: Job, writer: str, name: str) -> Iterator[bytes]:
+        blobs, start = self._place(job.id, job.folder)
+        try:
+            yield from blobs.stream(f"{start}/{writer}/{name}")
+        except FileNotFoundError:
+            self.get(job.id)  # most likely it has just been deleted
+            raise LostBlobError from None
 
-def _key(job_id: str, *more: str) -> str:
-    return ":".join(("segfuse:job", job_id, *more))
+    def _patiently(self, action: Callable[[], T]) -> T:
+        return Retrying(
+            retry=retry_if_exception_type(BlobStoreError),
+            wait=wait_fixed(0.25),
+            stop=stop_after_delay(self._patience),
+            reraise=True,
+        )(action)
 
 
 def _job(flat_record: Sequence[bytes]) -> Job:
@@ -290,7 +382,7 @@ def _job(flat_record: Sequence[bytes]) -> Job:
 
 def _fingerprint(request: JobRequest) -> str:
     """What makes two requests the same. Not the files' names: a retry may spool to a new one."""
-    contents = [hashlib.sha256(data).hexdigest() for data in request.files]
+    contents = [] if request.source else [hashlib.sha256(f).hexdigest() for f in request.files]
     callback = request.callback and (request.callback.url, request.callback.secret)
     text = json.dumps(
         [request.kind, request.options, request.source, contents, callback], sort_keys=True

@@ -10,7 +10,7 @@ import pytest
 
 from segfuse.io import encode_png
 from segfuse_shared.store import Store
-from tests.cluster import WAIT, photo_of_width, until
+from tests.cluster import WAIT, photo_of_width, problem, until
 
 
 def bearer(key):
@@ -78,23 +78,26 @@ def test_an_idempotency_key_replays_the_job_even_when_the_queue_is_full(api_with
         assert "Idempotency-Key" in other.json()["detail"]
 
     full = api.send_image(small_photo)
-    assert (full.status_code, full.headers["Retry-After"]) == (429, "5")
+    assert (full.status_code, full.headers["Retry-After"].isdecimal()) == (429, True)
     assert api.metric('segfuse_queue_depth{queue="light"}') == 1
     assert api.metric('segfuse_queue_age_seconds{queue="light"}') > 0
 
 
 def test_near_the_memory_limit_new_jobs_wait_and_accepted_ones_finish(cluster, api_with, photo):
+    cluster.settings["blob_url"] = None
     api = api_with()
     cluster.redis.config_set("maxmemory", "7mb")
     answers = [api.send_image(photo.read_bytes()) for _ in range(12)]
     accepted = [answer.json() for answer in answers if answer.status_code == 202]
     assert accepted
     assert (answers[-1].status_code, answers[-1].headers["Retry-After"]) == (503, "30")
+    assert "memory is nearly full" in answers[-1].json()["detail"]
     assert api.send_image(photo_of_width(2048), working_size=2048).status_code == 413
 
     cluster.worker(queue="light")
     until(lambda: api.job(accepted[0])["started_at"])
     cluster.redis.config_set("maxmemory", 1)  # even a Redis that is quite full lets them end
+    assert "memory is nearly full" in problem(api.get("/readyz"), 503)
     for job in accepted:
         api.labels(job)
         api.delete(job["links"]["self"])

@@ -121,11 +121,11 @@ def test_every_way_of_ending_is_reported(calling, api, receiver, stuck):
     store = Store(calling.parsed_settings(max_attempts=1))
 
     def fail(job):
-        store.fail(store.claim(job["id"], "test/task"), Failure(code="input", message="für"))
+        store.fail(calling.claim(job["id"]), Failure(code="input", message="für"))
 
     def lose_its_worker(job):
-        store.claim(job["id"], "test/task")
-        store.release("test/", "process_died")
+        calling.claim(job["id"])
+        store.release(f"test/{job['id']}", "process_died")
 
     for end, event, code in [
         (lambda job: api.post(job["links"]["cancel"]), "job.canceled", None),

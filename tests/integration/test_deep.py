@@ -49,7 +49,11 @@ def test_without_the_extra_a_worker_keeps_out_of_the_queue(cluster):
     env = environment(**cluster.settings)
     asked = subprocess.run([*command, "--queue=deep"], env=env, capture_output=True, text=True)
     assert (asked.returncode, "pip install" in asked.stderr) == (2, True)
-    assert list(cluster.start(command).await_event("worker started")["pools"]) == ["light", "heavy"]
+    assert list(cluster.start(command).await_event("worker started")["pools"]) == [
+        "light",
+        "heavy",
+        "draw",
+    ]
 
 
 def test_a_worker_loads_the_model_when_asked_and_once(model_file, tmp_path, small_photo):

@@ -97,7 +97,7 @@ def test_lost_messages(lasting, small_photo):
     busy = api.submit(slow_image(), **ENDLESS)
     pool_process(lasting.pool, busy)
     lost = [api.submit(small_photo) for _ in range(3)]
-    assert lasting.redis.delete(message_lists(Queue.LIGHT)["new"])
+    assert lasting.redis.delete(*message_lists(Queue.LIGHT))
     api.delete(busy["links"]["self"])
     assert [api.ended(job)["status"] for job in lost] == ["succeeded"] * 3
     assert not lasting.redis.keys(f"*{busy['id']}*")

@@ -16,7 +16,7 @@ import segfuse
 from segfuse.image import Picture
 from segfuse.io import encode_png
 from segfuse.outputs import SEGMENTATION_OUTPUTS, outputs_with
-from tests.cluster import PASSWORD, WAIT, photo_of_width, problem, until
+from tests.cluster import PASSWORD, WAIT, environment, photo_of_width, problem, until
 from tests.slow_job import SLOW, slow_image, slow_labels
 
 
@@ -258,9 +258,9 @@ def test_the_api_never_loads_numba(service, job):
 import sys
 from segfuse_api.app import create_app
 from segfuse_shared.settings import Settings
-client = create_app(Settings(redis_url=sys.argv[1])).test_client()
+client = create_app(Settings()).test_client()
 for name in {list(outputs_with("segmentation", "image"))}:
     assert client.get("{job["links"]["self"]}/" + name).status_code == 200
 assert "numba" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", script, service.settings["redis_url"]], check=True)
+    subprocess.run([sys.executable, "-c", script], env=environment(**service.settings), check=True)

@@ -1,5 +1,6 @@
 """The store's own guarantees, at moments that are too brief to hit with real workers."""
 
+import shutil
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,7 +11,8 @@ from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
 from segfuse.core import CutOptions
-from segfuse_shared import results
+from segfuse_shared import cleanup, results
+from segfuse_shared.arrays import pack
 from segfuse_shared.broker import message_lists
 from segfuse_shared.jobs import FORMAT, Failure, Input, JobRequest, Queue, Status
 from segfuse_shared.store import GoneError, RefusedError, Store, Worker
@@ -18,22 +20,35 @@ from segfuse_shared.sweeper import sweeps
 from tests.hierarchies import layered_results
 
 REQUEST = JobRequest(
-    "segmentation", {}, (Input(field="image", name="a", size=1),), 1, Queue.LIGHT, 100, (b"a",)
+    "segmentation", {}, (Input(field="image", name="a", size=1),), 1, Queue.LIGHT, 100, 50, (b"a",)
 )
 FAILURE = Failure(code="internal", message="no")
 STEPS = ("claim", "renew", "succeed", "fail", "sweep", "release", "cancel", "delete")
 
 
 @pytest.fixture
-def store(cluster):
+def store(cluster, request):
     """Every lease has run out by the next sweep."""
+    if getattr(request, "param", None) == "redis":
+        cluster.settings["blob_url"] = None
     return Store(cluster.parsed_settings(lease=1e-6))
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
+def messages(store):
+    return sum(map(store.redis.llen, message_lists(Queue.LIGHT)))
+
+
+def claim(store, holder="worker/task"):
+    return store.claim(Queue.LIGHT, holder)
+
+
+@pytest.mark.parametrize("store", ["folder", "redis"], indirect=True)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=100)
 @given(st.lists(st.tuples(st.sampled_from(STEPS + STEPS[:1] * 2), st.integers(0, 2)), max_size=16))
-def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(store, steps):
+def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(cluster, store, steps):
     store.redis.flushall()
+    for root in cluster.blobs.iterdir():
+        shutil.rmtree(root)
     job_id = store.accept(REQUEST, "me", "key")[0].id
     attempts = []
 
@@ -41,20 +56,25 @@ def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(store
         with suppress(GoneError):
             return store.get(job_id)
 
+    def succeed(attempt):
+        store.put_result(attempt, "a", attempt.token.encode())
+        return store.succeed(attempt, {}, stored=16)
+
     writes = {
-        "renew": lambda attempt: store.renew(attempt, ("fusion", 0.5), {"parts": {"a": b"a"}}),
-        "succeed": lambda attempt: store.succeed(attempt, {}, {"arrays": {"a": b"a"}}, {}),
+        "renew": lambda attempt: store.renew(attempt, ("fusion", 0.5), {"a": b"a"}),
+        "succeed": succeed,
         "fail": lambda attempt: store.fail(attempt, FAILURE),
     }
     for step, age in steps:
         before = state()
         if step == "claim":
-            attempt = store.claim(job_id, "worker/task")
+            attempt = claim(store)
             assert bool(attempt) == (before is not None and before.status == Status.QUEUED)
             attempts += [attempt] if attempt else []
         elif step in writes and age < len(attempts):
             holds = age == 0 and before is not None and before.status == Status.RUNNING
-            assert writes[step](attempts[-1 - age]) == holds
+            repeats = age == 0 and before is not None and before.status == Status.SUCCEEDED
+            assert writes[step](attempts[-1 - age]) == (holds or (repeats and step != "renew"))
             assert holds or state() == before
         elif step == "sweep":
             store.sweep()
@@ -68,20 +88,28 @@ def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(store
     job, stats = state(), store.stats()
     unfinished = job is not None and not job.status.ended
     assert stats["queues"]["light"]["depth"] + stats["running"] == unfinished
-    assert stats["reserved"] == REQUEST.reserve * unfinished
+    assert stats["reserved"] == (100 if store.blobs else 150) * unfinished
     assert sum(n for name, n in dict(stats["counts"]).items() if "ended" in name) == 1 - unfinished
     for key in store.redis.keys("segfuse:job:*"):
         assert job is not None
         assert (store.redis.ttl(key) == -1) == unfinished
 
+    cleanup.empty_trash(store)
+    succeeded = job is not None and job.status == Status.SUCCEEDED
+    assert len(cluster.stored_blobs()) == (bool(job) + succeeded if store.blobs else 0)
+    assert stats["stored"] == (job.stored + 50 * unfinished if job and store.blobs else 0)
+    assert not job or store.input(job, 0) == b"a"
+    assert not succeeded or store.result(job, "a") == attempts[-1].token.encode()
+
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)
 @given(layered_results(), st.integers(1, 400))
 def test_a_stored_hierarchy_cuts_as_the_original_does(store, result, regions):
-    attempt = store.claim(store.accept(REQUEST, "me", None)[0].id, "worker/task")
-    arrays = {name: results.pack(array) for name, array in results.arrays_of(result).items()}
-    summary = results.describe(result, {"all": result.members})
-    store.succeed(attempt, summary, {"arrays": arrays}, {})
+    store.accept(REQUEST, "me", None)
+    attempt = claim(store)
+    for name, array in results.arrays_of(result).items():
+        store.put_result(attempt, name, pack(array))
+    store.succeed(attempt, results.describe(result, {"all": result.members}))
 
     job = store.get(attempt.job.id)
     stored = results.StoredSegmentation(store, job, CutOptions(regions=regions))
@@ -89,32 +117,60 @@ def test_a_stored_hierarchy_cuts_as_the_original_does(store, result, regions):
     assert stored.region_count == min(regions, job.result["leaf_count"])
 
 
-def test_a_lost_message_is_noticed_behind_a_backlog_and_sent_to_the_front(store):
-    lists = message_lists(Queue.LIGHT)
-    lost, _, canceled = (store.accept(REQUEST, "me", None)[0] for _ in range(3))
-    store.redis.rpop(lists["new"])
-    store.cancel(canceled.id)  # its stale message makes the numbers agree
+def test_lost_messages_are_made_up_for_and_no_more(store):
+    for _ in range(3):
+        store.accept(REQUEST, "me", None)
+    store.redis.rpop(message_lists(Queue.LIGHT)[1], 2)
     store.sweep()
     store.sweep()
-    (message,) = store.redis.lrange(lists["resent"], 0, -1)
-    assert lost.id.encode() in message
+    assert messages(store) == 3
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=30)
+@given(st.lists(st.sampled_from("aaaabbc--"), max_size=40))
+def test_no_key_has_two_turns_while_another_waits_for_one(store, steps):
+    """A letter is a job of that key, and a dash a worker that comes free."""
+    store.redis.flushall()
+    waiting, passed_by = {owner: [] for owner in "abc"}, {owner: [] for owner in "abc"}
+    for step in [*steps, *"-" * len(steps)]:
+        if step != "-":
+            waiting[step].append(store.accept(replace(REQUEST, files=()), step, None)[0].id)
+        elif attempt := claim(store):
+            served = attempt.job.owner
+            assert attempt.job.id == waiting[served].pop(0)
+            passed_by[served] = []
+            for owner in (owner for owner in "abc" if owner != served and waiting[owner]):
+                assert served not in passed_by[owner]
+                passed_by[owner].append(served)
+    assert not any(waiting.values())
+
+
+def test_a_claim_that_is_repeated_takes_no_second_job(cluster):
+    store = Store(cluster.parsed_settings())
+    for _ in range(2):
+        store.accept(REQUEST, "me", None)
+    same = {"queue": Queue.LIGHT, "token": "a", "holder": "worker/task", "format": FORMAT}
+    assert store.run("claim", **same) == store.run("claim", **same)
+    assert store.stats()["running"] == 1
 
 
 def test_a_job_that_kills_whole_workers_takes_no_other_with_it(store):
     culprit, innocent = (store.accept(REQUEST, "me", None)[0].id for _ in range(2))
     for worker in range(store.settings.max_attempts):
-        store.claim(culprit, f"{worker}/first")
-        store.claim(innocent, f"{worker}/second")
+        claim(store, f"{worker}/first")
+        claim(store, f"{worker}/second")
         store.sweep()
     assert store.get(culprit).error.code == "worker_lost"
-    assert store.claim(innocent, "next/task")
+    assert claim(store, "next/task").job.id == innocent
 
 
 def test_an_interrupted_job_is_sent_again_even_to_a_full_redis(store):
-    store.claim(store.accept(REQUEST, "me", None)[0].id, "worker/task")
+    store.accept(REQUEST, "me", None)
+    claim(store)
+    store.redis.delete(*message_lists(Queue.LIGHT))
     store.redis.config_set("maxmemory", 1)
     store.sweep()
-    assert store.redis.llen(message_lists(Queue.LIGHT)["resent"]) == 1
+    assert messages(store) == 1
 
 
 def test_a_job_can_be_waited_for_even_in_a_full_redis(store):
@@ -143,7 +199,7 @@ def test_a_deep_job_is_accepted_only_while_a_worker_serves_its_queue(cluster, st
 def test_a_job_of_a_later_format_waits_for_a_later_worker(store):
     job = store.accept(REQUEST, "me", None)[0]
     assert store.redis.hincrby(f"segfuse:job:{job.id}", "format") == FORMAT + 1
-    assert store.claim(job.id, "worker/task") is None
+    assert claim(store) is None
     assert store.get(job.id).status == Status.QUEUED
 
 

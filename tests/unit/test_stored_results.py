@@ -6,7 +6,8 @@ from hypothesis.extra import numpy as arrays
 from segfuse import Member
 from segfuse.core import Runs
 from segfuse_shared import stage_times
-from segfuse_shared.results import pack, pack_part, unpack, unpack_part
+from segfuse_shared.arrays import pack, unpack
+from segfuse_shared.results import pack_part, unpack_part
 
 label_maps = arrays.arrays(
     np.int32,

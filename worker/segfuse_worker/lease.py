@@ -5,15 +5,18 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import structlog
 from numpy.typing import NDArray
 from redis import RedisError
 
-from segfuse_shared import stage_times
-from segfuse_shared.results import Part, pack, pack_part
-from segfuse_shared.store import Attempt, Blobs, Store
+from segfuse_shared import sizes, stage_times
+from segfuse_shared.arrays import pack
+from segfuse_shared.jobs import DRAWING
+from segfuse_shared.results import Part, pack_part
+from segfuse_shared.store import Attempt, Store
 
 NEWS_SECONDS = 0.08  # progress and members wait this long, to go in one write
 RENEW_SECONDS = 0.5  # at most, and so the longest that a cancel goes unnoticed
@@ -29,6 +32,9 @@ class LeaseLostError(Exception):
 class JobResult(NamedTuple):
     result: Mapping[str, Any]
     arrays: Mapping[str, NDArray[Any]]
+    """Each is stored by itself, so that it can be fetched by itself."""
+    files: Mapping[str, bytes] = {}
+    """Stored as they are."""
 
 
 class Lease:
@@ -60,9 +66,7 @@ class Lease:
     def report(self, stage: str, done: float) -> None:
         if self._lost:
             raise LeaseLostError
-        now = time.monotonic()
-        self._seconds[self._news[0]] += now - self._reported_at
-        self._reported_at = now
+        self._clock()
         self._news = stage, max(done, self._news[1])
 
     def get(self, part: str) -> Part | None:
@@ -74,15 +78,25 @@ class Lease:
 
     def succeed(self, outcome: JobResult) -> None:
         self.report("storing", 0.0)
-        arrays = {name: pack(array) for name, array in outcome.arrays.items()}
+        stored, packed = 0, ((name, pack(array)) for name, array in outcome.arrays.items())
+        for name, data in chain(packed, outcome.files.items()):
+            self.store.put_result(self.attempt, name, data)
+            stored += len(data)
+        extent = sizes.measure(outcome.arrays, chain(*self.parts.values()))
         parts = self._pack_unsaved()
-        self.report("storing", 0.0)
+        self._clock()  # even with the lease lost we go on, for the store to trash our blobs
         if self.job.started_at:
             self._seconds["queued"] = (self.job.started_at - self.job.created_at).total_seconds()
-        counts = stage_times.to_counts(self._seconds)
-        blobs: Blobs = {"arrays": arrays, "parts": parts}
-        if not self.store.succeed(self.attempt, outcome.result, blobs, counts):
+        counts = {} if self.job.kind == DRAWING else stage_times.to_counts(self._seconds)
+        if not self.store.succeed(
+            self.attempt, outcome.result, stored=stored, extent=extent, parts=parts, counts=counts
+        ):
             raise LeaseLostError
+
+    def _clock(self) -> None:
+        now = time.monotonic()
+        self._seconds[self._news[0]] += now - self._reported_at
+        self._reported_at = now
 
     def _pack_unsaved(self) -> dict[str, bytes]:
         return {part: pack_part(self.parts[part]) for part in list(self._unsaved)}
@@ -102,9 +116,7 @@ class Lease:
         news = self._news
         try:
             parts = self._pack_unsaved()
-            kept = self.store.renew(
-                self.attempt, None if news == self._told else news, {"parts": parts}
-            )
+            kept = self.store.renew(self.attempt, None if news == self._told else news, parts)
         except (RedisError, MemoryError) as error:
             log.warning("lease not renewed", job_id=self.job.id, error=repr(error))
             return True

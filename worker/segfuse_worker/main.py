@@ -16,7 +16,7 @@ import cv2
 import structlog
 from redis import RedisError
 
-from segfuse_shared import sweeper
+from segfuse_shared import cleanup, sweeper
 from segfuse_shared.jobs import Queue
 from segfuse_shared.settings import Settings
 from segfuse_shared.store import Store, Worker
@@ -43,11 +43,13 @@ def work(
     )
 
     store, worker = Store(settings), Worker(name, queues)
+    cleanup.start(store)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         for answered in sweeper.sweeps(store, worker):
             if answered and health_file:
-                health_file.touch()
+                with suppress(OSError):  # a full disk must not stop the jobs
+                    health_file.touch()
             if wait([pool.sentinel for pool in pools], sweeper.interval(store)):
                 break
     except KeyboardInterrupt:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from celery import platforms, signals
+from celery import platforms
 from celery.utils.sysinfo import cpu_budget
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 
-from segfuse_shared.broker import celery_queue
+from segfuse_shared.broker import celery_app, celery_queue
 from segfuse_shared.jobs import Queue
 from segfuse_shared.settings import Settings
 from segfuse_worker import tasks
@@ -36,9 +36,11 @@ def shape(queue: Queue, processes: int | None, cores: int) -> tuple[int, int]:
 
 def run_pool(settings: Settings, name: str, queue: Queue, processes: int | None) -> None:
     platforms.set_pdeathsig("SIGKILL")
-    signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps our log format
     processes, threads = shape(queue, processes, cpu_budget().count)
-    tasks.create_app(settings, name, threads).Worker(
+    app = celery_app(settings)
+    app.conf.update(include=[tasks.__name__], pool=tasks.Pool(settings, name, queue, threads))
+    app.set_current()
+    app.Worker(
         hostname=f"{queue}@{name}",
         queues=[celery_queue(queue)],
         concurrency=processes,

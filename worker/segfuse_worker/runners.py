@@ -13,8 +13,9 @@ from segfuse.core import NO_LIMITS
 from segfuse.fusion import CriterionName
 from segfuse.io import MapFiles
 from segfuse_shared import fusions, results
+from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.inputs import stored_file, stored_image
-from segfuse_shared.jobs import Queue
+from segfuse_shared.jobs import DRAWING, Queue
 from segfuse_shared.sizes import segmentation_size
 from segfuse_worker import spread
 from segfuse_worker.lease import JobResult, Lease
@@ -70,10 +71,17 @@ def evaluate(lease: Lease, threads: int) -> JobResult:
     return JobResult(asdict(segfuse.evaluate(labels, truths)), {})
 
 
+def draw(lease: Lease, threads: int) -> JobResult:
+    store, asked = lease.store, lease.job.options
+    data = Drawing(store.get(asked["job"]), asked["name"], asked["parameters"]).draw(store)
+    return JobResult({}, {}, {KEPT: data})
+
+
 RUNNERS: Mapping[str, Callable[[Lease, int], JobResult]] = {
     "segmentation": segment,
     "fusion": fuse,
     "evaluation": evaluate,
+    DRAWING: draw,
 }
 
 

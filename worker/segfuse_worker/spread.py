@@ -30,7 +30,7 @@ def invite(lease: Lease) -> None:
     """Ask free workers to assist. A copied ensemble needs none."""
     if lease.job.attempts > 1 or not lease.parts:
         for _ in range(ASSISTANTS):
-            lease.store.broker.send(lease.job.id, lease.job.queue, task=ASSIST_TASK)
+            lease.store.broker.send(lease.job.queue, ASSIST_TASK, lease.job.id)
 
 
 def generate(lease: Lease, run: methods.Run, progress: Progress) -> None:
@@ -58,7 +58,7 @@ def collect(lease: Lease) -> None:
     """Fetch the parts that earlier attempts and assistants have stored."""
     store, job = lease.store, lease.job
     for part in store.part_names(job.id) - lease.parts.keys():
-        lease.parts[part] = unpack_part(store.blob(job.id, "parts", part))
+        lease.parts[part] = unpack_part(store.part(job.id, part))
 
 
 def assist(store: Store, job: Job) -> None:

@@ -1,66 +1,99 @@
-"""The Celery tasks. Whatever goes wrong in them, the job's record is told or its lease runs out."""
+"""The Celery tasks. Whatever goes wrong in them, the job's record is told or its lease runs out.
+
+They learn of their pool through the app's configuration, which also reaches a spawned process.
+"""
 
 import time
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import cv2
 import structlog
 from billiard.exceptions import TimeLimitExceeded
-from celery import Celery
+from celery import current_app, shared_task, signals
 from redis import RedisError
 from structlog.contextvars import bound_contextvars
 
 from segfuse import InputError, ModelError
-from segfuse_shared.broker import ASSIST_TASK, RUN_TASK, celery_app
-from segfuse_shared.jobs import Failure
+from segfuse_shared.blobs import BlobStoreError
+from segfuse_shared.broker import ASSIST_TASK, RUN_TASK
+from segfuse_shared.jobs import Failure, Queue
+from segfuse_shared.logs import configure_logging
 from segfuse_shared.settings import Settings
-from segfuse_shared.store import GoneError, Store
+from segfuse_shared.store import Attempt, GoneError, LostBlobError, Store
 from segfuse_worker import spread
 from segfuse_worker.lease import Lease, LeaseLostError
 from segfuse_worker.runners import RUNNERS
 
 SMALLER = "try a smaller image or working size"
+GONE = Failure(code="internal", message="the job that it needs is gone")
 
 log = structlog.get_logger()
 
 
-def create_app(settings: Settings, worker: str, threads: int) -> Celery:
-    """The app of one pool. Jobs are held in the name `worker`/task id."""
-    app = celery_app(settings)
-    store, parent_store = Store(settings, patient=True), Store(settings)
+@dataclass(frozen=True)
+class Pool:
+    settings: Settings
+    worker: str
+    queue: Queue
+    threads: int
 
-    def run(task: Any, job_id: str) -> None:
-        with bound_contextvars(job_id=job_id):
-            try:
-                _run(store, job_id, f"{worker}/{task.request.id}", threads)
-            except RedisError as error:
-                log.warning("job left to its lease: Redis does not answer", error=str(error))
+    def holder(self, task_id: str) -> str:
+        """The name in which a task holds its job."""
+        return f"{self.worker}/{task_id}"
 
-    def on_failure(task: Any, error: BaseException, task_id: str, *details: object) -> None:
-        """Runs in the pool's parent, when a process has died or was killed at the time limit."""
-        too_slow = Failure(
-            code="time", message=f"it ran past the limit of {settings.time_limit:g} s: {SMALLER}"
+
+@cache
+def _store(settings: Settings, *, patient: bool) -> Store:
+    return Store(settings, patient=patient)
+
+
+def _set_up_process(**details: object) -> None:
+    """In place of Celery's own set-up of logging."""
+    configure_logging(current_app.conf.pool.settings)
+    cv2.setNumThreads(0)
+
+
+def run(task: Any, *unused: object) -> None:
+    """Run the job whose turn it is. A message of format 1 names a job, which does not count."""
+    pool: Pool = task.app.conf.pool
+    store, holder = _store(pool.settings, patient=True), pool.holder(task.request.id)
+    try:
+        if attempt := store.claim(pool.queue, holder):
+            with bound_contextvars(job_id=attempt.job.id):
+                _run(store, attempt, holder, pool.threads)
+    except RedisError as error:
+        log.warning("job left to its lease: Redis does not answer", error=str(error))
+
+
+def on_failure(task: Any, error: BaseException, task_id: str, *details: object) -> None:
+    """Runs in the pool's parent, when a process has died or was killed at the time limit."""
+    pool: Pool = task.app.conf.pool
+    too_slow = Failure(
+        code="time", message=f"it ran past the limit of {pool.settings.time_limit:g} s: {SMALLER}"
+    )
+    with suppress(RedisError):
+        _store(pool.settings, patient=False).release(
+            pool.holder(task_id),
+            too_slow if isinstance(error, TimeLimitExceeded) else "process_died",
         )
-        with suppress(RedisError):
-            parent_store.release(
-                f"{worker}/{task_id}",
-                too_slow if isinstance(error, TimeLimitExceeded) else "process_died",
-            )
-
-    def assist(job_id: str) -> None:
-        with bound_contextvars(job_id=job_id), suppress(GoneError, RedisError, MemoryError):
-            spread.assist(store, store.get(job_id))
-
-    app.task(run, name=RUN_TASK, bind=True, on_failure=on_failure, shared=False)
-    app.task(assist, name=ASSIST_TASK, shared=False)
-    return app
 
 
-def _run(store: Store, job_id: str, holder: str, threads: int) -> None:
-    attempt = store.claim(job_id, holder)
-    if attempt is None:
-        return
+def assist(task: Any, job_id: str) -> None:
+    store = _store(task.app.conf.pool.settings, patient=True)
+    failures = GoneError, RedisError, BlobStoreError, LostBlobError, MemoryError
+    with bound_contextvars(job_id=job_id), suppress(*failures):
+        spread.assist(store, store.get(job_id))
+
+
+signals.setup_logging.connect(_set_up_process)
+shared_task(name=RUN_TASK, bind=True, on_failure=on_failure)(run)
+shared_task(name=ASSIST_TASK, bind=True)(assist)
+
+
+def _run(store: Store, attempt: Attempt, holder: str, threads: int) -> None:
     started = time.monotonic()
     log.info("job started", kind=attempt.job.kind, attempt=attempt.job.attempts)
     try:
@@ -68,6 +101,10 @@ def _run(store: Store, job_id: str, holder: str, threads: int) -> None:
             lease.succeed(RUNNERS[attempt.job.kind](lease, threads))
     except (LeaseLostError, GoneError):
         log.info("job dropped: canceled, deleted or taken over")
+        store.fail(attempt, GONE)  # which ends a drawing whose job has expired, and nothing else
+    except BlobStoreError as error:
+        log.warning("job put off", cause=str(error))
+        store.release(holder, "blob_store")
     except RedisError:
         raise
     except Exception as error:
@@ -84,6 +121,8 @@ def _failure(error: Exception) -> Failure:
         return Failure(code="input", message=str(error))
     if isinstance(error, ModelError):
         return Failure(code="model", message=str(error))
+    if isinstance(error, LostBlobError):
+        return Failure(code="internal", message=str(error))
     if isinstance(error, MemoryError) or getattr(error, "code", None) == cv2.Error.StsNoMem:
         return Failure(code="memory", message=f"the worker ran out of memory: {SMALLER}")
     message = f"an unexpected {type(error).__name__}: the worker's log has the details"

@@ -7,12 +7,21 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from segfuse_cli.launcher.setup import FAILED, WRONG_USAGE, give_up, listen, load_settings, url_of
+from segfuse_cli.launcher.setup import (
+    FAILED,
+    WRONG_USAGE,
+    check_stores,
+    give_up,
+    listen,
+    load_settings,
+    url_of,
+)
 
 Port = Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))]
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 Queues = Annotated[
-    tuple[Literal["light", "heavy", "deep"], ...], Parameter(negative=(), show_default=False)
+    tuple[Literal["light", "heavy", "deep", "draw"], ...],
+    Parameter(negative=(), show_default=False),
 ]
 
 
@@ -41,6 +50,7 @@ def api(
 
     from segfuse_api.server import Server
 
+    check_stores(settings)
     listener = listen(host, port, settings) if fd is None else socket.socket(fileno=fd)
     structlog.get_logger().info("API listening", url=url_of(listener))
     Server(settings, listener, processes).run()
@@ -60,7 +70,7 @@ def worker(
         Jobs to run at once from each queue. By default one per core, and for deep one per four.
     queue
         Take jobs only from this queue; may be repeated. By default from all, which includes deep
-        only where its extra is installed.
+        only where its extra is installed. light brings draw with it.
     health_file
         A file to touch every few seconds while the worker is well and Redis answers.
     """
@@ -69,11 +79,13 @@ def worker(
     from segfuse_shared.jobs import METHOD_QUEUES, Queue
     from segfuse_worker.main import work
 
-    queues = [each for each in Queue if each in queue or not queue]
+    named = {*queue, "draw"} if "light" in queue else set(queue)
+    queues = [each for each in Queue if each in named or not named]
     for method, own_queue in METHOD_QUEUES.items():
         if own_queue in queues and (cure := methods.missing(method)):
             if queue:
                 give_up(cure, WRONG_USAGE)
             queues.remove(own_queue)
+    check_stores(settings)
     if not work(settings, queues, processes, health_file):
         sys.exit(FAILED)

@@ -24,7 +24,7 @@ def serve(
     workers
         Jobs to run at once from each queue. By default one per core, and for deep one per four.
     data_dir
-        Where jobs are kept, unless SEGFUSE_REDIS_URL names a server.
+        Where jobs and their files are kept, unless SEGFUSE_REDIS_URL or SEGFUSE_BLOB_URL says.
     """
     settings = load_settings()
     from segfuse_cli.launcher.service import run_service

@@ -60,7 +60,7 @@ class Child:
 
     def keep_running(self) -> None:
         status = self._process.poll()
-        if status is None:
+        if status is None or not self._may_start():
             return
         early = status > 0 and time.monotonic() - self._started < EARLY_SECONDS
         self._failures = self._failures + 1 if early else 0
@@ -69,6 +69,10 @@ class Child:
         log.warning("process died, starting it again", role=self.role, status=status)
         self._kill()
         self._start()
+
+    def _may_start(self) -> bool:
+        """Whether to start it again now that it has died, or to look again later."""
+        return True
 
     def _start(self) -> None:
         self._started = time.monotonic()

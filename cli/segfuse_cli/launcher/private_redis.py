@@ -12,11 +12,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import structlog
+
 from segfuse_cli.launcher.children import Child
 from segfuse_cli.launcher.setup import give_up
 
 OLDEST_VERSION = 7
 LOCK_SECONDS = 3  # for the processes of a service that was just killed to be gone
+LEAST_FREE_BYTES = 2**20
 INSTALL = (
     "install it with `apt install redis-server`, `brew install redis` or "
     "`conda install -c conda-forge redis-server`, or name a running one in SEGFUSE_REDIS_URL"
@@ -33,6 +36,38 @@ maxmemory-policy noeviction
 logfile redis.log
 """
 
+log = structlog.get_logger()
+
+
+class _Server(Child):
+    """Redis exits when it cannot write to its disk. It is then started once there is room."""
+
+    def __init__(self, program: str, config: Path, lock: int) -> None:
+        self._folder, self._is_full = config.parent, False
+        command = [program, str(config), "--dir", str(self._folder)]
+        # It holds the lock too, so that two servers never write one file, whatever befalls us.
+        super().__init__(
+            "Redis", command, grace=30, keep_open=[lock], log=f"{self._folder}/redis.log"
+        )
+
+    def _may_start(self) -> bool:
+        self._remove_leftovers()
+        was_full = self._is_full
+        self._is_full = shutil.disk_usage(self._folder).free < LEAST_FREE_BYTES
+        if self._is_full and not was_full:
+            log.error("the disk is full: Redis starts when there is room", folder=str(self._folder))
+            self._failures = 0
+        return not self._is_full
+
+    def _start(self) -> None:
+        self._remove_leftovers()
+        super()._start()
+
+    def _remove_leftovers(self) -> None:
+        """Of a rewrite that was cut short. They hold jobs that may since have been deleted."""
+        for leftover in self._folder.rglob("temp-rewriteaof-*"):
+            leftover.unlink()
+
 
 @contextmanager
 def private_redis(folder: Path, memory: int | None) -> Iterator[tuple[Child, str]]:
@@ -44,12 +79,11 @@ def private_redis(folder: Path, memory: int | None) -> Iterator[tuple[Child, str
         password = secrets.token_hex(24)
         memory = memory or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4
         config = folder / "redis.conf"
-        config.write_text(CONFIG.format(port=port, password=password, memory=int(memory)))
-        command = [program, str(config), "--dir", str(folder)]
-        # It holds the lock too, so that two servers never write one file, whatever befalls us.
-        with Child(
-            "Redis", command, grace=30, keep_open=[lock], log=f"{folder}/redis.log"
-        ) as child:
+        try:
+            config.write_text(CONFIG.format(port=port, password=password, memory=int(memory)))
+        except OSError as error:
+            give_up(f"cannot write to {folder} ({error.strerror}): choose another --data-dir")
+        with _Server(program, config, lock) as child:
             yield child, f"redis://:{password}@127.0.0.1:{port}/0"
 
 

@@ -10,11 +10,13 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from redis import Redis, RedisError
+from pydantic import SecretStr
+from redis import RedisError
 
 from segfuse_cli.launcher.children import Child
 from segfuse_cli.launcher.private_redis import private_redis
-from segfuse_cli.launcher.setup import give_up, url_of
+from segfuse_cli.launcher.setup import check_stores, give_up, make_folder, url_of
+from segfuse_shared.connection import connect
 from segfuse_shared.settings import Settings
 
 SEGFUSE = (sys.executable, "-P", "-m", "segfuse_cli")
@@ -29,16 +31,21 @@ def run_service(
     for stop in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
         signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as running:
-        children, url = [], settings.redis_address
+        children, url, env = [], settings.redis_address, dict(os.environ)
         if settings.redis_url is None:
             server = private_redis(data_dir / "redis", settings.redis_memory)
             redis, url = running.enter_context(server)
             children.append(redis)
+            if settings.blob_url is None:
+                make_folder(data_dir / "blobs", "choose another --data-dir")
+                env["SEGFUSE_BLOB_URL"] = f"file://{data_dir / 'blobs'}"
             _supervise(children, until=lambda: _redis_fault(url, settings) is None)
-        elif fault := _redis_fault(url, settings):
-            give_up(f"cannot use SEGFUSE_REDIS_URL ({fault}): correct it, or unset it")
+        else:
+            check_stores(settings)
+            if fault := _redis_fault(url, settings):
+                give_up(f"cannot use SEGFUSE_REDIS_URL ({fault}): correct it, or unset it")
 
-        env = os.environ | {"SEGFUSE_REDIS_URL": url}
+        env["SEGFUSE_REDIS_URL"] = url
         health = Path(running.enter_context(TemporaryDirectory(prefix="segfuse-"))) / "health"
         worker = [*SEGFUSE, "worker", "--health-file", str(health)]
         worker += ["--processes", str(workers)] if workers else []
@@ -63,7 +70,7 @@ def _supervise(children: Sequence[Child], until: Callable[[], bool]) -> None:
 
 def _redis_fault(url: str, settings: Settings) -> RedisError | None:
     try:
-        with Redis.from_url(url, socket_timeout=settings.redis_timeout, retry=None) as redis:
+        with connect(settings.model_copy(update={"redis_url": SecretStr(url)})) as redis:
             redis.ping()
     except RedisError as error:
         return error

@@ -4,6 +4,7 @@ import ipaddress
 import os
 import socket
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from pydantic import ValidationError
@@ -37,6 +38,36 @@ def load_settings() -> "Settings":
     return settings
 
 
+def check_stores(settings: "Settings") -> None:
+    """Refuse what would never work. A store that is merely away may come back, so that passes."""
+    from redis import RedisError
+
+    from segfuse_shared.connection import connect, forbidden_commands
+
+    if settings.blob_url and not settings.blob_url.bucket:
+        make_folder(Path(settings.blob_url.path), "correct SEGFUSE_BLOB_URL")
+    try:
+        with connect(settings) as redis:
+            forbidden = forbidden_commands(redis)
+    except TypeError as error:
+        give_up(f"SEGFUSE_REDIS_URL has an unknown item in its query ({error})", WRONG_USAGE)
+    except RedisError:
+        return
+    if forbidden:
+        give_up(
+            f"the user in SEGFUSE_REDIS_URL lacks the permission for {', '.join(forbidden)}: allow "
+            "those commands, the keys ~segfuse* and ~_kombu*, and the channels &segfuse:*"
+        )
+
+
+def make_folder(folder: Path, cure: str) -> None:
+    """A new one is for this user alone, since it will hold people's images."""
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        give_up(f"cannot write to {folder} ({error.strerror}): {cure}")
+
+
 def listen(host: str, port: int, settings: "Settings") -> socket.socket:
     try:
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
@@ -58,4 +89,5 @@ def listen(host: str, port: int, settings: "Settings") -> socket.socket:
 
 def url_of(listener: socket.socket) -> str:
     host, port, *_ = listener.getsockname()
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    prefix = os.environ.get("SCRIPT_NAME", "").rstrip("/")
+    return f"http://[{host}]:{port}{prefix}" if ":" in host else f"http://{host}:{port}{prefix}"

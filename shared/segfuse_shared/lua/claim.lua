@@ -1,11 +1,12 @@
--- Start an attempt on a queued job. Its token fences every later write of that attempt.
-local id = args.id
+-- Start an attempt on the job whose turn it is. Its token fences every later write of that attempt.
+local CLAIM = 'segfuse:claim:' .. args.token
+local SCAN = 100
 
 local function losses(of) return tonumber(field(of, 'losses') or 0) end
 
 -- A job that kills a whole worker costs those beside it an attempt too. So that only the culprit
 -- fails, a last attempt never shares a worker with another job that has lost one.
-local function suspects_would_meet()
+local function suspects_would_meet(id)
   if losses(id) == 0 then return false end
   local worker = args.holder:match('.*/')
   for _, other in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do
@@ -16,16 +17,29 @@ local function suspects_would_meet()
   return false
 end
 
--- A job of a later release waits for a worker of that release.
-if field(id, 'status') == 'queued' and tonumber(field(id, 'format')) <= args.format
-    and not suspects_would_meet() then
-  redis.call('HSET', job(id), 'status', 'running', 'stage', 'reading', 'token', args.token,
-    'holder', args.holder, 'parts_taken', 0)
-  redis.call('HDEL', job(id), 'parts_left')
-  redis.call('HSETNX', job(id), 'started_at', now)
-  redis.call('HINCRBY', job(id), 'attempts', 1)
-  redis.call('ZREM', queued(field(id, 'queue')), id)
-  redis.call('ZADD', RUNNING, after(args.lease), id)
-  announce(id)
+local function choose()
+  for _, id in ipairs(redis.call('ZRANGE', queued(args.queue), 0, SCAN - 1)) do
+    if field(id, 'status') ~= 'queued' then
+      redis.call('ZREM', queued(args.queue), id) -- its record was removed by hand
+    -- A job of a later release waits for a worker of that release.
+    elseif tonumber(field(id, 'format')) <= args.format and not suspects_would_meet(id) then
+      return id
+    end
+  end
 end
-return holds_lease(id, args.token) and redis.call('HGETALL', job(id))
+
+local earlier = redis.call('GET', CLAIM)
+if earlier then return holds_lease(earlier, args.token) and redis.call('HGETALL', job(earlier)) end
+
+local id = choose()
+if not id then return false end
+take_turn(id)
+redis.call('SET', CLAIM, id, 'PX', math.ceil(args.lease * 1000))
+redis.call('HSET', job(id), 'status', 'running', 'stage', 'reading', 'token', args.token,
+  'holder', args.holder, 'parts_taken', 0)
+redis.call('HDEL', job(id), 'parts_left')
+redis.call('HSETNX', job(id), 'started_at', now)
+redis.call('HINCRBY', job(id), 'attempts', 1)
+redis.call('ZADD', RUNNING, after(args.lease), id)
+announce(id)
+return redis.call('HGETALL', job(id))

@@ -1,10 +1,7 @@
 -- Remove every trace of a job, but for a callback that its receiver has yet to be offered.
 local id, owner = args.id, field(args.id, 'owner')
 if not owner then return end
-if unfinished(id) then end_job(id, 'canceled') end
-redis.call('UNLINK', unpack(keys_of(id)))
-redis.call('ZREM', owned(owner), id)
-redis.call('ZREM', ENDED, owner .. ':' .. id)
+remove(id, owner)
 
 local delivery, has_failed = unpack(redis.call('HMGET', callback(id), 'status', 'error'))
 if delivery ~= 'pending' then

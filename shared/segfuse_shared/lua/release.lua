@@ -1,5 +1,5 @@
 -- Take back the jobs of a task that died, or of a worker that stopped, without waiting for their
--- leases to run out. Returns those to send again.
+-- leases to run out. Returns the queue of each that is to run again.
 local resend = {}
 for _, id in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do
   local holder = field(id, 'holder')

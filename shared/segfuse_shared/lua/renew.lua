@@ -2,7 +2,7 @@
 local id = args.id
 if not holds_lease(id, args.token) then return false end
 redis.call('ZADD', RUNNING, after(args.lease), id)
-store_blobs(id)
+store_parts(id)
 if args.stage then
   redis.call('HSET', job(id), 'stage', args.stage, 'progress', args.progress)
   announce(id)

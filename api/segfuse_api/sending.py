@@ -1,0 +1,106 @@
+"""Sending a job's file. The API draws a cheap one; a worker draws any other, once, and keeps it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from importlib.metadata import version
+from pathlib import PureWindowsPath
+from tempfile import SpooledTemporaryFile
+from urllib.parse import quote
+
+from flask import Response, request
+from werkzeug.exceptions import InternalServerError, ServiceUnavailable
+
+from segfuse import InputError
+from segfuse_api.context import service
+from segfuse_api.uploads import SPOOL_BYTES
+from segfuse_shared.drawings import KEPT, Drawing
+from segfuse_shared.jobs import DRAWING, Job, JobRequest, Queue, Status
+from segfuse_shared.sizes import OUTPUT_BYTES_PER_COST, RECORD_BYTES
+
+CHEAP = 1  # the most that the API draws by itself, which bounds its memory
+MOST_RESERVED = 16  # in cost: past it, time grows with the work much faster than the file does
+RELEASE = version("segfuse")
+
+Body = tuple[Iterator[bytes], int]
+
+
+def send(drawing: Drawing, media_type: str, saved_as: str | None = None) -> Response:
+    """The answer to a GET. The file's name ends in `saved_as`, by default the drawing's name."""
+    job, tag = drawing.job, _tag(drawing)
+    with ExitStack() as held:
+        if request.if_none_match.contains_weak(tag):
+            response = Response(status=304)
+        else:
+            chunks, size = (_drawn if drawing.cost <= CHEAP else _kept)(drawing, held)
+            disposition = _disposition(job, saved_as or drawing.name)
+            headers = {"Content-Length": str(size), "Content-Disposition": disposition}
+            response = Response(chunks, 200, headers, media_type)
+        response.set_etag(tag, weak=True)  # another machine's libraries may compress otherwise
+        response.headers["Cache-Control"] = "private, no-cache"
+        response.call_on_close(held.pop_all().close)
+    return response
+
+
+def _tag(drawing: Drawing) -> str:
+    """An ended job never changes, so this needs no look at the file."""
+    facts = [RELEASE, drawing.job.id, drawing.name, drawing.parameters]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _drawn(drawing: Drawing, held: ExitStack) -> Body:
+    """It is sent from disk if it is long: a slow client then holds no memory."""
+    limiters, owner = service().limiters, drawing.job.owner
+    held.enter_context(limiters.transfer.held(owner))
+    file = held.enter_context(SpooledTemporaryFile(SPOOL_BYTES))  # noqa: SIM115
+    with limiters.drawing.held(owner):
+        size = file.write(drawing.draw(service().store))
+    file.seek(0)
+    return iter(lambda: file.read(SPOOL_BYTES), b""), size
+
+
+def _kept(drawing: Drawing, held: ExitStack) -> Body:
+    store, owner = service().store, drawing.job.owner
+    made, _ = store.accept(_job_request(drawing), owner, None)
+    if not made.status.ended:
+        with service().limiters.waiting.held(owner):
+            *_, made = store.watch(made.id, store.settings.max_wait, progress=False)
+    if made.status != Status.SUCCEEDED:
+        store.get(drawing.job.id)  # which may have gone meanwhile
+        raise _failure(drawing.name, made)
+    held.enter_context(service().limiters.transfer.held(owner))
+    return store.stream_result(made, KEPT), made.stored
+
+
+def _job_request(drawing: Drawing) -> JobRequest:
+    job, cost = drawing.job, drawing.cost
+    return JobRequest(
+        DRAWING,
+        {"job": job.id, "name": drawing.name, "parameters": drawing.parameters},
+        inputs=(),
+        pixels=job.pixels,
+        queue=Queue.DRAW if cost > service().settings.heavy_cost else Queue.LIGHT,
+        memory_reserve=RECORD_BYTES,
+        blob_reserve=int(min(cost, MOST_RESERVED) * OUTPUT_BYTES_PER_COST),
+        subject=job.id,
+    )
+
+
+def _failure(name: str, made: Job) -> Exception:
+    if made.error is None:
+        state = "is being drawn" if made.status == Status.RUNNING else "waits for a worker"
+        return ServiceUnavailable(f"{name} {state}: ask again, and it will be kept", retry_after=1)
+    if made.error.code == "input":
+        return InputError(made.error.message)
+    return InternalServerError(f"{name} could not be drawn: {made.error.message}")
+
+
+def _disposition(job: Job, name: str) -> str:
+    """Names the file after the upload, which is anyone's text (RFC 6266)."""
+    stem = PureWindowsPath(job.inputs[0].name).stem  # drops folders, after either kind of slash
+    stem = "consensus" if job.kind == "fusion" else stem  # it is no more the first map's
+    full = "".join(filter(str.isprintable, f"{stem}.{name}")).lstrip(".")
+    plain = re.sub(r"[^A-Za-z0-9._-]", "_", full)
+    return f"inline; filename=\"{plain}\"; filename*=UTF-8''{quote(full, safe='')}"

@@ -1,0 +1,83 @@
+"""Every file that can be drawn from a job: by the API if that is cheap, or else by a worker."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
+
+from segfuse.core import CutOptions, Labels
+from segfuse.image import Picture
+from segfuse.io import encode_picture, encode_png, encode_runs
+from segfuse.methods import encode_members
+from segfuse_shared import sizes
+from segfuse_shared.fusions import StoredConsensus
+from segfuse_shared.inputs import stored_image
+from segfuse_shared.jobs import Job
+from segfuse_shared.results import StoredSegmentation, job_outputs
+from segfuse_shared.store import Store
+
+Parameters = Mapping[str, Any]
+
+KEPT = "output"  # the name of a drawing job's blob
+PREVIEW_SIDE = 2048
+
+
+class Drawer(NamedTuple):
+    """How to draw a file that is not in the engine's table of outputs."""
+
+    draw: Callable[[Store, Job, Parameters], bytes]
+    cost: Callable[[Job], float]
+    """In the units of sizes.py."""
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """One file of a job."""
+
+    job: Job
+    name: str
+    parameters: Parameters
+    """Checked, and fit for JSON. Of an output in the engine's table: the cut, if any."""
+
+    @property
+    def cost(self) -> float:
+        if self.name in DRAWERS:
+            return DRAWERS[self.name].cost(self.job)
+        output = job_outputs(self.job)[self.name]
+        return sizes.output_cost(self.job, output, is_cut=bool(self.parameters))
+
+    def draw(self, store: Store) -> bytes:
+        job = self.job
+        if self.name in DRAWERS:
+            return DRAWERS[self.name].draw(store, job, self.parameters)
+        output = job_outputs(job)[self.name]
+        if job.kind == "fusion":
+            return output.render(StoredConsensus(store, job))
+        picture = Picture.of(stored_image(store, job)) if "image" in output.needs else None
+        result = StoredSegmentation(store, job, cast(CutOptions, self.parameters))
+        return output.render(result, picture, job.inputs[0].name)
+
+
+def _preview(store: Store, job: Job, parameters: Parameters) -> bytes:
+    picture = Picture.of(stored_image(store, job)).shrunk(PREVIEW_SIDE)
+    return encode_picture(picture.rgb, picture.valid)
+
+
+def _members(store: Store, job: Job, parameters: Parameters) -> bytes:
+    return encode_members(StoredSegmentation(store, job).members)
+
+
+def _member(encode: Callable[[Labels], bytes]) -> Drawer:
+    def draw(store: Store, job: Job, parameters: Parameters) -> bytes:
+        entry = (job.result or {})["members"][parameters["k"]]
+        (member,) = StoredSegmentation(store, job).fetch_members([entry])
+        return encode(member.labels)
+
+    return Drawer(draw, sizes.members_cost)
+
+
+DRAWERS: Mapping[str, Drawer] = {
+    "preview.png": Drawer(_preview, sizes.picture_cost),
+    "members.npz": Drawer(_members, sizes.members_cost),
+    "member.png": _member(encode_png),
+    "member.json": _member(encode_runs),
+}

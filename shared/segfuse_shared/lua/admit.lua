@@ -1,0 +1,50 @@
+-- Say whether a job may be made, before its files are stored. If it may, its id is on record from
+-- here on, so that the files of a request that goes no further are removed.
+local id, record, owner = args.id, args.record, args.record.owner
+local FRESH = 2 -- seconds in which those who waited for a drawing start to download it
+
+-- A key may fill an equal share, and more as long as it leaves as much free as it holds.
+local function lack(space, free)
+  local holding = held_by(space, owner) + args.needs[space]
+  if args.needs[space] > free then return space .. '_full' end
+  if holding > math.max(free, (free + held(space, 'all')) / args.keys) then return 'share_full' end
+end
+
+-- Kept drawings can be drawn again, so they give way, oldest first.
+local function make_room(space, free)
+  if not lack(space, free) then return end
+  for _, drawing in ipairs(redis.call('ZRANGE', drawings(owner), 0, 999)) do
+    if tonumber(field(drawing, 'ended_at') or now) < after(-FRESH) then
+      free = free + held(space, drawing)
+      remove(drawing, owner)
+      if not lack(space, free) then return end
+    end
+  end
+  return lack(space, free)
+end
+
+-- Unless the owner deletes a job first. One that is unfinished will give back its reserve.
+local function seconds_to_room()
+  local first, last = redis.call('ZRANGE', owned(owner), 0, 0)[1], redis.call('ZRANGE', owned(owner), -1, -1)[1]
+  if not first or unfinished(first) or unfinished(last) then return 5 end
+  return (number(field(first, 'expires_at')) - now) / 1e6
+end
+
+local verdict = objection()
+if verdict then return verdict end
+
+for space, need in pairs(args.needs) do
+  local free, limit = room(space)
+  if need > limit then return refuse(space .. '_too_small') end
+  local reason = make_room(space, free)
+  if reason and not record.subject then
+    return refuse(reason, reason == 'share_full' and seconds_to_room() or nil)
+  end
+  -- However full the store, results can be fetched: one drawing at a time may use the headroom.
+  if reason and redis.call('EXISTS', drawings(owner)) == 1 then return refuse('drawings_full', FRESH) end
+end
+
+redis.call('ZADD', UPLOADING, after(args.seconds), id)
+if not args.needs.blobs then return {'admitted', {}} end
+charge('blobs', id, owner, 0)
+return {'admitted', {}, root() .. '/' .. id}

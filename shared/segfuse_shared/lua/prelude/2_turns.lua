@@ -1,0 +1,60 @@
+-- Keys take turns, by start-time fair queueing. A job's turn is one round after that of the last
+-- job in its lane, and the first job of a lane comes just before the next round.
+local ROUND = 1000
+
+local function latest(queue) return 'segfuse:turn:' .. queue end
+
+-- Drawings have lanes of their own, so that a key's downloads do not wait for its backlog.
+local function lane(queue, owner, kind)
+  return queued(queue) .. ':' .. owner .. (kind == 'drawing' and ':drawings' or '')
+end
+
+local function lane_of(id) return lane(unpack(redis.call('HMGET', job(id), 'queue', 'owner', 'kind'))) end
+
+local function next_turn(id)
+  local queue = field(id, 'queue')
+  -- Turns start from the clock, which puts them behind jobs of format 1: their turn is their age.
+  redis.call('HSETNX', latest(queue), 'turn', now)
+  local last = redis.call('ZRANGE', lane_of(id), -1, -1, 'WITHSCORES')[2]
+  local turn = math.max(redis.call('HGET', latest(queue), 'turn') + ROUND - 1, number(last) + ROUND)
+  while redis.call('ZCOUNT', queued(queue), turn, turn) > 0 do turn = turn + 1 end -- or ids would decide
+  return turn
+end
+
+local function enqueue(id, turn)
+  redis.call('HSET', job(id), 'status', 'queued', 'stage', 'queued', 'progress', 0, 'turn', turn)
+  redis.call('ZADD', queued(field(id, 'queue')), turn, id)
+  redis.call('ZADD', lane_of(id), turn, id)
+end
+
+local function turn_of(id) return tonumber(field(id, 'turn') or field(id, 'created_at')) end
+
+local function dequeue(id)
+  redis.call('ZREM', queued(field(id, 'queue')), id)
+  redis.call('ZREM', lane_of(id), id)
+end
+
+local function progress_of(queue)
+  local turn, at, pace = unpack(redis.call('HMGET', latest(queue), 'turn', 'at', 'pace'))
+  return number(turn), number(at), number(pace)
+end
+
+-- Microseconds for which a queued job has been waiting for the next turn to be taken.
+local function stalled(id, latest_at) return now - math.max(latest_at, field(id, 'created_at')) end
+
+local function take_turn(id)
+  local queue = field(id, 'queue')
+  local turn, at, pace = progress_of(queue)
+  redis.call('HSET', latest(queue), 'turn', math.max(turn, turn_of(id)), 'at', now,
+    'pace', 0.8 * pace + 0.2 * stalled(id, at))
+  dequeue(id)
+end
+
+-- About how long it will be until a queued job starts.
+local function seconds_to_start(id)
+  local queue = field(id, 'queue')
+  local _, at, pace = progress_of(queue)
+  local ahead = number(redis.call('ZRANK', queued(queue), id))
+  return (ahead * pace + math.max(pace, stalled(id, at))) / 1e6
+end
+

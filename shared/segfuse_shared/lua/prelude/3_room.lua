@@ -1,0 +1,33 @@
+-- Who holds how much of the two spaces: Redis's memory, and the blob store.
+local RESERVED = {memory = 'segfuse:reserved', blobs = 'segfuse:reserved:blobs'}
+local RESERVE = {memory = 'reserve', blobs = 'blob_reserve'} -- a record's part of those
+
+local function ledger(space) return 'segfuse:held:' .. space end
+local function held(space, holder) return number(redis.call('HGET', ledger(space), holder)) end
+local function held_by(space, owner) return held(space, 'owner:' .. owner) end
+local function reserved(space) return number(redis.call('GET', RESERVED[space])) end
+
+-- Set what a job holds. The entry outlives the record, so that an expired job can be accounted for.
+local function charge(space, id, owner, bytes)
+  local change = bytes - held(space, id)
+  redis.call('HSET', ledger(space), id, bytes)
+  if change == 0 then return end
+  redis.call('HINCRBY', ledger(space), 'owner:' .. owner, change)
+  redis.call('HINCRBY', ledger(space), 'all', change)
+end
+
+local function memory_info(name)
+  return tonumber(redis.call('INFO', 'memory'):match('\n' .. name .. ':(%d+)'))
+end
+
+-- The bytes that new jobs may take of a space, and the most that it could ever give.
+local function room(space)
+  if space == 'blobs' then
+    local limit = args.max_stored or math.huge
+    return math.min(limit - held(space, 'all'), (args.disk_room or math.huge) - reserved(space)), limit
+  end
+  local limit = memory_info('maxmemory') * args.max_memory_share
+  if limit == 0 then return math.huge, math.huge end
+  return limit - memory_info('used_memory') - reserved(space), limit
+end
+
