@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
@@ -91,7 +91,7 @@ async def consensus_of(job: "Job[RemoteConsensus[Mode], Mode]") -> RemoteConsens
 
 
 async def scores_of(job: "Job[Scores, Mode]") -> Scores:
-    return Scores(**{f.name: (job.state.result or {})[f.name] for f in fields(Scores)})
+    return Scores.from_dict(job.state.result or {})
 
 
 RESULTS: Mapping[str, Any] = {

@@ -12,10 +12,11 @@ from segfuse.errors import InputError, LimitError, ModelError
 from segfuse.fusion import Consensus, FusedRegion, fuse
 from segfuse.io import read_image, read_labels, read_masks, read_truths, write_labels
 from segfuse.methods import Member, Segmentation, segment
-from segfuse.metrics import Scores, evaluate
+from segfuse.metrics import ClassScores, Scores, evaluate
 from segfuse.outputs import save
 
 __all__ = [
+    "ClassScores",
     "Consensus",
     "FusedRegion",
     "Hierarchy",

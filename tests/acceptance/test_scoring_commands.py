@@ -3,7 +3,6 @@
 import csv
 import json
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +14,7 @@ from scipy.io import savemat
 import segfuse
 from segfuse.metrics.boundaries import boundary_of
 from segfuse_cli.benchmark.sources import MethodSource
+from segfuse_cli.console import SCORE_TITLES
 from segfuse_cli.main import main
 
 pytestmark = pytest.mark.filterwarnings("ignore:Cyclopts application invoked without tokens")
@@ -64,7 +64,7 @@ def command(monkeypatch, capsys):
 def test_evaluate_gives_the_scores_of_the_library(command):
     line = "evaluate maps/1.png --truth bsds/data/groundTruth/val/2.mat maps/3.png"
     expected = segfuse.evaluate(regions("1"), [regions("2"), regions("2") // 2, regions("3")])
-    assert json.loads(command(f"{line} --json").out) == asdict(expected)
+    assert json.loads(command(f"{line} --json").out) == expected.to_dict()
     assert command(line).out.split()[:2] == ["PRI", f"{expected.pri:.4f}"]
 
 
@@ -96,8 +96,8 @@ def test_a_method_gets_a_whole_report(command):
 
     result = segfuse.segment(segfuse.read_image("bsds/data/images/val/2.jpg"), "fmbfm", alpha=0.8)
     scores = segfuse.evaluate(result.labels, [regions("2"), regions("2") // 2])
-    for name, value in asdict(scores).items():
-        assert float(rows[1][name]) == pytest.approx(value, abs=1e-6)
+    for name in SCORE_TITLES:
+        assert float(rows[1][name]) == pytest.approx(getattr(scores, name), abs=1e-6)
     for name in ("precision-recall.png", "contact-sheet.png"):
         assert np.asarray(Image.open(folder / name)).std() > 10
 

@@ -4,7 +4,6 @@ import io
 import json
 import subprocess
 import sys
-from dataclasses import asdict
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -149,7 +148,7 @@ def test_an_evaluation_gives_the_librarys_scores(api, expected):
     files = [("labels", ("mine.png", encode_png(expected.labels)))]
     files += [("truths", ("theirs.png", encode_png(truth))) for truth in truths]
     job = api.post("/v1/evaluations", files=files, headers=WAIT).json()
-    assert job["result"] == pytest.approx(asdict(segfuse.evaluate(expected.labels, truths)))
+    assert job["result"] == pytest.approx(segfuse.evaluate(expected.labels, truths).to_dict())
     problem(api.get(job["links"]["self"] + "/labels.png"), 404)
 
     files.append(("truths", ("odd.png", encode_png(expected.labels[:9]))))
@@ -163,7 +162,7 @@ def test_a_bsds_file_brings_all_its_truths(api, data):
     truths = segfuse.read_truths(mat)
     files = {"labels": encode_png(truths[0]), "truths": mat.read_bytes()}
     job = api.post("/v1/evaluations", files=files, headers=WAIT).json()
-    assert job["result"] == pytest.approx(asdict(segfuse.evaluate(truths[0], truths)))
+    assert job["result"] == pytest.approx(segfuse.evaluate(truths[0], truths).to_dict())
 
 
 def test_bad_requests_are_explained_and_make_no_job(api, small_photo):

@@ -8,9 +8,11 @@ import pytest
 from segfuse.core import schemas_by_option
 from segfuse.fusion import CRITERION_OPTIONS
 from segfuse.methods import METHOD_OPTIONS
+from segfuse.metrics import EvaluateOptions
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = {"methods.md": METHOD_OPTIONS, "fusing.md": CRITERION_OPTIONS}
+PAGES["evaluation.md"] = {"evaluate": EvaluateOptions}
 
 
 def quoted(text):

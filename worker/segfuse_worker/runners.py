@@ -1,7 +1,6 @@
 """What a worker does for each kind of job."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from typing import get_args
 
 import numpy as np
@@ -68,7 +67,7 @@ def evaluate(lease: Lease, threads: int) -> JobResult:
         for truth in segfuse.read_truths(stored_file(store, job, position), limits=NO_LIMITS)
     ]
     lease.report("scoring", 0.1)
-    return JobResult(asdict(segfuse.evaluate(labels, truths)), {})
+    return JobResult(segfuse.evaluate(labels, truths).to_dict(), {})
 
 
 def draw(lease: Lease, threads: int) -> JobResult:
@@ -89,6 +88,7 @@ def warm_up() -> None:
     """Compile or load the kernels that jobs need. PyTorch waits for a job, and so for the fork."""
     methods.warm_up()
     quarters = np.arange(4, dtype=np.int32).reshape(2, 2).repeat(8, axis=0).repeat(8, axis=1)
-    segfuse.evaluate(quarters, [quarters.T])
+    segfuse.evaluate(quarters, [quarters.T], kind="classes").to_dict()
+    segfuse.evaluate(quarters, [quarters.T], kind="instances")
     for criterion in get_args(CriterionName):
         segfuse.fuse([quarters, quarters.T, quarters == [[[1]], [[2]]]], criterion, threads=1)

@@ -2,18 +2,22 @@
 
 import json
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 import segfuse
-from segfuse import InputError, Limits, Scores
-from segfuse.core import check_size
+from segfuse import InputError, Limits
+from segfuse.core import parse_options
+from segfuse.metrics import EvaluateOptions
 from segfuse_cli import console, flags
+from segfuse_cli.score_tables import show_scores
+
+SCORING_GROUP = Group.create_ordered("Scoring")
 
 
+@flags.option_flags(SCORING_GROUP, {"evaluate": EvaluateOptions})
 def evaluate(
     labels: Path,
     /,
@@ -25,8 +29,12 @@ def evaluate(
     as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
     max_pixels: flags.MaxPixels = Limits.max_pixels,
     max_bytes: flags.MaxBytes = Limits.max_bytes,
+    **given: object,
 ) -> None:
-    """Score a label map against ground truth, as the Berkeley benchmark does.
+    """Score a label map or volume against ground truth.
+
+    Masks and class maps get Dice, IoU and surface distances, instances get panoptic quality, and
+    regions the scores of the Berkeley benchmark.
 
     Parameters
     ----------
@@ -37,28 +45,19 @@ def evaluate(
     page
         Which map of LABELS to score, if the file holds several, counting from 0.
     as_json
-        Print one JSON object in place of the table.
+        Print one JSON object with every score, in place of the tables.
     """
+    with console.usage_errors():
+        options = parse_options(EvaluateOptions, given)
+    limits, names = Limits(max_pixels, max_bytes), list(map(str, [labels, *truth]))
     try:
         with console.engine_notices():
-            scores = _score(labels, page, truth, Limits(max_pixels, max_bytes))
+            read = labels if page is None else segfuse.read_labels(labels, limits=limits, page=page)
+            scores = segfuse.evaluate(read, truth, names=names, limits=limits, **options)
+            if as_json:
+                print(json.dumps(scores.to_dict(), indent=2))
+            else:
+                show_scores(scores)
     except InputError as error:
         console.warn(f"error: {error}")
         sys.exit(1)
-    if as_json:
-        print(json.dumps(asdict(scores), indent=2))
-        return
-    rows = (
-        [title, getattr(scores, name), f"{better:6} is better"]
-        for name, (title, better) in console.SCORE_TITLES.items()
-    )
-    console.show_table(rows, decimals=4)
-
-
-def _score(path: Path, page: int | None, truth_paths: list[Path], limits: Limits) -> Scores:
-    labels, truths = segfuse.read_labels(path, limits=limits, page=page), []
-    for truth_path in truth_paths:
-        for truth in segfuse.read_truths(truth_path, limits=limits):
-            check_size(str(path), labels.shape, str(truth_path), truth.shape)
-            truths.append(truth)
-    return segfuse.evaluate(labels, truths)

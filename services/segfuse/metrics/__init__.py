@@ -1,5 +1,7 @@
-"""Scores of a segmentation against ground truth, as the Berkeley benchmark defines them."""
+"""Scores of a label map against ground truth. Kernels load only when something is scored."""
 
-from segfuse.metrics.scores import Scores, check, evaluate
+from segfuse.metrics.options import EvaluateOptions
+from segfuse.metrics.pipeline import evaluate
+from segfuse.metrics.scores import ClassScores, Scores
 
-__all__ = ["Scores", "check", "evaluate"]
+__all__ = ["ClassScores", "EvaluateOptions", "Scores", "evaluate"]

@@ -37,14 +37,17 @@ class BoundaryCounts(NamedTuple):
         return 2 / (self.found / self.precise + self.true / self.recalled)
 
 
-def boundary_of(labels: Labels) -> Bools:
-    """The pixels at whose lower right corner different regions meet."""
+def boundary_of(labels: Labels, valid: Bools | None = None) -> Bools:
+    """The pixels at whose lower right corner different regions meet. Only valid pixels count."""
+    across, down = labels[:, 1:] != labels[:, :-1], labels[1:] != labels[:-1]
+    if valid is not None:
+        across &= valid[:, 1:] & valid[:, :-1]
+        down &= valid[1:] & valid[:-1]
     boundary = np.zeros(labels.shape, bool)
-    across = labels[:, 1:] != labels[:, :-1]
     boundary[:, :-1] = across
     boundary[:-1, :-1] |= across[1:]
-    boundary[:-1] |= labels[1:] != labels[:-1]
-    return boundary
+    boundary[:-1] |= down
+    return boundary if valid is None else boundary & valid
 
 
 def count_matches(boundary: Bools, truths: Sequence[Ints]) -> BoundaryCounts:

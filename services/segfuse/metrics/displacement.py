@@ -3,10 +3,11 @@
 Boundaries are drawn as in Yang and Wright's toolbox, from which the published figures come.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from segfuse.core.arrays import Bools, Floats, Labels
 
@@ -18,11 +19,18 @@ class Outline(NamedTuple):
     distance: Floats
 
     @classmethod
-    def of(cls, labels: Labels) -> "Outline":
-        padded = np.pad(labels, 1, mode="edge")
-        mask = (padded[2:, 1:-1] != padded[:-2, 1:-1]) | (padded[1:-1, 2:] != padded[1:-1, :-2])
+    def of(cls, labels: Labels, valid: Bools | None = None) -> "Outline":
+        """A pixel stands in for a neighbour that is beyond the frame, or not valid."""
+        around = _neighbours(np.pad(labels, 1, mode="edge"))
+        if valid is None:
+            valid = np.ones(labels.shape, bool)
+        else:
+            exist = _neighbours(np.pad(valid, 1))
+            around = [np.where(*each, labels) for each in zip(exist, around, strict=True)]
+        above, below, left, right = around
+        mask = ((above != below) | (left != right)) & valid
         if not mask.any():  # one region, whose outline is the frame
-            mask[[0, -1], :] = mask[:, [0, -1]] = True
+            mask = valid & ~np.all(_neighbours(np.pad(valid, 1)), axis=0)
         distance = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
         return cls(mask, np.asarray(distance, np.float32))
 
@@ -32,3 +40,8 @@ def displacement_error(first: Outline, second: Outline) -> float:
     there = second.distance[first.mask].mean(dtype=np.float64)
     back = first.distance[second.mask].mean(dtype=np.float64)
     return float(there + back) / 2
+
+
+def _neighbours(padded: NDArray[Any]) -> list[NDArray[Any]]:
+    """Each pixel's upper, lower, left and right one."""
+    return [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]

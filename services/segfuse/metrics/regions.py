@@ -8,7 +8,7 @@ import numpy as np
 from segfuse._runtime.jit import kernel
 from segfuse.core.arrays import Doubles
 from segfuse.core.contingency import ContingencyTable
-from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.label_map import VOID
 
 
 class RegionScores(NamedTuple):
@@ -26,18 +26,17 @@ class RegionScores(NamedTuple):
     """What each true region, of every annotator, adds to the covering."""
 
 
-def region_scores(result: LabelMap, truths: Sequence[LabelMap]) -> RegionScores:
-    """Compare a map with each annotator's."""
-    tables = [ContingencyTable.of(result, truth) for truth in truths]
+def region_scores(tables: Sequence[ContingencyTable]) -> RegionScores:
+    """From a map's table with each annotator's."""
     rand, voi, gce, covered = zip(*map(_compare, tables), strict=True)
-    count, total = len(truths), sum(table.shared.sum() for table in tables)
+    count, total = len(tables), sum(table.shared.sum() for table in tables)
     areas = np.concatenate(covered)
     return RegionScores(
         pri=sum(rand) / count,
         voi=sum(voi) / count,
         covering=float(areas.sum() / total),
         gce=sum(gce) / count,
-        regions=result.ids.size - 1,
+        regions=tables[0].first_areas.size - 1,
         covered=areas / total,
     )
 

@@ -1,23 +1,54 @@
-"""Every score of one label map. Kernels load only when something is scored."""
+"""What `evaluate` returns, and its JSON."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from segfuse.core.arrays import Labels
-from segfuse.core.geometry import check_size
-from segfuse.core.label_map import as_labels
-from segfuse.errors import InputError
+from segfuse.core.arrays import Longs
+from segfuse.core.label_map import Kind
+from segfuse.metrics.deferred import deferrable
+
+NULLABLE = ("bde", "boundary_precision", "boundary_recall", "boundary_f")
+"""The scores that JSON holds even where they have no value."""
 
 
 @dataclass(frozen=True)
+class ClassScores:
+    """The scores of one class, in `Scores.classes`.
+
+    Attributes
+    ----------
+    name : str or None
+        What a file calls the class.
+    dice, iou : float
+        The overlap of its pixels with the true ones. 1 is best.
+    hd95, mean_surface_distance, surface_dice : float or None
+        As in `Scores`. None for the background.
+
+    Examples
+    --------
+    >>> import numpy as np, segfuse
+    >>> scores = segfuse.evaluate(np.array([[0, 7, 7]]), np.array([[0, 0, 7]]), kind="classes")
+    >>> scores.classes[7].iou, scores.classes[7].hd95
+    (0.5, 1.0)
+    """
+
+    name: str | None
+    dice: float
+    iou: float
+    hd95: float | None = deferrable()
+    mean_surface_distance: float | None = deferrable()
+    surface_dice: float | None = deferrable()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Scores:
     """What `evaluate` returns: how well a label map agrees with its ground truths.
 
-    No score is ever NaN.
+    No score is ever NaN or infinite. Those of classes and of instances are None for maps of
+    another kind. The scores of boundaries and surfaces are computed when they are first read.
 
     Attributes
     ----------
@@ -29,14 +60,49 @@ class Scores:
         Each true region's best intersection over union, weighted by its area. 1 is best.
     gce : float
         Global consistency error, which forgives any refinement. 0 is best.
-    bde : float
-        Boundary displacement error, in pixels. 0 is best.
+    bde : float or None
+        Boundary displacement error, in pixels. 0 is best. This and the next three are None for
+        a volume.
     boundary_precision : float or None
         The share of boundary pixels that match some truth's. None if the map has no boundary.
     boundary_recall : float or None
         The share of the truths' boundary pixels that are matched. None if they have none.
     boundary_f : float or None
         The harmonic mean of the two. None if there is no boundary on either side.
+    kind : {"regions", "classes", "instances", "probabilities"}
+        What the maps were taken for.
+    reason : str or None
+        Why.
+    void_share : float
+        The share of pixels that were left out as void.
+    dice, iou : float or None
+        The Dice coefficient and the intersection over union. 1 is best. These and the next
+        three are means over the classes, without the background 0.
+    hd95 : float or None
+        The 95th percentile of the distances from one surface to the other, in the direction in
+        which it is larger. If only one map has the class, it is the length of the map's diagonal.
+    mean_surface_distance : float or None
+        The mean of those distances, over both surfaces.
+    surface_dice : float or None
+        The share of both surfaces that lies within `tolerance` of the other. 1 is best.
+    spacing : tuple of float or None
+        The size of a pixel, which gives those distances their unit.
+    tolerance : float or None
+        That of `surface_dice`.
+    classes : dict of int to ClassScores, or None
+        Each class of any of the maps, by rising id.
+    confusion : (K, K) ndarray of int, or None
+        The pixels of each true class (row) that the map gave each class (column), in that order.
+    pq, sq, rq : float or None
+        Panoptic quality, and its factors: the matched instances' mean IoU, and their F1.
+    precision, recall, f1 : float or None
+        The share of the map's instances that are matched, that of the true ones, and their
+        harmonic mean.
+    true_positives, false_positives, false_negatives : int or None
+        How many instances are matched, spurious and missed. These and `confusion` are sums over
+        the truths.
+    iou_threshold : float or None
+        The least IoU of a match.
 
     Examples
     --------
@@ -50,70 +116,73 @@ class Scores:
     voi: float
     covering: float
     gce: float
-    bde: float
-    boundary_precision: float | None
-    boundary_recall: float | None
-    boundary_f: float | None
+    bde: float | None = deferrable()
+    boundary_precision: float | None = deferrable()
+    boundary_recall: float | None = deferrable()
+    boundary_f: float | None = deferrable()
+
+    kind: Kind = "regions"
+    reason: str | None = None
+    void_share: float = 0.0
+
+    dice: float | None = None
+    iou: float | None = None
+    hd95: float | None = deferrable()
+    mean_surface_distance: float | None = deferrable()
+    surface_dice: float | None = deferrable()
+    spacing: tuple[float, ...] | None = None
+    tolerance: float | None = None
+    classes: Mapping[int, ClassScores] | None = None
+    confusion: Longs | None = None
+
+    pq: float | None = None
+    sq: float | None = None
+    rq: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
+    true_positives: int | None = None
+    false_positives: int | None = None
+    false_negatives: int | None = None
+    iou_threshold: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, in JSON's types. `classes` becomes a list, in which each has its `id`."""
+        values = self._values()
+        if self.classes and self.confusion is not None:
+            values["classes"] = [{"id": id_, **asdict(each)} for id_, each in self.classes.items()]
+            values["confusion"] = self.confusion.tolist()
+            values["spacing"] = list(values["spacing"])
+        return values
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """The scores that gave this `to_dict`."""
+        known = _fields_in(values, cls)
+        if classes := known.get("classes"):
+            known["classes"] = {c["id"]: ClassScores(**_fields_in(c, ClassScores)) for c in classes}
+            known["confusion"] = np.array(known["confusion"], np.int64)
+            known["spacing"] = tuple(known["spacing"])
+        return cls(**known)
+
+    def _values(self) -> dict[str, Any]:
+        values = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {name: value for name, value in values if value is not None or name in NULLABLE}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scores) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.pri, self.voi, self.dice))
+
+    def __repr__(self) -> str:
+        shown = (each for each in self._values().items() if each[0] not in ("classes", "confusion"))
+        return f"Scores({', '.join(f'{name}={value!r}' for name, value in shown)})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_dict, (self.to_dict(),)  # a deferred score's function cannot be pickled
 
 
-def evaluate(labels: NDArray[Any], truths: NDArray[Any] | Iterable[NDArray[Any]]) -> Scores:
-    """Score a label map as the Berkeley benchmark does [1]_ [2]_.
-
-    Only which pixels share an id matters, and 0 is an id like any other.
-
-    Parameters
-    ----------
-    labels : (H, W) ndarray
-        A map of integer ids.
-    truths : (H, W) ndarray, or iterable of them
-        One map of the same size, or one for each annotator.
-
-    Returns
-    -------
-    Scores
-        The region scores and the boundary scores, over all annotators.
-
-    Raises
-    ------
-    InputError
-        If an array is no label map, or their sizes differ.
-
-    References
-    ----------
-    .. [1] P. Arbelaez, M. Maire, C. Fowlkes and J. Malik, "Contour detection and hierarchical
-           image segmentation", IEEE TPAMI 33(5), 2011.
-    .. [2] D. Martin, C. Fowlkes and J. Malik, "Learning to detect natural image boundaries using
-           local brightness, color, and texture cues", IEEE TPAMI 26(5), 2004.
-
-    Examples
-    --------
-    >>> import numpy as np, segfuse
-    >>> labels = np.array([[1, 1, 2, 2]])
-    >>> segfuse.evaluate(labels, [labels + 5, np.ones_like(labels)]).covering
-    0.75
-    """
-    from segfuse.metrics.truths import Truths
-
-    labels, maps = check(labels, truths)
-    return Truths(maps).scores(labels)
-
-
-def check(labels: Any, truths: Any) -> tuple[Labels, list[Labels]]:
-    """The map and its truths as integer arrays; an `InputError` if they cannot be compared."""
-    several = truths.ndim == 3 if isinstance(truths, np.ndarray) else isinstance(truths, Iterable)
-    given: list[Any] = list(truths) if several else [truths]
-    if not given:
-        raise InputError("there is no ground truth: give at least one label map")
-    labels, maps = _as_labels("the label map", labels), []
-    for number, truth in enumerate(given, 1):
-        name = "the ground truth" if len(given) == 1 else f"ground truth {number}"
-        maps.append(_as_labels(name, truth))
-        check_size("the label map", labels.shape, name, maps[-1].shape)
-    return labels, maps
-
-
-def _as_labels(name: str, array: Labels) -> Labels:
-    try:
-        return as_labels(array)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+def _fields_in(values: Mapping[str, Any], cls: Any) -> dict[str, Any]:
+    """A newer server may send more."""
+    return {field.name: values[field.name] for field in fields(cls) if field.name in values}

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from segfuse.core.arrays import Bools, Ints, Labels
+from segfuse.core.contingency import ContingencyTable
 from segfuse.core.geometry import check_size
 from segfuse.core.label_map import LabelMap
 from segfuse.metrics.boundaries import BoundaryCounts, boundary_of, count_matches
 from segfuse.metrics.displacement import Outline, displacement_error
 from segfuse.metrics.regions import RegionScores, region_scores
-from segfuse.metrics.scores import Scores
 from segfuse.metrics.thinning import thin
 
 
@@ -25,7 +25,8 @@ class Truths:
     def regions(self, labels: Labels) -> RegionScores:
         """PRI, VoI, covering and GCE: the quick scores."""
         self._check(labels)
-        return region_scores(LabelMap.of(labels), self._label_maps)
+        result = LabelMap.of(labels)
+        return region_scores([ContingencyTable.of(result, truth) for truth in self._label_maps])
 
     def boundaries(self, boundary: Bools) -> BoundaryCounts:
         """The counts behind precision and recall, for an (H, W) mask of any thickness."""
@@ -37,20 +38,6 @@ class Truths:
         self._check(labels)
         outline = Outline.of(labels)
         return float(np.mean([displacement_error(outline, Outline.of(m)) for m in self.maps]))
-
-    def scores(self, labels: Labels) -> Scores:
-        """Every score."""
-        regions, counts = self.regions(labels), self.boundaries(boundary_of(labels))
-        return Scores(
-            pri=regions.pri,
-            voi=regions.voi,
-            covering=regions.covering,
-            gce=regions.gce,
-            bde=self.displacement(labels),
-            boundary_precision=counts.precision,
-            boundary_recall=counts.recall,
-            boundary_f=counts.f,
-        )
 
     def _check(self, result: Labels | Bools) -> None:
         check_size("the result", result.shape, "its ground truth", self.shape)

@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import combinations
 from math import log2
 
+import nibabel
 import numpy as np
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
@@ -72,3 +73,21 @@ def boundary(labels):
 def most_matches(first, second, radius):
     near = cdist(first, second) <= radius
     return near[linear_sum_assignment(near, maximize=True)].sum()
+
+
+@st.composite
+def class_maps(draw, count, side=12, classes=4):
+    """Maps or volumes of one size, from noise to blocks, and a spacing for them."""
+    shape = draw(st.lists(st.integers(1, side), min_size=2, max_size=3))
+    random = np.random.default_rng(draw(st.integers(0, 1000)))
+    maps = [
+        random.integers(classes, size=shape)[tuple(np.indices(shape) // block)]
+        for block in random.integers(1, 2 + side // 3, count)
+    ]
+    return maps, tuple(random.uniform(0.3, 3, len(shape)).tolist())
+
+
+def volume(data, name):
+    """One of the public volumes, and its spacing, in the order z, y, x."""
+    image = nibabel.load(data / "volumes" / f"{name}.nii.gz")
+    return np.asarray(image.dataobj).T, tuple(map(float, image.header.get_zooms()[::-1]))

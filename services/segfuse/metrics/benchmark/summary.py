@@ -5,6 +5,7 @@ its own best threshold.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean, median
 
 import numpy as np
@@ -14,7 +15,20 @@ from segfuse.core.arrays import Doubles
 from segfuse.errors import InputError
 from segfuse.metrics.benchmark.records import Default, Record
 from segfuse.metrics.boundaries import BoundaryCounts
-from segfuse.metrics.scores import Scores
+
+
+@dataclass(frozen=True)
+class PooledScores:
+    """The region and boundary scores of `Scores`, for one label map of each image."""
+
+    pri: float
+    voi: float
+    covering: float
+    gce: float
+    bde: float
+    boundary_precision: float | None
+    boundary_recall: float | None
+    boundary_f: float | None
 
 
 class Sweep(BaseModel):
@@ -48,7 +62,7 @@ class Summary(BaseModel):
     """The figures of a data set. What its results do not have is None."""
 
     images: int
-    default: Scores | None
+    default: PooledScores | None
 
     mean_regions: float | None
     """In the default result."""
@@ -77,10 +91,10 @@ def summarise(records: Sequence[Record]) -> Summary:
     )
 
 
-def pool_defaults(defaults: Sequence[Default], weights: Sequence[int]) -> Scores:
+def pool_defaults(defaults: Sequence[Default], weights: Sequence[int]) -> PooledScores:
     """Covering is pooled by area, boundary scores by their counts, and the rest by image."""
     counts = BoundaryCounts(*np.sum([default.boundary for default in defaults], axis=0).tolist())
-    return Scores(
+    return PooledScores(
         pri=fmean(default.pri for default in defaults),
         voi=fmean(default.voi for default in defaults),
         covering=fmean([default.covering for default in defaults], weights),

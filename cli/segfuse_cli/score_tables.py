@@ -1,0 +1,70 @@
+"""The tables that `segfuse evaluate` prints: the scores that suit the maps' kind."""
+
+from collections.abc import Mapping
+
+from segfuse import ClassScores, Scores
+from segfuse_cli import console
+
+CLASS_TITLES = {
+    "dice": "Dice",
+    "iou": "IoU",
+    "hd95": "HD95",
+    "mean_surface_distance": "Mean distance",
+    "surface_dice": "Surface Dice",
+}
+INSTANCE_TITLES = {
+    "pq": "PQ",
+    "sq": "SQ",
+    "rq": "RQ",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "true_positives": "Matched",
+    "false_positives": "Spurious",
+    "false_negatives": "Missed",
+}
+WIDEST_CONFUSION = 16  # classes: more would not fit a terminal
+
+
+def show_scores(scores: Scores) -> None:
+    if scores.kind == "regions":
+        _show_regions(scores)
+    if scores.kind == "instances":
+        _show_instances(scores)
+    if scores.classes:
+        _show_classes(scores, scores.classes)
+    console.say(f"Scored as {scores.kind}: {scores.reason}.")
+    if scores.void_share:
+        console.say(f"{100 * scores.void_share:.3g}% of the pixels are void, and left out.")
+
+
+def _show_regions(scores: Scores) -> None:
+    is_volume = scores.bde is None
+    rows = (
+        [title, getattr(scores, name), f"{better:6} is better"]
+        for name, (title, better) in console.SCORE_TITLES.items()
+        if not (is_volume and getattr(scores, name) is None)
+    )
+    console.show_table(rows, decimals=4)
+    console.say("")
+
+
+def _show_instances(scores: Scores) -> None:
+    rows = ([title, getattr(scores, name)] for name, title in INSTANCE_TITLES.items())
+    console.show_table(rows, decimals=4)
+    console.say("")
+    console.say(f"Instances match at an IoU of {scores.iou_threshold:g} or more.")
+
+
+def _show_classes(scores: Scores, classes: Mapping[int, ClassScores]) -> None:
+    titles = [f"{id_} {each.name or ''}".strip() for id_, each in classes.items()]
+    scored = [*zip(titles, classes.values(), strict=True), ("Mean without 0", scores)]
+    rows = ([title, *(getattr(each, name) for name in CLASS_TITLES)] for title, each in scored)
+    console.show_table([["Class", *CLASS_TITLES.values()], *rows], decimals=4)
+    console.say("")
+    if scores.confusion is not None and len(classes) <= WIDEST_CONFUSION:
+        counts = zip(titles, scores.confusion.tolist(), strict=True)
+        console.show_table([["True \\ given", *classes], *([title, *row] for title, row in counts)])
+        console.say("")
+    spacing = ",".join(f"{step:g}" for step in scores.spacing or ())
+    console.say(f"Distances have a spacing of {spacing}, and a tolerance of {scores.tolerance:g}.")
