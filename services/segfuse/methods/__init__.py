@@ -9,6 +9,9 @@ from segfuse.methods.ensemble.archive import (
 from segfuse.methods.method import Run
 from segfuse.methods.pipeline import complete, segment, start, warm_up
 from segfuse.methods.segmentation import Member, Segmentation
+from segfuse.methods.selection.outline import coco_mask
+from segfuse.methods.selection.prompt import PromptOptions
+from segfuse.methods.selection.selector import Selector
 from segfuse.methods.table import (
     DEFAULT_METHOD,
     METHOD_OPTIONS,
@@ -25,9 +28,12 @@ __all__ = [
     "METHOD_OPTIONS",
     "Member",
     "MethodName",
+    "PromptOptions",
     "Run",
     "SegmentOptions",
     "Segmentation",
+    "Selector",
+    "coco_mask",
     "complete",
     "decode_members",
     "encode_members",

@@ -1,13 +1,18 @@
 """What a segmentation method returns."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from pkgutil import resolve_name
 
-from segfuse.core.arrays import Doubles, Floats, Ints
+from numpy.typing import ArrayLike
+
+from segfuse.core.arrays import Bools, Doubles, Floats, Ints
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.label_map import LabelMap
 from segfuse.core.runs import Runs
 from segfuse.errors import InputError
 from segfuse.methods.analysis import Analysis
+from segfuse.methods.selection.selector import Selector
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,3 +124,52 @@ class Segmentation:
         if self.hierarchy is None:
             raise InputError("this result has one level of detail: use the method hierarchy")
         return self.hierarchy.cut(regions=regions, level=level)
+
+    def select(
+        self,
+        *,
+        include: ArrayLike | None = None,
+        exclude: ArrayLike | None = None,
+        box: ArrayLike | None = None,
+        scribbles: ArrayLike | None = None,
+    ) -> Bools:
+        """The mask of one object, from clicks, a box, scribbles, or any mix of them.
+
+        Parameters
+        ----------
+        include, exclude : (n, 2) array_like, optional
+            Points `(x, y)` that are on the object, and points that are not. All are obeyed.
+        box : (x, y, width, height), optional
+            A box that fits the object. The mask keeps to it, unless something outside is included.
+        scribbles : (H, W) array_like, optional
+            1 on pixels to include, 2 on pixels to exclude, and 0 elsewhere. All are obeyed.
+
+        Returns
+        -------
+        (H, W) ndarray of bool
+            It depends on this prompt alone, and is false where the image has no value.
+
+        Raises
+        ------
+        InputError
+            If the prompt is malformed, lies outside the image, contradicts itself or includes
+            nothing, or if the result has no hierarchy.
+
+        Examples
+        --------
+        >>> import segfuse
+        >>> result = segfuse.segment(segfuse.read_image("examples/coffee.jpg"))
+        >>> cup = result.select(include=[(230, 110), (230, 190)], exclude=[(130, 220)])
+        >>> cup.shape, bool(cup[110, 230]), bool(cup[220, 130])
+        ((321, 481), True, False)
+        """
+        runs = self.selector.select(scribbles, include=include, exclude=exclude, box=box)
+        return runs.expand(runs.labels > 0)
+
+    @cached_property
+    def selector(self) -> Selector:
+        """What answers `select`. It is made on first use, and can be stored without the image."""
+        if self._analysis is None or self.hierarchy is None:
+            raise InputError("to select, segment the image with the method hierarchy or deep")
+        prepare = resolve_name("segfuse.methods.selection.preparation:prepare")
+        return Selector(*prepare(self._analysis, self.hierarchy))

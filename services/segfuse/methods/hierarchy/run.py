@@ -65,7 +65,7 @@ class HierarchyRun:
             progress("refinement", 0.0)
             hierarchy = self._at_full_size(merged)
             edges = at_size_of(rgb, prediction.logits)
-            embeddings = prediction.embedding, *prediction.backbone
+            embeddings = prediction.embedding, *prediction.patches
             analysis = Analysis(deepcopy(self._picture), rgb, merged, edges, embeddings)
 
         regions, level = self._options["regions"], self._options["level"]

@@ -25,6 +25,8 @@ class EdgePrediction(NamedTuple):
     """At a quarter of the size: vectors that lie close together within one region."""
     backbone: tuple[Floats, ...] = ()
     """More such maps, of any size."""
+    patches: tuple[Floats, ...] = ()
+    """A backbone's own features, which selecting compares."""
 
 
 def upsample_if_small(rgb: Bytes) -> Bytes:

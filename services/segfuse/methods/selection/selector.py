@@ -1,0 +1,67 @@
+"""Answer prompts about one picture, from arrays alone."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from segfuse._runtime.blas import one_blas_thread
+from segfuse.core.arrays import narrowed
+from segfuse.core.runs import Runs
+from segfuse.methods.selection.learned import LearnedModel
+from segfuse.methods.selection.networks import shipped
+from segfuse.methods.selection.outline import draw
+from segfuse.methods.selection.prompt import Prompt
+from segfuse.methods.selection.superpixels import Superpixels
+from segfuse.methods.selection.zones import decide_zones
+
+MARKS_ACROSS = 512  # a scribble is a point at each such share of the picture's side
+
+
+@dataclass(frozen=True, eq=False)
+class Selector:
+    """It may be stored as `arrays`, and shared among threads. It never loads a kernel."""
+
+    leaves: Runs
+    superpixels: Superpixels | None
+    """None for a picture of flat zones."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Selector":
+        leaves = Runs.from_lengths(arrays["shape"].tolist(), arrays["lengths"], arrays["leaves"])
+        if "superpixels.labels" not in arrays:
+            return cls(leaves, None)
+        return cls(leaves, Superpixels(*(arrays[f"superpixels.{n}"] for n in Superpixels._fields)))
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        fields = self.superpixels._asdict() if self.superpixels else {}
+        return {
+            "shape": np.array(self.leaves.shape),
+            "lengths": narrowed(self.leaves.lengths),
+            "leaves": narrowed(self.leaves.labels),
+            **{f"superpixels.{name}": array for name, array in fields.items()},
+        }
+
+    def select(self, scribbles: ArrayLike | None = None, **options: Any) -> Runs:
+        """The mask as runs of 0 and 1. The options are `PromptOptions`, typed or as text."""
+        prompt = Prompt.of(options, scribbles, self.leaves)
+        step = math.ceil(math.sqrt(self.leaves.bounds[-1]) / MARKS_ACROSS)
+        include, exclude = (each.points(self.leaves.width, step) for each in prompt[:2])
+        if self._model:
+            with one_blas_thread():
+                decision = self._model.decide(include, exclude, prompt.box)
+        else:
+            decision = decide_zones(self.leaves, include, exclude, prompt.box)
+        within = decision.grid.window
+        if prompt.box and prompt.box.holds(include).all():
+            within = prompt.box
+        return draw(decision, self.leaves, within, prompt.include, prompt.exclude)
+
+    @cached_property
+    def _model(self) -> LearnedModel | None:
+        with one_blas_thread():
+            return self.superpixels and LearnedModel(self.leaves, self.superpixels, shipped())

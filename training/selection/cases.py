@@ -1,0 +1,36 @@
+"""Pictures that are ready for prompts."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+import segfuse
+from segfuse.core import Runs
+from segfuse.core.arrays import Doubles
+from segfuse.methods import MethodName, Selector
+from training.drawings import assorted
+from training.selection.collages import collage
+from training.selection.objects import Photo, find_objects
+
+DRAWINGS = 0.06  # the share of the pictures that are drawn
+
+
+class Case(NamedTuple):
+    selector: Selector
+    """No picture is larger than the working size, so its leaves and superpixels share a grid."""
+    objects: list[Runs]
+    weights: Doubles
+
+
+def cases(photos: Sequence[Photo], method: MethodName, count: int, seed: int) -> Iterator[Case]:
+    random = np.random.default_rng(seed)
+    drawings = assorted(round(DRAWINGS * count / 2) + 1, seed)
+    for _ in range(count):
+        if random.random() < DRAWINGS:
+            photo = find_objects(drawings[random.integers(len(drawings))])
+        else:
+            photo = collage(photos, random)
+        selector = segfuse.segment(photo.rgb, method, threads=1).selector
+        if selector.superpixels and photo.weights.sum() > 0:
+            yield Case(selector, photo.objects, photo.weights / photo.weights.sum())

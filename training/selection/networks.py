@@ -1,0 +1,107 @@
+"""The networks in PyTorch, for fitting. `segfuse.methods.selection.networks` runs them."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from segfuse.methods.selection.networks import BLOCKS, LEAST_GATE
+from training.network import Convolution, exported
+
+RELATIONS, REGION_FEATURES, GRID_FEATURES = 11, 75, 24
+HEADS, STATE, HIDDEN = 8, 64, 96
+WIDTHS = (24, 32, 48, 64)  # channels at 1/2, 1/4, 1/8 and 1/16 of the grid's side
+
+
+class Dense(Convolution):
+    """A 1x1 convolution along the last axis."""
+
+    def __init__(self, inputs: int, outputs: int, gain: float = 1) -> None:
+        super().__init__(inputs, outputs, 1, normalised=False)
+        self.weight.data *= gain
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return functional.linear(maps, self.weight, self.bias)
+
+
+class Square(Convolution):
+    """A rectified 3x3 convolution of `[picture, y, x, channel]` maps."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
+        super().__init__(inputs, outputs, 3, stride, normalised=False)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return super().forward(maps.permute(0, 3, 1, 2)).relu_().permute(0, 2, 3, 1)
+
+
+class Networks(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        # Each head starts with its own idea of nearness: in the tree, in space or in one view.
+        start = torch.zeros(HEADS, RELATIONS)
+        start[:, 2], start[:, 5] = -1, 1
+        for head, feature in enumerate((0, 1, 3, 3, 7, 8, 9, 10)):
+            start[head, feature] = -3
+        start[3, 4], start[6:, 7:9] = 3, -1
+        self.attention = nn.Parameter(start.ravel() / 8)
+        self.embed = Dense(REGION_FEATURES, STATE)
+        self.values = nn.ModuleList(Dense(STATE, STATE) for _ in range(BLOCKS))
+        self.expand = nn.ModuleList(Dense(2 * STATE, HIDDEN) for _ in range(BLOCKS))
+        self.project = nn.ModuleList(Dense(HIDDEN, STATE, 0.3) for _ in range(BLOCKS))
+        self.decide = Dense(STATE, 1, 0.2)
+
+        self.stem = Dense(4 * GRID_FEATURES, WIDTHS[0])
+        self.halve = nn.ModuleList(Square(fine, coarse, 2) for fine, coarse in pairwise(WIDTHS))
+        self.refine = nn.ModuleList(Square(width, width) for width in WIDTHS[1:])
+        self.lift = nn.ModuleList(Dense(coarse, fine) for fine, coarse in pairwise(WIDTHS))
+        self.blend = nn.ModuleList(Square(width, width) for width in WIDTHS[:-1])
+        self.polish = Square(WIDTHS[0], WIDTHS[0])
+        self.outputs = Dense(WIDTHS[0] + 4 * GRID_FEATURES, 8, 0.2)
+
+    def region_logits(self, features: Tensor, relations: Tensor) -> Tensor:
+        """`[picture, region, prompt]`, from `[picture, region, prompt, feature]`."""
+        pictures, count, prompts, _ = features.shape
+        scores = self._attention() @ relations.flatten(2)
+        attention = scores.view(pictures, HEADS, count, count).softmax(3)
+        state = self.embed(features).float()
+        for to_values, expand, project in zip(self.values, self.expand, self.project, strict=True):
+            values = to_values(state).view(*state.shape[:3], HEADS, -1).permute(0, 3, 1, 4, 2)
+            gates, values = values.split_with_sizes([1, values.shape[3] - 1], 3)
+            gates = gates.sigmoid() + LEAST_GATE
+            sums = attention @ torch.cat([gates, values * gates], 3).flatten(3)
+            totals, sums = torch.unflatten(sums, 3, (-1, prompts)).split_with_sizes(
+                [1, values.shape[3]], 3
+            )
+            messages = torch.cat([totals.log() / 2, sums / totals], 3).permute(0, 2, 4, 1, 3)
+            state = state + project(expand(torch.cat([state, messages.flatten(3)], 3)).relu_())
+        return self.decide(state)[..., 0].float()
+
+    def grid_logits(self, features: Tensor, leaves: Tensor) -> Tensor:
+        """`[prompt, y, x]`, from `[prompt, y, x, feature]`."""
+        prompts, side, half = len(features), features.shape[1], features.shape[1] // 2
+        squares = features.view(prompts, half, 2, half, -1).transpose(2, 3).flatten(3)
+        scales = [maps := self.stem(squares).relu_()]
+        for halve, refine in zip(self.halve, self.refine, strict=True):
+            maps = halve(maps)
+            scales.append(maps := maps + refine(maps))
+        for scale in reversed(range(len(self.blend))):
+            lifted = self.lift[scale](maps).permute(0, 3, 1, 2)
+            lifted = functional.interpolate(lifted, scale_factor=2).permute(0, 2, 3, 1)
+            maps = self.blend[scale](scales[scale] + lifted)
+        maps = maps + self.polish(maps)
+        outputs = self.outputs(torch.cat([maps, squares], 3)).float().unflatten(3, (2, 2, 2))
+        own, votes = outputs.permute(3, 0, 1, 4, 2, 5).reshape(2, prompts, -1)
+        leaves, empty = leaves.flatten(1), torch.zeros(prompts, int(leaves.max()) + 1)
+        counts = empty.scatter_add(1, leaves, torch.ones_like(votes)).clamp(min=1)
+        means = empty.scatter_add(1, leaves, votes) / counts
+        return (own + means.gather(1, leaves)).view(prompts, side, side)
+
+    def arrays(self) -> dict[str, NDArray[np.float16]]:
+        attention = self._attention().detach().numpy().astype(np.float16)
+        return {"attention": attention, **exported(self)}
+
+    def _attention(self) -> Tensor:
+        return 8 * self.attention.view(HEADS, RELATIONS)  # so that it learns as fast as the rest
