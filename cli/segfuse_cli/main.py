@@ -1,5 +1,6 @@
 """The entry point: the table of commands, each loaded only when it is asked for."""
 
+import io
 import sys
 
 from cyclopts import App, CycloptsError
@@ -24,6 +25,8 @@ for _name, (_module, _summary) in COMMANDS.items():
 
 def main() -> None:
     """Exit with 0 when done, 1 if some input failed, 2 on wrong usage."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(exit_on_error=False)
     except CycloptsError:

@@ -10,7 +10,7 @@ from threading import Lock
 
 import cv2
 import torch
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
@@ -21,6 +21,7 @@ from segfuse.errors import ModelError
 from segfuse.methods.deep.context import PATCH_SIDE
 
 MODEL = "facebook/dinov2-small"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 FILE = "model.safetensors"
 TOKEN_DIGEST = (
     "ed49ce51bbafb12d"  # tells it from its relatives, whose features our weights do not fit
@@ -118,8 +119,7 @@ def _load(model: str, device: str) -> Backbone:
             "name a device that PyTorch has here, or cpu"
         ) from error
     try:
-        file = Path(model, FILE) if Path(model).is_dir() else hf_hub_download(model, FILE)
-        weights = load_file(file)
+        weights = load_file(_file_of(model))
     except Exception as error:  # the hub, its HTTP client and the file's reader each have their own
         raise ModelError(
             f"the model {model} could not be loaded ({_first_line(error)}): check the connection "
@@ -129,6 +129,15 @@ def _load(model: str, device: str) -> Backbone:
     if not hashlib.sha256(token.tobytes()).hexdigest().startswith(TOKEN_DIGEST):
         raise ModelError(f"SEGFUSE_DEEP_MODEL={model} is another model: name a copy of {MODEL}")
     return Backbone({name: each.to(device, torch.float32) for name, each in weights.items()})
+
+
+def _file_of(model: str) -> str | Path:
+    """The hub is asked only for a file that is not in its cache."""
+    if Path(model).is_dir():
+        return Path(model, FILE)
+    revision = REVISION if model == MODEL else None  # a copy has commits of its own
+    cached = try_to_load_from_cache(model, FILE, revision=revision)
+    return cached if isinstance(cached, str) else hf_hub_download(model, FILE, revision=revision)
 
 
 def _first_line(error: Exception) -> str:
