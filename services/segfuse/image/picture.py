@@ -1,7 +1,7 @@
 """The one form in which the engine takes an image, whatever array the caller has."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -11,6 +11,15 @@ from segfuse.core.arrays import Bools, Bytes
 from segfuse.core.runs import check_pixel_count
 from segfuse.errors import InputError
 from segfuse.image.contrast import to_8_bits
+
+
+class Bands(NamedTuple):
+    """What a raster measures, in its own units."""
+
+    values: NDArray[Any]
+    """(H, W, bands)"""
+
+    no_data: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,14 +32,16 @@ class Picture:
     valid: Bools | None = None
     """(H, W), false where a pixel has no value (transparent, NaN). None if all have one."""
 
+    bands: Bands | None = None
+    """Of a raster whose regions are to be measured. A photo has none."""
+
     @classmethod
     def of(cls, image: NDArray[Any]) -> "Picture":
         """The picture that a grey or RGB array shows, with or without alpha, in any real dtype."""
         pixels = _checked(image)
-        has_alpha = pixels.shape[2] in (2, 4)
-        colour = pixels[..., :-1] if has_alpha else pixels
+        colour = without_alpha(pixels)
 
-        valid = pixels[..., -1] > 0 if has_alpha else None
+        valid = pixels[..., -1] > 0 if colour.shape != pixels.shape else None
         if colour.dtype.kind == "f":
             for band in np.moveaxis(colour, 2, 0):
                 valid = np.isfinite(band) if valid is None else valid & np.isfinite(band)
@@ -45,6 +56,24 @@ class Picture:
             return cls(rgb)
         valid = np.ascontiguousarray(valid)
         return cls(np.asarray(cv2.copyTo(rgb, valid.view(np.uint8)), np.uint8), valid)
+
+    @classmethod
+    def measured(cls, image: NDArray[Any]) -> "Picture":
+        """As `of`, with the array's channels as its bands, unless it has 8 bits as a photo does."""
+        picture, pixels = cls.of(image), _checked(image)
+        if pixels.dtype in (np.uint8, bool):
+            return picture
+        values = without_alpha(pixels)
+        if pixels.shape[2] == 4 and np.array_equal(
+            values[..., 1:], values[..., :2], equal_nan=True
+        ):
+            values = values[..., :1]  # one band with holes, as `read_image` gives it
+        return replace(picture, bands=Bands(values))
+
+    @property
+    def pixels(self) -> Bytes:
+        """The RGB or RGBA array of which this is the picture."""
+        return self.rgb if self.valid is None else np.dstack([self.rgb, self.valid * np.uint8(255)])
 
     def shrunk(self, max_side: int) -> "Picture":
         """The picture with no side longer than that. One that fits stays as it is."""
@@ -61,6 +90,11 @@ class Picture:
         return Picture(
             rgb, cv2.resize(valid, (width, height), interpolation=cv2.INTER_NEAREST_EXACT) > 0
         )
+
+
+def without_alpha(pixels: NDArray[Any]) -> NDArray[Any]:
+    """The grey or the RGB of (H, W, channels)."""
+    return pixels[..., :-1] if pixels.shape[2] in (2, 4) else pixels
 
 
 def _checked(image: NDArray[Any]) -> NDArray[Any]:

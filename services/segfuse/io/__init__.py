@@ -5,7 +5,7 @@ from segfuse.io.decoders import SUFFIXES
 from segfuse.io.decoders.mat import read_variables
 from segfuse.io.encoders import encode_csv, encode_picture
 from segfuse.io.files import write_atomically
-from segfuse.io.images import ReadOptions, read_image
+from segfuse.io.images import ReadOptions, read_image, read_picture
 from segfuse.io.label_readers import LABEL_SUFFIXES, read_labels, read_truths
 from segfuse.io.label_writers import encode_png, encode_runs, write_labels
 from segfuse.io.map_files import MAP_SUFFIXES, MapFiles, MapReadOptions
@@ -29,6 +29,7 @@ __all__ = [
     "read_image",
     "read_labels",
     "read_masks",
+    "read_picture",
     "read_truths",
     "read_variables",
     "write_atomically",

@@ -1,13 +1,16 @@
 """A segmentation's table of regions."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from types import SimpleNamespace
 
 import numpy as np
 
-from segfuse.core.arrays import Bytes, Floats, Labels, group_sums
+from segfuse.core.arrays import Doubles, Floats, Labels, group_sums
 from segfuse.core.label_map import LabelMap
 from segfuse.core.properties import bounding_boxes, centroids, mean_colours
+from segfuse.core.strips import strips
+from segfuse.image.picture import Bands, Picture
 
 CSV_COLUMNS = (
     *("label", "area", "x", "y", "width", "height", "centroid_x", "centroid_y"),
@@ -15,9 +18,11 @@ CSV_COLUMNS = (
 )
 
 
-@dataclass(frozen=True)
-class RegionProperties:
-    """One row of the table. x counts columns and y rows, from 0 at the top left pixel."""
+class RegionProperties(SimpleNamespace):
+    """One row of the table. x counts columns and y rows, from 0 at the top left pixel.
+
+    That of a raster goes on with `mean_0`, `mean_1` and so on: each band's mean in its own units.
+    """
 
     label: int
     area: int
@@ -37,35 +42,68 @@ class RegionProperties:
     """The mean along its border with them; None if it has none."""
 
 
-def region_table(label_map: LabelMap, boundaries: Floats, rgb: Bytes) -> list[RegionProperties]:
+FIELDS = RegionProperties.__annotations__
+
+
+def region_table(
+    label_map: LabelMap, boundaries: Floats, picture: Picture
+) -> list[RegionProperties]:
     """One row for each foreground segment."""
     count, segments = label_map.ids.size, label_map.foreground
-    (here, there), strengths = _borders(label_map.runs.decode(), boundaries)
+    labels = label_map.runs.decode()
+    (here, there), strengths = _borders(labels, boundaries)
     lengths = np.bincount(here, None, count)[segments]
     totals = group_sums(here, strengths, count)[segments]
     pairs = np.unique(here * np.int64(count) + there)
     neighbours = np.split(label_map.ids[pairs % count], pairs.searchsorted(segments[1:] * count))
 
-    columns = zip(
-        label_map.ids[segments].tolist(),
-        label_map.areas[segments].tolist(),
-        map(tuple, bounding_boxes(label_map)[segments].tolist()),
-        map(tuple, centroids(label_map)[segments].round(2).tolist()),
-        map(tuple, mean_colours(label_map, rgb)[segments].round(2).tolist()),
-        (tuple(ids.tolist()) for ids in neighbours[: segments.size]),
-        (round(float(t / n), 4) if n else None for t, n in zip(totals, lengths, strict=True)),
-        strict=True,
-    )
-    return [RegionProperties(*row) for row in columns]
+    colours = mean_colours(label_map, picture.rgb)[segments]
+    columns = {
+        "label": label_map.ids[segments].tolist(),
+        "area": label_map.areas[segments].tolist(),
+        "box": map(tuple, bounding_boxes(label_map)[segments].tolist()),
+        "centroid": map(tuple, centroids(label_map)[segments].round(2).tolist()),
+        "mean_colour": map(tuple, colours.round(2).tolist()),
+        "neighbours": (tuple(ids.tolist()) for ids in neighbours[: segments.size]),
+        "boundary_strength": (
+            round(float(t / n), 4) if n else None for t, n in zip(totals, lengths, strict=True)
+        ),
+    }
+    if picture.bands is not None:
+        for band, means in enumerate(_band_means(labels, count, picture.bands)):
+            columns[f"mean_{band}"] = map(_significant, means[segments].tolist())
+    rows = zip(*columns.values(), strict=True)
+    return [RegionProperties(**dict(zip(columns, row, strict=True))) for row in rows]
 
 
-def region_rows(regions: Iterable[RegionProperties]) -> Iterator[Sequence[object]]:
+def region_rows(regions: Sequence[RegionProperties]) -> Iterator[Sequence[object]]:
     """The table with one number in a cell, apart from the neighbours, which spaces separate."""
-    yield CSV_COLUMNS
+    means = [name for row in regions[:1] for name in vars(row) if name not in FIELDS]
+    yield *CSV_COLUMNS, *means
     for region in regions:
         shape = region.label, region.area, *region.box, *region.centroid
         neighbours = " ".join(map(str, region.neighbours))
-        yield *shape, *region.mean_colour, neighbours, region.boundary_strength
+        bands = (getattr(region, name) for name in means)
+        yield *shape, *region.mean_colour, neighbours, region.boundary_strength, *bands
+
+
+def _band_means(labels: Labels, count: int, bands: Bands) -> Iterator[Doubles]:
+    """Band by band, each segment's mean over the pixels that have a value in it, or NaN."""
+    for band in np.moveaxis(bands.values, 2, 0):
+        sums, areas = np.zeros((2, count))
+        for rows in strips(*labels.shape):
+            has_value = np.isfinite(band[rows])
+            if bands.no_data is not None:
+                has_value &= band[rows] != bands.no_data
+            segments = labels[rows][has_value]
+            sums += np.bincount(segments, band[rows][has_value].astype(float), count)
+            areas += np.bincount(segments, None, count)
+        yield sums / np.where(areas, areas, np.nan)
+
+
+def _significant(mean: float) -> float | None:
+    """Not rounded to decimals, since a band's units may be of any size."""
+    return float(f"{mean:.9g}") if math.isfinite(mean) else None
 
 
 def _borders(labels: Labels, boundaries: Floats) -> tuple[Labels, Floats]:

@@ -4,14 +4,17 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from numpy.typing import NDArray
 
+from segfuse.core.options import document_options
 from segfuse.errors import InputError
 from segfuse.fusion.consensus import Consensus
 from segfuse.image.picture import Picture
 from segfuse.io.files import write_atomically
+from segfuse.io.images import ReadOptions, read_picture
+from segfuse.io.source import Source
 from segfuse.methods.segmentation import Segmentation
 from segfuse.outputs.table import SEGMENTATION_OUTPUTS, outputs_with
 
@@ -19,12 +22,13 @@ from segfuse.outputs.table import SEGMENTATION_OUTPUTS, outputs_with
 def save(
     path: str | os.PathLike[str],
     result: Segmentation | Consensus,
-    image: NDArray[Any] | None = None,
+    image: NDArray[Any] | Source | None = None,
     *,
     output: str | None = None,
     image_name: str = "",
     regions: int | None = None,
     level: float | None = None,
+    **options: Unpack[ReadOptions],
 ) -> None:
     """Write one output of a segmentation or of a consensus. Nobody ever sees half of the file.
 
@@ -40,14 +44,21 @@ def save(
         `cat.overlay.png`, `cat_coco.json`, or just `cat.tif` where one output has that suffix.
     result : Segmentation or Consensus
         What `segment` or `fuse` returned.
-    image : ndarray, optional
-        The image that was labelled, for the outputs that show or measure its colours.
+    image : ndarray, path-like or bytes, optional
+        The image that was labelled, for the outputs that show or measure its colours. Its file
+        also brings its name, and a raster's every band.
     output : str, optional
         The name of the output, such as "overlay.png".
     image_name : str, optional
-        The `file_name` to give the image in COCO JSON.
+        The `file_name` to give the image in COCO JSON; by default that of its file.
     regions, level : optional
         Write this cut of the result's hierarchy in place of its `labels`: see `Segmentation.cut`.
+    **options
+        Which part of the image's file was labelled, under Other Parameters.
+
+    Other Parameters
+    ----------------
+    {options}
 
     Raises
     ------
@@ -73,8 +84,21 @@ def save(
         if isinstance(result, Consensus):
             raise InputError("a consensus has one level of detail: give neither regions nor level")
         result = replace(result, labels=result.cut(regions=regions, level=level))
-    picture = Picture.of(image) if image is not None and "image" in chosen.needs else None
+    if not image_name and isinstance(image, str | os.PathLike):
+        image_name = Path(image).name
+    picture = _picture(image, options) if image is not None and "image" in chosen.needs else None
     write_atomically(path, chosen.render(result, picture, image_name))
+
+
+document_options(save, {"reading": ReadOptions})
+
+
+def _picture(image: NDArray[Any] | Source, options: ReadOptions) -> Picture:
+    if isinstance(image, str | os.PathLike | bytes | bytearray | memoryview):
+        return read_picture(image, **options)
+    if given := [name for name, value in options.items() if value is not None]:
+        raise InputError(f"the option {given[0]} is for files: index the array instead")
+    return Picture.measured(image)
 
 
 def _output_for(path: Path, known: Iterable[str]) -> str:

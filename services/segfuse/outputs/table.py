@@ -97,7 +97,7 @@ class Output:
 
 
 def _regions(of: Subject) -> list[RegionProperties]:
-    return region_table(of.label_map, of.segmentation.boundaries, of.picture.rgb)
+    return region_table(of.label_map, of.segmentation.boundaries, of.picture)
 
 
 def _ensemble(of: Subject) -> bytes:

@@ -6,7 +6,7 @@ import pytest
 import tifffile
 from PIL import ExifTags, Image, ImageOps
 
-from segfuse import InputError, read_image
+from segfuse import InputError, LimitError, Limits, read_image, read_labels
 from segfuse.image import Picture
 from tests.files import npy, saved, scene, tiff
 
@@ -23,6 +23,7 @@ WHOLE_FILES = {
     "packed tiff": tiff(RGB, compression="zlib", rowsperstrip=8),
     "webp": saved(RGB, "WEBP"),
     "avif": saved(RGB, "AVIF", speed=10),
+    "heic": saved(RGB, "HEIF"),
     "bmp": saved(RGB, "BMP"),
     "gif": saved(RGB, "GIF"),
     "npy": npy(RGB),
@@ -144,6 +145,128 @@ def test_of_several_pages_the_caller_picks_one(data):
     np.testing.assert_array_equal(shown(data, page=1)[..., 0], PAGES[1])
     with pytest.raises(InputError, match="last page is 2"):
         read_image(data, page=3)
+
+
+CHANNELS = np.moveaxis(RGB, 2, 0).astype(np.uint16) * 9
+COLOURS = np.moveaxis(CHANNELS, 0, 2)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        tiff(CHANNELS, ome=True, photometric="minisblack", metadata={"axes": "CYX"}),
+        tiff(CHANNELS, imagej=True, metadata={"axes": "CYX", "mode": "composite"}),
+    ],
+    ids=["ome", "imagej"],
+)
+def test_a_microscopes_channels_are_bands(data):
+    np.testing.assert_array_equal(read_image(data), COLOURS, strict=True)
+    np.testing.assert_array_equal(read_image(data, page=0, bands=[2, 1, 0]), COLOURS[..., ::-1])
+    np.testing.assert_array_equal(read_image(data, bands=[1]), CHANNELS[1])
+    np.testing.assert_array_equal(read_labels(data, page=1), CHANNELS[1])
+    with pytest.raises(InputError, match="option page"):  # and not taken for the colours of ids
+        read_labels(data)
+    with pytest.raises(LimitError):
+        read_image(data, limits=Limits(max_pixels=GREY.size - 1))
+
+
+@pytest.mark.parametrize(
+    ("kind", "axes"), [("imagej", "TZC"), *(("ome", a) for a in ("TZC", "CTZ", "TCZ"))]
+)
+def test_the_pages_of_a_hyperstack_are_its_planes(kind, axes):
+    stack = np.random.default_rng(0).integers(999, size=(2, 3, 4, 5, 6), dtype=np.uint16)
+    stored = stack.transpose(*map("TZC".index, axes), 3, 4)
+    data = tiff(stored, photometric="minisblack", metadata={"axes": f"{axes}YX"}, **{kind: True})
+    with pytest.raises(InputError, match=r"6 pages.*option page"):
+        read_image(data, bands=[0])
+    with pytest.raises(InputError, match=r"4 bands.*option bands$"):
+        read_image(data, page=4)
+    found = read_image(data, page=4, bands=[3, 0, 1])
+    np.testing.assert_array_equal(found, np.dstack(stack[1, 1, [3, 0, 1]]))
+
+
+def ome(pages, *entries, channels=3):
+    sizes = f'SizeX="64" SizeY="48" SizeZ="1" SizeT="1" SizeC="{channels}"'
+    pixels = f'<Pixels DimensionOrder="XYCZT" {sizes}>{"".join(entries)}</Pixels>'
+    text = f'<?xml version="1.0"?><OME UUID="own"><Image>{pixels}</Image></OME>'
+    return tiff(pages, photometric="minisblack", description=text, metadata=None)
+
+
+def test_channels_may_be_stored_in_any_order():
+    entries = (
+        f'<TiffData IFD="{2 - n}" FirstC="{n}"><UUID>own</UUID></TiffData>' for n in range(3)
+    )
+    np.testing.assert_array_equal(read_image(ome(CHANNELS[::-1], *entries)), COLOURS)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        ome(PAGES, "<TiffData/>", channels=10**12),
+        ome(PAGES, '<TiffData><UUID FileName="other.tif">other</UUID></TiffData>'),
+        ome(PAGES, '<TiffData FirstC="x"/>'),
+        ome(PAGES, "<TiffData"),
+    ],
+    ids=["too many", "in another file", "no number", "no XML"],
+)
+def test_pages_stay_pages_where_their_metadata_does_not_fit(data):
+    with pytest.raises(InputError, match="holds 3 pages"):
+        read_image(data)
+    np.testing.assert_array_equal(read_image(data, page=2), PAGES[2])
+
+
+@pytest.mark.parametrize("pixels", [RGB, GREY.astype("f4"), BANDS], ids=["rgb", "float", "bands"])
+def test_what_an_internal_mask_hides_has_no_value(pixels):
+    file, visible = io.BytesIO(), GREY > 100
+    layout = {} if pixels is not BANDS else {"photometric": "minisblack", "planarconfig": "contig"}
+    with tifffile.TiffWriter(file) as writer:
+        writer.write(pixels, metadata=None, **layout)
+        writer.write(pixels[::2, ::2], subfiletype=1, metadata=None, **layout)
+        writer.write(visible[::2, ::2], subfiletype=5, photometric="mask", metadata=None)
+        writer.write(visible, subfiletype=4, photometric="mask", metadata=None)
+    image = read_image(file.getvalue(), bands=[4, 0, 1] if layout else None)
+    np.testing.assert_array_equal(Picture.of(image).valid, visible)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "no_data"),
+    [
+        ("f4", "-3.4028234663852886e+38"),
+        ("f4", "-3.4e+38"),
+        ("f4", "nan"),
+        ("f8", "-9999"),
+        ("i4", "-2147483648"),
+        ("u2", "65535"),
+    ],
+)
+def test_the_tiles_that_a_sparse_file_leaves_out_have_no_value(dtype, no_data):
+    tile = np.arange(256, dtype=dtype).reshape(16, 16)
+    layout = {"shape": (16, 32), "dtype": dtype, "tile": (16, 16)}
+    data = tiff(iter([tile, None]), extratags=[(42113, "s", 0, no_data)], **layout)
+    np.testing.assert_array_equal(Picture.of(read_image(data)).valid, np.indices((16, 32))[1] < 16)
+    assert not read_image(tiff(iter([tile, None]), **layout))[:, 16:].any()  # as GDAL reads them
+
+
+@pytest.mark.parametrize("write", [imagecodecs.png_encode, tiff])
+def test_picking_bands_keeps_the_alpha_unless_it_is_picked(write):
+    data = write(np.dstack([RGB, GREY // 100]))
+    for bands in ([2, 1, 0], [1]):
+        np.testing.assert_array_equal(Picture.of(read_image(data, bands=bands)).valid, GREY >= 100)
+    np.testing.assert_array_equal(read_image(data, bands=[3]), GREY // 100)
+
+
+def test_bands_that_gdal_names_are_shown_in_their_colours():
+    names = enumerate(["Blue", "Green", "Red", "Alpha"])
+    items = [
+        f'<Item name="COLORINTERP" sample="{n}" role="colorinterp">{c}</Item>' for n, c in names
+    ]
+    data = tiff(
+        np.dstack([RGB[..., ::-1], GREY // 100]),
+        photometric="minisblack",
+        extrasamples=["unspecified", "unspecified", "unassalpha"],
+        extratags=[(42112, "s", 0, f"<GDALMetadata>{''.join(items)}</GDALMetadata>")],
+    )
+    np.testing.assert_array_equal(read_image(data), np.dstack([RGB, (GREY >= 100) * 255]))
 
 
 def test_a_thumbnail_is_not_a_page(tmp_path):

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
-import pi_heif
+import pillow_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
@@ -27,7 +27,7 @@ END_OF_JPEG = b"\xff\xd9"
 WEBP_SIZE_FIELDS = {b"VP8 ": (26, 16, 14, 0), b"VP8L": (21, 14, 14, 1), b"VP8X": (24, 24, 24, 1)}
 
 Image.init()
-pi_heif.register_heif_opener()
+pillow_heif.register_heif_opener()
 
 
 def accepts(start: bytes) -> bool:
@@ -50,9 +50,11 @@ def decode(stream: BinaryIO, page: int | None, limits: Limits) -> Raster:
         values = _pixels(image)
     is_keyed_grey_gif = (image.format, image.mode) == ("GIF", "L") and image.has_transparency_data
     has_palette = image.mode == "P" or is_keyed_grey_gif
+    has_alpha = values.shape[2] in (2, 4) or (has_palette and image.has_transparency_data)
     return Raster(
         upright(values, _orientation(image)),
         show=partial(through_palette, _palette(image)) if has_palette else None,
+        alpha_band=-1 if has_alpha else None,
         lossy_format=None if image.format in EXACT_FORMATS else image.format,
     )
 

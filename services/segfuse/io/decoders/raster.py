@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from segfuse.core.arrays import Bytes
+from segfuse.core.arrays import Bools, Bytes
 from segfuse.core.strips import strips
 from segfuse.errors import InputError
 
@@ -31,6 +31,18 @@ class Raster:
 
     no_data: float | None = None
     """The value that marks a pixel as missing, if the file names one."""
+
+    alpha_band: int | None = None
+    """The band that the file declares to be alpha, counting back from the last one shown."""
+
+    mask: Bools | None = None
+    """(H, W), false where a mask stored beside the values says that a pixel is missing."""
+
+    rgb_bands: tuple[int, ...] | None = None
+    """The bands that a viewer shows as red, green and blue, if the file says which."""
+
+    is_measured: bool = False
+    """Whether the file comes from a map or a microscope, and so is no photo."""
 
     lossy_format: str | None = None
     """The format's name, if it may have changed the values."""

@@ -1,5 +1,7 @@
 """TIFF, through tifffile, which gives every sample type as it is stored."""
 
+import re
+from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -8,8 +10,10 @@ from numpy.typing import NDArray
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
+from segfuse.core.arrays import Bools
 from segfuse.core.limits import Limits
 from segfuse.errors import InputError
+from segfuse.io.decoders.channels import is_composite, pages_by_plane
 from segfuse.io.decoders.raster import Raster, pick_page, through_palette, upright
 
 JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY)
@@ -27,6 +31,9 @@ PILLOW_MODES = {
     PHOTOMETRIC.CIELAB: "LAB",
     PHOTOMETRIC.YCBCR: "YCbCr",
 }
+ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+MAP_TAGS = ("GeoKeyDirectoryTag", "ModelTiepointTag", "ModelTransformationTag", "GDAL_NODATA")
+GDAL_COLOUR = re.compile(r'sample="(\d{1,5})" role="colorinterp">(\w+)<')
 
 
 def accepts(start: bytes) -> bool:
@@ -38,28 +45,69 @@ def decode(stream: BinaryIO, page: int | None, limits: Limits) -> Raster:
     has_one_header = (file.is_imagej or file.is_shaped) and file.series[0].is_truncated
     if has_one_header and not _is_cut_short(file, file.pages.first):
         raise InputError("a stack with one header for all its pages: export the page that you want")
-    chosen, depth = _choose(file, page)
-    planes, slices, height, width, samples = chosen.shaped
-    limits.check_pixels(height, width, planes * slices * samples)
-    limits.check_pixels(chosen.tilelength * chosen.tiledepth, chosen.tilewidth, samples)
-    if chosen.photometric not in COLOUR_BANDS:
-        raise InputError("a TIFF of raw sensor data or a rare colour model: export it as RGB")
-    if _is_cut_short(file, chosen):
-        raise EOFError("it points past its own end")
-
-    stored = chosen.asarray(squeeze=False, maxworkers=1)[:, depth]
-    values = np.moveaxis(stored, 0, 2).reshape(height, width, -1)
-    return _raster(upright(values, chosen.tags.valueof("Orientation")), chosen)
-
-
-def _choose(file: TiffFile, page: int | None) -> tuple[TiffPage, int]:
-    """A page and a depth within it. Thumbnails, overviews and masks do not count as pages."""
     pages = [each.aspage() for each in file.pages]
-    pages = [each for each in pages if not (each.is_reduced or each.is_mask)] or pages[:1]
-    if len(pages) == 1:
-        return pages[0], pick_page(page, pages[0].imagedepth)
-    chosen = pages[pick_page(page, len(pages))]
-    return chosen, pick_page(None, chosen.imagedepth)
+    # Thumbnails, overviews and masks do not count as pages.
+    pictures = [each for each in pages if not (each.is_reduced or each.is_mask)] or pages[:1]
+    planes = [[pictures[n] for n in plane] for plane in pages_by_plane(file, len(pictures))]
+    # The channels of a lone plane are also pages: a stack of masks is often saved so.
+    may_be_pages = len(planes) == 1 < len(pictures)
+    if may_be_pages and page is not None:
+        planes = [[each] for each in planes[0]]
+    channels, depth = _choose(planes, page)
+
+    raster = _raster(_values(channels, depth, limits), channels[0])
+    if len(channels) > 1:
+        is_rgb = raster.values.shape[2] == 3 and is_composite(file)
+        raster = Raster(
+            raster.values,
+            is_picture=False,
+            rgb_bands=(0, 1, 2) if is_rgb else None,
+            is_measured=True,
+            lossy_format=raster.lossy_format,
+        )
+    return replace(raster, may_be_pages=may_be_pages, mask=_mask(channels[0], pages, limits))
+
+
+def _choose(planes: list[list[TiffPage]], page: int | None) -> tuple[list[TiffPage], int]:
+    """A page for each channel, and a depth within them."""
+    if len(planes) == 1:
+        return planes[0], pick_page(page, planes[0][0].imagedepth)
+    chosen = planes[pick_page(page, len(planes))]
+    return chosen, pick_page(None, chosen[0].imagedepth)
+
+
+def _values(channels: list[TiffPage], depth: int, limits: Limits) -> NDArray[Any]:
+    """(H, W, bands), upright."""
+    if len({(each.shaped, each.dtype) for each in channels}) > 1:
+        raise ValueError("its channels differ in size or type")
+    planes, slices, height, width, samples = channels[0].shaped
+    limits.check_pixels(height, width, len(channels) * planes * slices * samples)
+    bands = [_stored(each, limits)[:, depth] for each in channels]
+    stored = np.concat(bands) if len(bands) > 1 else bands[0]
+    values = np.moveaxis(stored, 0, 2).reshape(height, width, -1)
+    return upright(values, channels[0].tags.valueof("Orientation"))
+
+
+def _stored(page: TiffPage, limits: Limits) -> NDArray[Any]:
+    limits.check_pixels(page.tilelength * page.tiledepth, page.tilewidth, page.shaped[-1])
+    if page.photometric not in COLOUR_BANDS and not page.is_mask:
+        raise InputError("a TIFF of raw sensor data or a rare colour model: export it as RGB")
+    if _is_cut_short(page.parent, page):
+        raise EOFError("it points past its own end")
+    page.nodata = _no_data(page) or 0  # what fills the tiles that a sparse file leaves out
+    return page.asarray(squeeze=False, maxworkers=1)
+
+
+def _mask(page: TiffPage, pages: list[TiffPage], limits: Limits) -> Bools | None:
+    """A mask follows its page, perhaps after the overviews."""
+    for each in pages[pages.index(page) + 1 :]:
+        if each.is_mask and each.shaped[1:4] == page.shaped[1:4]:
+            limits.check_pixels(each.imagelength, each.imagewidth, each.samplesperpixel)
+            mask = _stored(each, limits)[0, 0, :, :, :1] > 0
+            return upright(mask, page.tags.valueof("Orientation"))[..., 0]
+        if not (each.is_mask or each.is_reduced):
+            break
+    return None
 
 
 def _is_cut_short(file: TiffFile, page: TiffPage) -> bool:
@@ -74,6 +122,9 @@ def _raster(values: NDArray[Any], page: TiffPage) -> Raster:
     extra_bands = values.shape[2] - COLOUR_BANDS[PHOTOMETRIC(page.photometric)]
     has_alpha = extra_bands == 1 and EXTRASAMPLE.UNSPECIFIED not in page.extrasamples
     is_picture = has_alpha or extra_bands == 0
+    alphas = [
+        n - len(page.extrasamples) for n, each in enumerate(page.extrasamples) if each in ALPHAS
+    ]
     show = partial(_show, page) if is_picture else None
     if show and page.photometric == PHOTOMETRIC.SEPARATED:  # or its fourth band would be alpha
         values, show = show(values), None
@@ -81,17 +132,34 @@ def _raster(values: NDArray[Any], page: TiffPage) -> Raster:
         values,
         is_picture=is_picture,
         show=show,
-        no_data=_no_data(page, values.dtype),
+        no_data=_no_data(page),
+        alpha_band=alphas[0] if alphas else None,
+        rgb_bands=_rgb_bands(page),
+        is_measured=any(name in page.tags for name in MAP_TAGS),
         lossy_format="JPEG inside TIFF" if page.compression in JPEG else None,
     )
 
 
-def _no_data(page: TiffPage, dtype: np.dtype[Any]) -> float | None:
+def _no_data(page: TiffPage) -> float | None:
     """From the tag's text: tifffile reads the extremes of a type, which GDAL likes, as 0."""
-    text = page.tags.valueof("GDAL_NODATA")
-    if not text:
+    text, dtype = page.tags.valueof("GDAL_NODATA"), page.dtype
+    if not text or dtype is None or dtype.kind == "b":
         return None
-    return float(dtype.type(text) if dtype.kind == "f" else text)
+    number = float(text.replace(",", "."))
+    if dtype.kind == "f":
+        return float(dtype.type(number))
+    fits = number.is_integer() and np.iinfo(dtype).min <= number <= np.iinfo(dtype).max
+    return int(number) if fits else None
+
+
+def _rgb_bands(page: TiffPage) -> tuple[int, ...] | None:
+    """As GDAL names them."""
+    named = {
+        name: int(band)
+        for band, name in GDAL_COLOUR.findall(page.tags.valueof("GDAL_METADATA") or "")
+    }
+    bands = tuple(named[name] for name in ("Red", "Green", "Blue") if name in named)
+    return bands if len(bands) == 3 else None
 
 
 def _show(page: TiffPage, values: NDArray[Any]) -> NDArray[Any]:
