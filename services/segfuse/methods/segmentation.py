@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pkgutil import resolve_name
+from typing import Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from segfuse.core.arrays import Bools, Doubles, Floats, Ints
 from segfuse.core.hierarchy import Hierarchy
@@ -121,9 +122,37 @@ class Segmentation:
         >>> int(result.cut(regions=4).max()), int(result.cut(level=1).max())
         (4, 1)
         """
-        if self.hierarchy is None:
-            raise InputError("this result has one level of detail: use the method hierarchy")
-        return self.hierarchy.cut(regions=regions, level=level)
+        return self._tree.cut(regions=regions, level=level)
+
+    def refine(self, mask: NDArray[Any]) -> NDArray[Any]:
+        """Snap another model's mask, class map or probabilities to the picture's edges.
+
+        Parameters
+        ----------
+        mask : (h, w) or (classes, h, w) or (h, w, classes) ndarray
+            Of any size: it is stretched over the picture. Booleans are a mask, integers are ids
+            of classes or objects, and floats from 0 to 1 are probabilities.
+
+        Returns
+        -------
+        ndarray
+            The same kind of map, at the picture's size. Probabilities are float32.
+
+        Raises
+        ------
+        InputError
+            If the array is none of these, or the result has no hierarchy.
+
+        Examples
+        --------
+        >>> import segfuse
+        >>> result = segfuse.segment(segfuse.read_image("examples/coffee.jpg"))
+        >>> coarse = result.cut(regions=4)[::8, ::8] == 2
+        >>> coarse.shape, result.refine(coarse).shape
+        ((41, 61), (321, 481))
+        """
+        refined: NDArray[Any] = resolve_name("segfuse.methods.refinement:refine")(mask, self)
+        return refined
 
     def select(
         self,
@@ -173,3 +202,9 @@ class Segmentation:
             raise InputError("to select, segment the image with the method hierarchy or deep")
         prepare = resolve_name("segfuse.methods.selection.preparation:prepare")
         return Selector(*prepare(self._analysis, self.hierarchy))
+
+    @property
+    def _tree(self) -> Hierarchy:
+        if self.hierarchy is None:
+            raise InputError("this result has one level of detail: use the method hierarchy")
+        return self.hierarchy

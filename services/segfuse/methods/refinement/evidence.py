@@ -1,0 +1,114 @@
+"""What a picture says of some classes, for each leaf of its hierarchy.
+
+Each class's share diffuses over the graph of the leaves, and strong contours stop it, as in the
+random walker of Grady (2006). Diffusion alone would wear away whatever is small or hard to see.
+So the share diffuses once more, as if there were no contours, and the evidence is the difference.
+Where the picture shows nothing, that is nil.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from segfuse._runtime.jit import kernel
+from segfuse.core.adjacency import region_graph, run_graph
+from segfuse.core.arrays import Doubles, Floats, Ints
+from segfuse.core.hierarchy import Hierarchy
+from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.linkage import joining_levels
+from segfuse.core.properties import centroids
+from segfuse.methods.refinement.shares import Share, picked, resized
+
+NEAR, FAR = 0.04, 0.4  # how far shares diffuse, in sides of a square with the picture's area
+OPACITY = 20  # a contour at level t lets exp(-OPACITY * t) through
+GAIN = 5.6  # of the evidence, against a share of 1
+MOST_SUPPORT = 2  # enough to turn one voter, and no more
+COARSE, FINE = (0.35, 0.5), (0.9, 1.0)  # the fits over which an outline ceases to be coarse, rough
+FIT_SIDE, FIT_BLUR = 400, 1.5  # pixels: the size at which a fit is measured, and its tolerance
+
+
+class Evidence(NamedTuple):
+    """Tables are `[class, leaf]`."""
+
+    nearby: Floats
+    """The class's share around the leaf, on its side of the contours."""
+    support: Floats
+    """For the class to take the leaf, which contours enclose with it."""
+    coarseness: float
+    """From 0, if the classes' outlines run along contours, to 1, if they take no notice of them."""
+
+
+def gather(
+    shares: Iterable[Share], classes: Ints, leaves: Ints, tree: Hierarchy, contours: Floats
+) -> Evidence:
+    """`classes` has each pixel's likeliest one, and `leaves` are the tree's, decoded."""
+    count = tree.heights.size + 2
+    sums = np.stack([_pool(each.values, leaves[each.window], count) for each in shares], axis=1)
+    graph, side = _LeafGraph.of(tree), math.sqrt(leaves.size)
+    nearby = graph.diffuse(sums, NEAR * side, OPACITY)
+    enclosed, plain = (graph.diffuse(sums, FAR * side, opacity) for opacity in (OPACITY, 0))
+
+    fit = _fit(classes, nearby.argmax(axis=0).astype(np.int32), leaves, contours)
+    coarseness, roughness = (float(np.interp(fit, ends, (1, 0))) for ends in (COARSE, FINE))
+    # A class that is everywhere, such as the background, would be in the leaf by chance too.
+    surprise = np.maximum(enclosed - plain, 0) * (1 - plain)
+    support = (1 - coarseness) * np.minimum(GAIN * roughness * surprise, MOST_SUPPORT)
+    return Evidence(nearby, support, coarseness)
+
+
+class _LeafGraph(NamedTuple):
+    areas: Doubles
+    pairs: Ints
+    conductances: Doubles
+    """Each border's length over the distance across it, as in the method of finite volumes."""
+    levels: Doubles
+
+    @classmethod
+    def of(cls, tree: Hierarchy) -> "_LeafGraph":
+        leaves = LabelMap.numbered(tree.leaves)
+        _, pairs, lengths = region_graph(run_graph(leaves.runs), leaves.runs.labels)
+        visible = pairs[:, 0] != VOID
+        pairs, lengths = pairs[visible], lengths[visible]
+        one, other = centroids(leaves)[pairs.T]
+        conductances = lengths / np.linalg.norm(one - other, axis=1).clip(1)
+        areas = leaves.areas.clip(1).astype(np.float64)
+        return cls(areas, pairs, conductances, joining_levels(tree.heights, pairs))
+
+    def diffuse(self, sums: Doubles, reach: float, opacity: float) -> Floats:
+        """Solve (areas + reach² Laplacian) shares = sums, which are `[leaf, class]`."""
+        weights = reach**2 * self.conductances * np.exp(-opacity * self.levels)
+        upper = sparse.coo_array((weights, self.pairs.T), shape=(self.areas.size,) * 2)
+        links = upper + upper.T
+        system = sparse.diags_array(self.areas + links.sum(axis=0)) - links
+        shares = splu(system.tocsc(), "MMD_AT_PLUS_A").solve(sums)
+        return np.ascontiguousarray(shares.T.clip(0, 1), np.float32)
+
+
+def _fit(classes: Ints, snapped: Ints, leaves: Ints, contours: Floats) -> float:
+    """The contours' strength under the given outlines, as a share of that under snapped ones."""
+    scale = min(1, FIT_SIDE / math.sqrt(leaves.size))
+    shape = tuple(max(1, round(side * scale)) for side in leaves.shape)
+    strength = np.asarray(cv2.GaussianBlur(resized(contours, shape), (0, 0), FIT_BLUR), np.float32)
+    given = _under_outlines(strength, picked(classes, shape))
+    attainable = _under_outlines(strength, snapped[picked(leaves, shape)])
+    return given / attainable if attainable else 1
+
+
+def _under_outlines(strength: Floats, classes: Ints) -> float:
+    outline = np.diff(classes, axis=0, append=classes[-1:]) != 0
+    outline |= np.diff(classes, axis=1, append=classes[:, -1:]) != 0
+    return float(strength[outline].sum() / max(1, np.count_nonzero(outline)))
+
+
+@kernel
+def _pool(values: Floats, leaves: Ints, count: int) -> Doubles:
+    sums = np.zeros(count)
+    for y in range(values.shape[0]):
+        for x in range(values.shape[1]):
+            sums[np.uint32(leaves[y, x])] += values[y, x]
+    return sums
