@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import segfuse
+from segfuse.image.posterising import posterised
 from segfuse.methods.hierarchy import run
+from tests.files import saved
 from tests.hierarchies import noisy, segment_by_model
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds
@@ -58,3 +60,30 @@ def test_the_bands_of_a_gradient_and_the_dots_of_dithering_are_no_regions():
     y, x = np.indices((300, 400))
     assert segment_by_model((100 + x // 20).astype(np.uint8)).region_count == 1
     assert segment_by_model((255 * ((x + y) % 2)).astype(np.uint8)).region_count < 5
+
+
+def squares(across, ink=0, pitch=12):
+    """Where they are, and their picture. They lie off a JPEG's grid of blocks."""
+    drawn = np.tile(np.pad(np.ones((pitch // 2,) * 2, bool), pitch // 4), (across, across))
+    return drawn, np.where(drawn[..., None], ink, [255] * 3).astype(np.uint8)
+
+
+@pytest.mark.parametrize("across", [64, 90])
+def test_thousands_of_squares_are_a_region_each(across):
+    assert segfuse.segment(squares(across)[1]).region_count == across**2 + 1
+
+
+@pytest.mark.parametrize("ink", [0, 170, (200, 30, 30)], ids=["black", "grey", "red"])
+@pytest.mark.parametrize("quality", [75, 95])
+def test_many_squares_survive_a_jpeg(ink, quality):
+    drawn, picture = squares(32, ink, pitch=20)
+    labels = segfuse.segment(segfuse.read_image(saved(picture, "JPEG", quality=quality))).labels
+    assert labels.max() == 32**2 + 1
+    assert np.mean((labels != labels[0, 0]) == drawn) > 0.99
+
+
+def test_a_photo_among_many_squares_is_not_posterised(photo):
+    picture = squares(40)[1]
+    assert posterised(noisy(picture), 64) is not None
+    picture[:160, :240] = segfuse.read_image(photo)[:320:2, :480:2]
+    assert posterised(noisy(picture), 64) is None

@@ -1,6 +1,7 @@
 """The hierarchy of a picture made of flat zones: areas of one colour, with crisp edges.
 
 There is nothing to estimate in one. Its regions are its zones, at full size and however thin.
+The model would take many like shapes for one texture, so those are recovered even from a JPEG.
 """
 
 import cv2
@@ -14,18 +15,25 @@ from segfuse.core.linkage import single_linkage
 from segfuse.core.run_kernels import relabel
 from segfuse.core.runs import Runs
 from segfuse.image.picture import Picture
+from segfuse.image.posterising import posterised
 from segfuse.image.pyramid import noise_level
 
 LEAST_STEP = 8  # summed over the channels: smaller ones are the bands of a gradient
-LEAST_MEAN_AREA = 16  # smaller zones, or very many, are a texture such as dithering or print
-MOST_ZONES = 4096
+LEAST_MEAN_AREA = 16  # smaller zones are a texture such as dithering or print
+MOST_ZONES = 32_768  # drawing their contours takes time with the square of their number
+MANY_ZONES = 64  # the model finds this many squares in a JPEG, and few of 256
 SPECK = 4.5  # the area that the default level parts: steps of a thin slanted line are smaller
 
 
 def hierarchy_of_flat_zones(picture: Picture) -> Hierarchy | None:
     """Each zone joins a larger neighbour at a level that rises with its area. None for photos."""
-    if noise_level(picture.rgb):
-        return None
+    if not noise_level(picture.rgb) and (exact := _hierarchy(picture, LEAST_STEP)):
+        return exact
+    flat = posterised(picture.rgb, MANY_ZONES)
+    return None if flat is None else _hierarchy(Picture(flat, picture.valid), 0)
+
+
+def _hierarchy(picture: Picture, least_step: int) -> Hierarchy | None:
     colours = _colour_runs(picture)
     runs = run_graph(colours)
     zones = label_components(runs, colours.labels, 0)
@@ -39,7 +47,7 @@ def hierarchy_of_flat_zones(picture: Picture) -> Hierarchy | None:
     colour = np.zeros(areas.size, np.int32)
     colour[zones] = colours.labels
     one, other = colour.view(np.uint8).reshape(-1, 4).astype(int)[pairs.T]
-    if (np.abs(one - other).sum(axis=1) < LEAST_STEP).any():
+    if (np.abs(one - other).sum(axis=1) < least_step).any():
         return None
 
     small, large = np.take_along_axis(pairs, areas[pairs].argsort(axis=1, kind="stable"), 1).T
