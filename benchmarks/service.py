@@ -136,7 +136,7 @@ def main():
         f"{ensemble[2]:.2f} s | {ensemble[1] / ensemble[2]:.2f} |\n"
         f"| Largest worker process after ordinary jobs | {memory:.0f} MB | |\n"
         f"| Largest worker process after `deep` | {deep:.0f} MB | |\n"
-        f"| One job in Redis, with its {len(PHOTO) / 1e3:.0f} kB upload | {stored:.0f} kB, "
+        f"| One job in Redis | {stored:.0f} kB, "
         f"{redis_cpu:.1f} ms of CPU | |"
     )
 

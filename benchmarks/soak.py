@@ -1,10 +1,11 @@
-"""1,000 jobs on loopback, while pool processes, a worker, an API and Redis are killed at random.
+"""5,000 jobs on loopback, while a pool process, a worker, an API, Redis or S3 is killed at random.
 
-Usage: python -m benchmarks.soak
+Usage: python -m benchmarks.soak [--jobs N] [--kills N] [--blobs folder]
 
 A second API and a second worker are never killed, so that a leak in them would show.
 """
 
+import argparse
 import io
 import os
 import random
@@ -23,8 +24,9 @@ import numpy as np
 import segfuse
 from tests.cluster import Cluster, photo_of_width, process_table, until
 
-JOBS, KILLS, CLIENTS = 1000, 60, 8
+CLIENTS = 8
 HEAVY_EVERY = 100
+REMOVAL_SECONDS = 15
 PATIENCE_SECONDS = 300  # for one job; past it, the job counts as lost
 
 
@@ -33,7 +35,11 @@ class Soak:
         self.cluster, self.random = cluster, random.Random(0)
         self.apis = self.spared_api, self.api = cluster.api(), cluster.api()
         self.spared_worker, self.worker = cluster.worker(), cluster.worker()
-        orders = [(481, {"method": m, "seed": n}) for m in ("hierarchy", "fmbfm") for n in range(5)]
+        self.victims = {"worker": self.worker, "API": self.api.process, "Redis": cluster.server}
+        self.victims |= {"S3": cluster.s3.process} if cluster.s3 else {}
+        orders = [(240, {"method": m, "seed": n}) for m in ("hierarchy", "fmbfm") for n in range(4)]
+        orders.append((240, {"method": "nmf"}))
+        orders.append((2200, {"working_size": 128}))  # whose labels a worker has to draw
         orders.append((1020, {"method": "fmbfm", "working_size": 1020}))
         self.cases = []
         for width, options in orders:
@@ -67,20 +73,21 @@ class Soak:
         return job, equal
 
     def kill_something(self):
-        victim = self.random.choice(["pool process", "worker", "API", "Redis"])
+        victim = self.random.choice(["pool process", *self.victims])
         time.sleep(self.random.random() / 2)
         if victim == "pool process":
-            pids = until(lambda: self.worker.family()[3:])  # after the parent and its two pools
+            pids = until(lambda: self.worker.family()[4:])  # after the parent and its pools
             with suppress(ProcessLookupError):
                 os.kill(self.random.choice(pids), signal.SIGKILL)
         else:
-            process = {"worker": self.worker, "API": self.api.process, "Redis": self.cluster.server}
-            process[victim].kill()
-            process[victim].start()
+            self.victims[victim].kill()
+            self.victims[victim].start()
         return victim
 
     def megabytes(self):
         self.cluster.await_redis()
+        if self.cluster.s3:
+            self.cluster.s3.await_answer()
         table = process_table()
         return {
             "API": max(table[pid][1] for pid in self.spared_api.process.family()),
@@ -95,16 +102,21 @@ def lifetime(job):
 
 
 def main():
-    with TemporaryDirectory() as folder, Cluster(folder) as cluster:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=5000)
+    parser.add_argument("--kills", type=int, default=250)
+    parser.add_argument("--blobs", choices=["s3", "folder", "redis"], default="s3")
+    flags = parser.parse_args()
+    with TemporaryDirectory() as folder, Cluster(folder, flags.blobs) as cluster:
         soak, futures, kills, memory = Soak(cluster), [], Counter(), []
         with ThreadPoolExecutor(CLIENTS) as clients:
-            for turn in range(1, KILLS + 1):
-                numbers = range(len(futures), JOBS * turn // KILLS)
+            for turn in range(1, flags.kills + 1):
+                numbers = range(len(futures), flags.jobs * turn // flags.kills)
                 futures += [clients.submit(soak.run_job, number) for number in numbers]
                 kills[soak.kill_something()] += 1
                 while len(pending := [job for job in futures if not job.done()]) > CLIENTS:
                     wait(pending, return_when=FIRST_COMPLETED)
-                if turn % (KILLS // 4) == 0:
+                if turn in {flags.kills * quarter // 4 for quarter in (1, 2, 3, 4)}:
                     wait(futures)
                     memory.append(soak.megabytes())
         for api in soak.apis:  # the cause of any 500, before the logs are gone
@@ -119,19 +131,21 @@ def main():
         ends = soak.spared_api.metric(
             'segfuse_jobs_ended_total{kind="segmentation",status="succeeded"}'
         )
-        left = len(cluster.redis.keys("segfuse:job:*"))
+        with suppress(AssertionError):
+            until(lambda: not cluster.stored_blobs(), REMOVAL_SECONDS)
+        left = len(cluster.redis.keys("segfuse:job:*")), len(cluster.stored_blobs())
 
     print("| Figure | Measured |\n|---|---|")
     print(f"| Kills | {kills.total()}: {', '.join(f'{n} {name}' for name, n in kills.items())} |")
-    print(f"| Results equal to the library's | {sum(equal)} of {JOBS} |")
+    print(f"| Results equal to the library's | {sum(equal)} of {flags.jobs} |")
     print(f"| Successes that Redis counted | {ends:.0f} |")
     print(f"| Jobs that took several attempts | {sum(job['attempts'] > 1 for job in jobs)} |")
     print(f"| Longest from acceptance to end | {max(map(lifetime, jobs)):.1f} s |")
-    print(f"| Keys left after deleting every job | {left} |")
+    print(f"| Keys and blobs left after deleting every job | {left[0]}, {left[1]} |")
     for role in memory[0]:
         course = ", ".join(f"{sample[role]:.0f}" for sample in memory)
         print(f"| Memory of the {role} after each quarter | {course} MB |")
-    sys.exit(0 if sum(equal) == ends == JOBS and not left else 1)
+    sys.exit(0 if sum(equal) == ends == flags.jobs and not any(left) else 1)
 
 
 if __name__ == "__main__":

@@ -67,6 +67,10 @@ def environment(**settings):
     return {name: value for name, value in os.environ.items() if not foreign.search(name)} | ours
 
 
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
 def process_table():
     """Each living process's parent and resident megabytes."""
     table = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid=,rss=,stat="], text=True)
@@ -93,6 +97,10 @@ class Process:
         for parent in pids:
             pids += [pid for pid, (up, _) in table.items() if up == parent]
         return pids
+
+    def sees(self, path):
+        """Where we find what is at this path for the process."""
+        return Path(f"/proc/{self.popen.pid}/root{path}")
 
     def signal_all(self, number):
         if self.popen.poll() is None:
@@ -156,11 +164,10 @@ class S3Server:
     Its clients are told everything, so that none asks a cloud's metadata service.
     """
 
-    def __init__(self, cluster):
+    def __init__(self, cluster, before=()):
         address, data = f"127.0.0.1:{free_port()}", cluster.folder / "s3"
         self.url = f"http://{address}"
-        for name in ("blobs", "inputs"):
-            (data / name).mkdir(parents=True)
+        data.mkdir(exist_ok=True)
         cluster.env |= {
             "AWS_ENDPOINT_URL": self.url,
             "AWS_REGION": "us-east-1",
@@ -173,7 +180,8 @@ class S3Server:
             "MINIO_UPDATE": "off",
         }
         flags = ["--quiet", "--address", address, "--certs-dir", str(cluster.folder / "certs")]
-        self.process = cluster.start(["minio", "server", *flags, str(data)])
+        script = 'mkdir -p "$0/blobs" "$0/inputs" && exec minio server "$@" "$0"'
+        self.process = cluster.start([*before, "sh", "-c", script, str(data), *flags])
         self.await_answer()
 
     def await_answer(self):

@@ -1,19 +1,35 @@
 """`segfuse serve` and the demo, as a newcomer runs them."""
 
+import json
 import os
 import re
 import signal
 import socket
 import subprocess
 import sys
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
 import redis
 
 import segfuse
-from tests.cluster import PHOTO, SEGFUSE, Api, Process, environment, free_port, process_table, until
+from tests.cluster import (
+    PHOTO,
+    SEGFUSE,
+    WAIT,
+    Api,
+    Process,
+    environment,
+    free_port,
+    problem,
+    process_table,
+    until,
+)
+from tests.format_1 import ARCHIVE
+from tests.format_1.summaries import only_as_in, summary
 from tests.slow_job import SLOW, slow_image, slow_labels
+from tests.small_disks import fill_disk, on_small_disk
 
 
 @pytest.fixture
@@ -108,6 +124,63 @@ def test_nohup_keeps_it_running_and_a_second_ctrl_c_does_not_wait_for_jobs(serve
     assert not api.process.events("job succeeded")
 
 
+def test_a_data_folder_of_format_1_opens_whole(serve, tmp_path):
+    with ZipFile(ARCHIVE) as archive:
+        archive.extractall(tmp_path)
+    api = serve()
+
+    def send(case, headers):
+        files = [(f, (name, (tmp_path / "sent" / name).read_bytes())) for f, name in case["fields"]]
+        path = f"/v1/{case['kind']}"
+        return api.post(path, files=files, data=case["options"], headers=WAIT | headers).json()
+
+    def outputs(job):
+        links = {name: link for name, link in job["links"].items() if "." in name}
+        return {
+            name: summary(name, api.get(link).raise_for_status().content)
+            for name, link in links.items()
+        }
+
+    cases = json.loads((tmp_path / "jobs.json").read_text())
+    assert [job["id"] for job in api.get("/v1/jobs").json()["jobs"]] == [
+        c["job"]["id"] for c in cases[::-1]
+    ]
+    for case in cases:
+        job = api.ended(case["job"])
+        assert job["status"] == "succeeded", job
+        assert only_as_in(case["outputs"], outputs(job)) == case["outputs"]
+        if case["job"]["ended_at"]:
+            assert only_as_in(case["job"], job) == case["job"]
+        else:
+            assert outputs(job) == outputs(send(case, {}))
+        if job["kind"] == "segmentation":
+            assert send(case, {"Idempotency-Key": case["key"]})["id"] == job["id"]
+            again = api.post(job["links"]["fuse"]).json()
+            np.testing.assert_array_equal(api.labels(again), api.labels(send(case, {})))
+        api.delete(job["links"]["self"])
+    assert api.metric("segfuse_redis_reserved_bytes") == 0
+
+
+def test_a_full_disk_is_named_and_the_service_recovers_by_itself(serve, tmp_path):
+    (tmp_path / "data").mkdir()
+    api = serve(*on_small_disk(tmp_path / "data", 24))
+    padded, jobs = PHOTO.read_bytes() + bytes(4 * 2**20), []
+    while (answer := api.send_image(padded, WAIT)).status_code == 200:
+        jobs.append(answer.json())
+    assert (len(jobs), "disk is nearly full" in problem(answer, 503)) == (4, True)
+    api.delete(jobs[0]["links"]["self"])
+    until(lambda: api.send_image(padded).status_code == 202)
+
+    filler = fill_disk(api.process.sees(tmp_path / "data"))  # as another program might
+    api.process.await_event("the disk is full: Redis starts when there is room")
+    for answer in (api.send_image(padded), api.get("/readyz")):
+        assert "disk is full" in problem(answer, 503)
+    filler.unlink()
+    until(lambda: api.delete(jobs[1]["links"]["self"]).status_code == 204)
+    until(lambda: api.get("/readyz").is_success)
+    np.testing.assert_array_equal(api.labels(api.submit(PHOTO.read_bytes())), api.labels(jobs[2]))
+
+
 def test_a_busy_port_is_explained(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         status, message = refusal("serve", "--port", busy.getsockname()[1], "--data-dir", tmp_path)
@@ -122,6 +195,8 @@ def test_a_busy_port_is_explained(tmp_path):
         (["--host", "0.0.0.0"], {}, 2, "SEGFUSE_API_KEYS"),
         ([], {"SEGFUSE_API_KEY": "hush"}, 2, "SEGFUSE_API_KEYS"),
         ([], {"SEGFUSE_REDIS_URL": "redis://:hush/a=@127.0.0.1:{port}"}, 2, "percent-encoded"),
+        ([], {"SEGFUSE_BLOB_URL": "s3://me:hush@bucket"}, 2, "SEGFUSE_BLOB_URL"),
+        ([], {"SEGFUSE_REDIS_URL": "redis://:hush@127.0.0.1:{port}?a=1"}, 2, "in its query"),
         ([], {"SEGFUSE_LEASE": "soon"}, 2, "SEGFUSE_LEASE"),
         ([], {"SEGFUSE_REDIS_URL": "http://:hush@127.0.0.1"}, 2, "give redis://"),
         ([], {"SEGFUSE_REDIS_URL": "redis://:hush@127.0.0.1:{port}"}, 1, "unset it"),

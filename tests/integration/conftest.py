@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import httpx
 import pytest
 
@@ -8,6 +11,13 @@ from tests.cluster import Api, Cluster, photo_of_width
 @pytest.fixture(scope="session")
 def small_photo():
     return photo_of_width(120)
+
+
+@pytest.fixture(scope="session")
+def minio():
+    if not shutil.which("minio"):
+        report = pytest.fail if os.environ.get("CI") else pytest.skip
+        report("needs minio on PATH, which `make test-tools` installs")
 
 
 @pytest.fixture

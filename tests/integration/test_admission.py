@@ -10,11 +10,7 @@ import pytest
 
 from segfuse.io import encode_png
 from segfuse_shared.store import Store
-from tests.cluster import WAIT, photo_of_width, problem, until
-
-
-def bearer(key):
-    return {"Authorization": f"Bearer {key}"}
+from tests.cluster import WAIT, bearer, photo_of_width, problem, until
 
 
 def job_keys(cluster):

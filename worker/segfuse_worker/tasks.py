@@ -51,7 +51,7 @@ def _store(settings: Settings, *, patient: bool) -> Store:
 
 
 def _set_up_process(**details: object) -> None:
-    """In place of Celery's own set-up of logging."""
+    """A forked process has inherited this. A spawned one has not."""
     configure_logging(current_app.conf.pool.settings)
     cv2.setNumThreads(0)
 
@@ -88,7 +88,8 @@ def assist(task: Any, job_id: str) -> None:
         spread.assist(store, store.get(job_id))
 
 
-signals.setup_logging.connect(_set_up_process)
+signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps our log format
+signals.worker_process_init.connect(_set_up_process)
 shared_task(name=RUN_TASK, bind=True, on_failure=on_failure)(run)
 shared_task(name=ASSIST_TASK, bind=True)(assist)
 
