@@ -31,7 +31,7 @@ COPY --from=build /opt/segfuse /opt/segfuse
 COPY --from=build /opt/kernels /opt/kernels
 COPY scripts/entrypoint.sh /opt/entrypoint.sh
 # A new volume takes its owner from the folder that it covers.
-RUN install --directory --owner 10001 --group 10001 /models
+RUN install --directory --owner 10001 --group 10001 /blobs /models
 USER 10001:10001
 EXPOSE 8000
 ENTRYPOINT ["sh", "/opt/entrypoint.sh"]

@@ -12,7 +12,7 @@ demo: .venv/installed redis
 serve: .venv/installed redis
 	@$(RUN) exec segfuse serve $(ARGS)
 
-test: .venv/installed-dev redis
+test: .venv/installed-dev .tools/oracles/installed redis
 	$(RUN) pytest $(ARGS)
 
 lint: .venv/installed-dev
@@ -42,3 +42,8 @@ $(BIN)/pip:
 	@echo "Installing segfuse, its dependencies and the development tools into .venv"
 	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,deep]'
 	@touch $@ .venv/installed
+
+.tools/oracles/installed: tests/oracles.txt | .venv/installed-dev
+	@echo "Installing the tests' oracles into .tools/oracles"
+	@$(BIN)/pip install --quiet --no-deps --upgrade --target $(@D) --requirement $<
+	@touch $@

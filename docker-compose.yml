@@ -1,5 +1,6 @@
 # docker compose up --scale worker=N
 # docker compose --profile deep up      also runs the method deep
+# docker compose --profile s3 up        also runs an S3 server, for the blobs
 # Settings come from a .env file beside this one: see docs/operations.md.
 name: segfuse
 
@@ -19,11 +20,14 @@ x-segfuse: &segfuse
 
 x-environment: &environment
   SEGFUSE_REDIS_URL: redis://redis:6379/0
+  SEGFUSE_BLOB_URL: ${SEGFUSE_BLOB_URL:-file:///blobs}
   SEGFUSE_API_KEYS: ${SEGFUSE_API_KEYS:-}
 
 services:
   redis:
     image: redis:7.4-alpine
+    # A rewrite that was cut short leaves a file with jobs that may since have been deleted.
+    entrypoint: [sh, -c, 'rm -f temp-rewriteaof-*; exec docker-entrypoint.sh "$$@"', sh]
     command:
       - redis-server
       - --appendonly
@@ -53,8 +57,8 @@ services:
       <<: *environment
       SEGFUSE_ALLOW_ANONYMOUS: "true"
       SEGFUSE_ALLOWED_HOSTS: api,${SEGFUSE_ALLOWED_HOSTS:-}
-    # On disk, not in memory: large uploads and downloads wait here for slow clients.
-    volumes: [/tmp]
+    # /tmp is on disk, not in memory: large uploads and downloads wait there for slow clients.
+    volumes: [/tmp, "blobs:/blobs"]
     stop_grace_period: 10s
     healthcheck:
       test:
@@ -69,6 +73,7 @@ services:
     <<: *segfuse
     command: [worker, --health-file, /tmp/health]
     environment: *environment
+    volumes: ["blobs:/blobs"]
     tmpfs: ["/tmp:mode=1777"]
     stop_grace_period: 30s # longer than SEGFUSE_STOP_GRACE
     healthcheck:
@@ -88,8 +93,23 @@ services:
     environment:
       <<: *environment
       HF_HOME: /models
-    volumes: ["models:/models"]
+    volumes: ["blobs:/blobs", "models:/models"]
+
+  s3:
+    image: minio/minio:RELEASE.2025-01-20T14-49-07Z
+    profiles: [s3]
+    entrypoint: [sh, -c, mkdir -p /data/segfuse && exec minio server --quiet /data]
+    environment:
+      MINIO_ROOT_USER: ${AWS_ACCESS_KEY_ID:-}
+      MINIO_ROOT_PASSWORD: ${AWS_SECRET_ACCESS_KEY:-}
+      MINIO_API_DELETE_CLEANUP_INTERVAL: 5s # until then, a deleted file is only moved aside
+      MINIO_BROWSER: "off"
+      MINIO_UPDATE: "off"
+    volumes: ["bucket:/data"]
+    restart: unless-stopped
 
 volumes:
+  blobs:
+  bucket:
   jobs:
   models:

@@ -24,6 +24,7 @@ from huggingface_hub import snapshot_download
 ROOT = Path(__file__).resolve().parent.parent
 IMAGES = {"api": "segfuse-check", "worker": "segfuse-check", "deep": "segfuse-check-deep"}
 USER = "10001"
+VOLUMES = "blobs", "models"
 
 
 def output(*command: str) -> str:
@@ -121,11 +122,14 @@ def run_jobs(folder: Path) -> None:
             check(overlay[1:4] == b"PNG", "its overlay downloads")
         check("Compiling" not in services["worker"].log.read_text(), "nothing is compiled at start")
         check(services["worker"].run("pip", "show", "torch").returncode, "the base has no PyTorch")
-        owner = output("stat", "--format=%u", f"{services['deep'].root}/models")
-        check(owner == USER, "a new volume for the model will be the user's")
+        check(any((folder / "blobs").rglob("labels")), "results are on the shared volume")
+        for volume in VOLUMES:
+            owner = output("stat", "--format=%u", f"{services['deep'].root}/{volume}")
+            check(owner == USER, f"a new volume for the {volume} will be the user's")
+        others = [word for volume in VOLUMES for word in ("-not", "-name", volume)]
         for service in (services[name] for name in IMAGES):
             check(service.run("id", "-u").stdout.strip() == USER, f"{service.name} is not root")
-            written = output("find", service.root, "-uid", USER, "-not", "-name", "models")
+            written = output("find", service.root, "-uid", USER, *others)
             check(not written, f"{service.name} writes nowhere but in /tmp and its volumes")
             check(service.stop() == 0, f"{service.name} stops cleanly on SIGTERM")
 
@@ -146,7 +150,8 @@ def main() -> None:
         models = Path(folder, "models")
         files = ["config.json", "*.safetensors"]
         snapshot_download("facebook/dinov2-small", cache_dir=models / "hub", allow_patterns=files)
-        output("chown", "-R", USER, str(models))
+        Path(folder, "blobs").mkdir()
+        output("chown", "-R", USER, *(str(Path(folder, volume)) for volume in VOLUMES))
         run = ["unshare", "--net", sys.executable, __file__, "--run", folder]
         sys.exit(subprocess.run(run).returncode)
 

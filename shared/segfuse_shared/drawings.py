@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 from segfuse.core import CutOptions, Labels
-from segfuse.image import Picture
 from segfuse.io import encode_picture, encode_png, encode_runs
 from segfuse.methods import encode_members
 from segfuse_shared import sizes
 from segfuse_shared.fusions import StoredConsensus
-from segfuse_shared.inputs import stored_image
+from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Job
 from segfuse_shared.results import StoredSegmentation, job_outputs
 from segfuse_shared.store import Store
@@ -52,13 +51,13 @@ class Drawing:
         output = job_outputs(job)[self.name]
         if job.kind == "fusion":
             return output.render(StoredConsensus(store, job))
-        picture = Picture.of(stored_image(store, job)) if "image" in output.needs else None
+        picture = stored_picture(store, job) if "image" in output.needs else None
         result = StoredSegmentation(store, job, cast(CutOptions, self.parameters))
         return output.render(result, picture, job.inputs[0].name)
 
 
 def _preview(store: Store, job: Job, parameters: Parameters) -> bytes:
-    picture = Picture.of(stored_image(store, job)).shrunk(PREVIEW_SIDE)
+    picture = stored_picture(store, job).shrunk(PREVIEW_SIDE)
     return encode_picture(picture.rgb, picture.valid)
 
 

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from segfuse import read_image
 from segfuse.core import NO_LIMITS, split_options
-from segfuse.io import ReadOptions
+from segfuse.image import Picture
+from segfuse.io import ReadOptions, read_picture
 from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
 
@@ -16,6 +17,14 @@ def stored_file(store: Store, job: Job, position: int) -> bytes:
 
 
 def stored_image(store: Store, job: Job) -> NDArray[Any]:
-    reading, _ = split_options(ReadOptions, job.options)
-    data = stored_file(store, job, 0)  # a limit that was lowered since must not fail the job
-    return read_image(data, name=job.inputs[0].name, limits=NO_LIMITS, **reading)
+    return read_image(stored_file(store, job, 0), **_reading(job))
+
+
+def stored_picture(store: Store, job: Job) -> Picture:
+    return read_picture(stored_file(store, job, 0), **_reading(job))
+
+
+def _reading(job: Job) -> dict[str, Any]:
+    """Without limits: one that was lowered since must not fail the job."""
+    options, _ = split_options(ReadOptions, job.options)
+    return {"name": job.inputs[0].name, "limits": NO_LIMITS, **options}
