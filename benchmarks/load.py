@@ -152,7 +152,8 @@ def speckle(cluster, api, flags):
     png = encoded(np.dstack([rgb, alpha]), "PNG")
     jobs = [finished(api, png, BUSY) for _ in range(4)]
     links = [job["links"]["regions.geojson"] for job in jobs]
-    links += [link for name, link in jobs[0]["links"].items() if "." in name]
+    others = {name for name in jobs[0]["links"] if "." in name} - {"labels.png"}  # too many ids
+    links += [jobs[0]["links"][name] for name in sorted(others)]
     done, probes = threading.Event(), []
 
     def fetch(link):

@@ -75,7 +75,7 @@ class Limiters:
         self.waiting = Limiter(settings.max_waiters, keys, "clients are waiting for jobs")
         self.transfer = Limiter(settings.max_transfers, keys, "uploads and downloads are under way")
         # These bound memory. A place is soon free again, so one key may hold them all.
-        self.drawing = Limiter(2, 1, "outputs are being drawn", TURN_SECONDS)
+        self.drawing = Limiter(3, 1, "outputs are being drawn", TURN_SECONDS)
         self._reading = _by_size(3, "files are being read")
         self._storing = _by_size(8, "files are being stored")
 

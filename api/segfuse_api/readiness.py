@@ -12,11 +12,11 @@ from segfuse_shared.store import RefusedError, Store
 def ready_workers(store: Store) -> int:
     """Raises what a small job would meet. A key's own share and a lack of workers do not count."""
     stats = store.stats(store.disk_room())
+    if store.blobs:
+        _probe(store.blobs, stats["root"], int(time.monotonic()))
     for space, is_full in stats["full"].items():
         if is_full:
             raise RefusedError(f"{space}_full")
-    if store.blobs:
-        _probe(store.blobs, stats["root"], int(time.monotonic()))
     return int(stats["workers"])
 
 

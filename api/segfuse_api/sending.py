@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import PureWindowsPath
 from tempfile import SpooledTemporaryFile
@@ -15,10 +15,12 @@ from werkzeug.exceptions import InternalServerError, ServiceUnavailable
 
 from segfuse import InputError
 from segfuse_api.context import service
+from segfuse_api.readiness import ready_workers
 from segfuse_api.uploads import SPOOL_BYTES
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.jobs import DRAWING, Job, JobRequest, Queue, Status
 from segfuse_shared.sizes import OUTPUT_BYTES_PER_COST, RECORD_BYTES
+from segfuse_shared.store import RefusedError
 
 CHEAP = 1  # the most that the API draws by itself, which bounds its memory
 MOST_RESERVED = 16  # in cost: past it, time grows with the work much faster than the file does
@@ -69,6 +71,8 @@ def _kept(drawing: Drawing, held: ExitStack) -> Body:
             *_, made = store.watch(made.id, store.settings.max_wait, progress=False)
     if made.status != Status.SUCCEEDED:
         store.get(drawing.job.id)  # which may have gone meanwhile
+        with suppress(RefusedError):
+            ready_workers(store)  # raises the cause, if that is the blob store
         raise _failure(drawing.name, made)
     held.enter_context(service().limiters.transfer.held(owner))
     return store.stream_result(made, KEPT), made.stored

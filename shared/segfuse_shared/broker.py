@@ -21,7 +21,6 @@ from segfuse_shared.settings import Settings
 
 RUN_TASK = "segfuse.run"
 ASSIST_TASK = "segfuse.assist"
-AT_ONCE, IN_TURN = 0, 1  # priorities
 KOMBU_OPTIONS = "socket_timeout", "socket_connect_timeout", "health_check_interval", "client_name"
 
 log = structlog.get_logger()
@@ -33,10 +32,8 @@ class _Channel(kombu_redis.Channel):
     PUSH = "#!lua flags=allow-oom\nreturn redis.call('LPUSH', KEYS[1], ARGV[1])"
 
     def _put(self, queue: str, message: Any, **options: Any) -> None:
-        kombu: Any = self  # its methods have no annotations
-        key = kombu._q_for_pri(queue, kombu._get_message_priority(message, reverse=False))
         with self.conn_or_acquire() as client:
-            client.eval(self.PUSH, 1, key, dumps(message))
+            client.eval(self.PUSH, 1, queue, dumps(message))
 
 
 class Transport(kombu_redis.Transport):
@@ -44,12 +41,8 @@ class Transport(kombu_redis.Transport):
 
 
 def celery_queue(queue: Queue) -> str:
+    """Also the name of the Redis list that holds its messages."""
     return f"segfuse.{queue}"
-
-
-def message_lists(queue: Queue) -> tuple[str, str]:
-    """The Redis lists in which kombu keeps a queue's messages of each priority."""
-    return celery_queue(queue), f"{celery_queue(queue)}:{IN_TURN}"
 
 
 def _bare_url(options: Mapping[str, Any]) -> str:
@@ -69,8 +62,7 @@ def celery_app(settings: Settings) -> Celery:
         broker_use_ssl=settings.redis_address.startswith("rediss:")
         and {"ssl_cert_reqs": ssl.CERT_REQUIRED} | tls,
         broker_transport_options={
-            "priority_steps": [AT_ONCE, IN_TURN],
-            "sep": ":",
+            "priority_steps": [0],  # so that a queue is one list
             "ack_emulation": False,  # leases bring a dead worker's jobs back, and much sooner
             "socket_keepalive": True,
             **{name: options[name] for name in KOMBU_OPTIONS if name in options},
@@ -107,7 +99,6 @@ class Broker:
                 task,
                 arguments,
                 queue=celery_queue(queue),
-                priority=IN_TURN,
                 ignore_result=True,
                 # A list needs no declaring, and if kombu reconnects while it declares one, it goes
                 # on to publish on the closed channel.

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 
 import structlog
@@ -31,8 +32,15 @@ def start(store: Store) -> None:
 
 def empty_trash(store: Store) -> None:
     """Remove the folders that the scripts have given up."""
-    if store.blobs is None:
+    if (blobs := store.blobs) is None:
         return
+
+    def removed(folder: bytes) -> str | None:
+        with suppress(BlobStoreError):  # it comes again, and holds up no other
+            blobs.remove(folder.decode())
+            return folder.decode()
+        return None
+
     taken_until, folders = "0", list[str]()
     with ThreadPoolExecutor(REMOVERS) as removers:
         while True:
@@ -43,10 +51,9 @@ def empty_trash(store: Store) -> None:
                 limit=TRASH_BATCH,
                 seconds=TRASH_SECONDS,
             )
-            if not taken:
+            taken_until, folders = until.decode(), [*filter(None, removers.map(removed, taken))]
+            if not folders:
                 return
-            taken_until, folders = until.decode(), [folder.decode() for folder in taken]
-            list(removers.map(store.blobs.remove, folders))
 
 
 def trash_orphans(store: Store) -> None:
@@ -62,14 +69,14 @@ def trash_orphans(store: Store) -> None:
 
 def erase(store: Store) -> None:
     """Have Redis write its append-only file anew, which leaves out all that has been removed."""
-    removals, before = store.run("erased", count=0), store.redis.info()
-    if not removals or not before.get("aof_enabled") or _is_rewriting(before):
+    removals, before = store.run("erased"), store.redis.info()
+    if removals is None or not before.get("aof_enabled") or _is_rewriting(before):
         return
     store.redis.bgrewriteaof()
     while _is_rewriting(state := store.redis.info()):
         time.sleep(0.1)
     if state["run_id"] == before["run_id"] and state["aof_last_bgrewrite_status"] == "ok":
-        store.run("erased", count=removals)
+        store.run("erased", removals=removals)
 
 
 def _is_rewriting(state: dict[str, object]) -> bool:

@@ -29,6 +29,11 @@ def _split(items: object) -> object:
     return items.replace(",", " ").split() if isinstance(items, str) else items
 
 
+def _split_at_commas(items: object) -> object:
+    """For items that may have spaces."""
+    return re.findall(r"[^,\s](?:[^,]*[^,\s])?", items) if isinstance(items, str) else items
+
+
 def _located(url: object) -> object:
     return Location.parse(url) if isinstance(url, str) else url
 
@@ -50,7 +55,7 @@ class Settings(BaseSettings):
     redis_memory: ByteSize | None = None
     blob_url: Annotated[Place | None, NoDecode] = None
     blob_timeout: PositiveFloat = 10
-    input_urls: Annotated[tuple[Place, ...], NoDecode, Listed] = ()
+    input_urls: Annotated[tuple[Place, ...], NoDecode, BeforeValidator(_split_at_commas)] = ()
     log_format: Literal["json", "text"] | None = None
 
     api_keys: Annotated[tuple[SecretStr, ...], NoDecode, Listed] = ()

@@ -21,7 +21,7 @@ from segfuse_shared.blobs import (
     RedisBlobs,
     open_blobs,
 )
-from segfuse_shared.broker import Broker, message_lists
+from segfuse_shared.broker import Broker, celery_queue
 from segfuse_shared.callbacks import Callback, Delivery
 from segfuse_shared.connection import PATIENCE_SECONDS, Scripts, connect, job_key
 from segfuse_shared.jobs import FORMAT, Extent, Failure, Job, JobRequest, Queue, Status, time_of
@@ -30,7 +30,10 @@ from segfuse_shared.settings import Settings
 T = TypeVar("T")
 Parts = Mapping[str, bytes]
 
-RULES = {"lease", "retention", "max_attempts", "max_queued", "max_memory_share", "max_stored"}
+RULES = {
+    *("lease", "time_limit", "retention", "max_attempts"),
+    *("max_queued", "max_memory_share", "max_stored"),
+}
 # A waiter hears of each change, but looks for itself this often, in case it missed one.
 LOOK_AGAIN_SECONDS = 5
 FILES_PER_TIMEOUT = 50
@@ -316,7 +319,7 @@ class Store:
 
         A worker that sweeps counts as alive for the length of a lease.
         """
-        messages = {queue: message_lists(queue) for queue in Queue}
+        messages = {queue: celery_queue(queue) for queue in Queue}
         self._resend(self.run("sweep", messages=messages, worker=worker and asdict(worker)))
 
     def leave(self, worker: Worker) -> None:

@@ -163,7 +163,7 @@ def test_a_data_folder_of_format_1_opens_whole(serve, tmp_path):
 
 def test_a_full_disk_is_named_and_the_service_recovers_by_itself(serve, tmp_path):
     (tmp_path / "data").mkdir()
-    api = serve(*on_small_disk(tmp_path / "data", 24))
+    api = serve(*on_small_disk(tmp_path / "data", 27))
     padded, jobs = PHOTO.read_bytes() + bytes(4 * 2**20), []
     while (answer := api.send_image(padded, WAIT)).status_code == 200:
         jobs.append(answer.json())

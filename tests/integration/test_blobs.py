@@ -165,6 +165,7 @@ def test_a_full_bucket_is_named(cluster, minio, small_photo):
     api = cluster.api(blob_url="s3://blobs")
     filler = fill_disk(server.process.sees(cluster.folder / "s3"))
     assert "disk is full" in problem(api.send_image(photo_of_width(1500)), 503)
+    assert "disk is full" in problem(api.get("/readyz"), 503)
     filler.unlink()
     until(lambda: api.send_image(small_photo).status_code == 202)
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from segfuse_shared.broker import message_lists
+from segfuse_shared.broker import celery_queue
 from segfuse_shared.jobs import Queue
 from tests.cluster import PASSWORD, Cluster, process_table, until
 from tests.slow_job import SLOW, slow_image, slow_labels
@@ -97,7 +97,7 @@ def test_lost_messages(lasting, small_photo):
     busy = api.submit(slow_image(), **ENDLESS)
     pool_process(lasting.pool, busy)
     lost = [api.submit(small_photo) for _ in range(3)]
-    assert lasting.redis.delete(*message_lists(Queue.LIGHT))
+    assert lasting.redis.delete(celery_queue(Queue.LIGHT))
     api.delete(busy["links"]["self"])
     assert [api.ended(job)["status"] for job in lost] == ["succeeded"] * 3
     assert not lasting.redis.keys(f"*{busy['id']}*")

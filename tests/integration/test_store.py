@@ -13,7 +13,7 @@ from structlog.testing import capture_logs
 from segfuse.core import CutOptions
 from segfuse_shared import cleanup, results
 from segfuse_shared.arrays import pack
-from segfuse_shared.broker import message_lists
+from segfuse_shared.broker import celery_queue
 from segfuse_shared.jobs import FORMAT, Failure, Input, JobRequest, Queue, Status
 from segfuse_shared.store import GoneError, RefusedError, Store, Worker
 from segfuse_shared.sweeper import sweeps
@@ -35,7 +35,7 @@ def store(cluster, request):
 
 
 def messages(store):
-    return sum(map(store.redis.llen, message_lists(Queue.LIGHT)))
+    return store.redis.llen(celery_queue(Queue.LIGHT))
 
 
 def claim(store, holder="worker/task"):
@@ -120,7 +120,7 @@ def test_a_stored_hierarchy_cuts_as_the_original_does(store, result, regions):
 def test_lost_messages_are_made_up_for_and_no_more(store):
     for _ in range(3):
         store.accept(REQUEST, "me", None)
-    store.redis.rpop(message_lists(Queue.LIGHT)[1], 2)
+    store.redis.rpop(celery_queue(Queue.LIGHT), 2)
     store.sweep()
     store.sweep()
     assert messages(store) == 3
@@ -167,7 +167,7 @@ def test_a_job_that_kills_whole_workers_takes_no_other_with_it(store):
 def test_an_interrupted_job_is_sent_again_even_to_a_full_redis(store):
     store.accept(REQUEST, "me", None)
     claim(store)
-    store.redis.delete(*message_lists(Queue.LIGHT))
+    store.redis.delete(celery_queue(Queue.LIGHT))
     store.redis.config_set("maxmemory", 1)
     store.sweep()
     assert messages(store) == 1

@@ -1,9 +1,10 @@
+import numpy as np
 import pytest
 
 from segfuse.methods import parse_method_options
 from segfuse_shared.jobs import Queue
 from segfuse_shared.settings import Settings
-from segfuse_shared.sizes import segmentation_size
+from segfuse_shared.sizes import mask_runs, segmentation_size
 from segfuse_worker.pool import shape
 
 
@@ -29,6 +30,15 @@ def test_which_jobs_are_heavy_and_which_are_spread(
     size = segmentation_size(height, width, {"method": method, **options})
     assert (size.cost > Settings().heavy_cost) == heavy
     assert (heavy and size.worth_spreading) == spread
+
+
+def test_a_speckled_alpha_makes_a_job_heavy():
+    options = {"method": "hierarchy", **parse_method_options("hierarchy", {})}
+    image = np.full((2000, 2000, 4), 255, np.uint8)
+    image[:, :1000, 3] = 0
+    assert segmentation_size(2000, 2000, options, mask_runs(image)).cost < Settings().heavy_cost
+    image[..., 3] = np.random.default_rng(0).integers(0, 2, (2000, 2000)) * 255
+    assert segmentation_size(2000, 2000, options, mask_runs(image)).cost > Settings().heavy_cost
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
--- Record that a rewrite of the append-only file has erased so many removals. Returns how many are
--- left. At first there is one, for whatever was removed before they were counted.
-redis.call('SET', UNERASED, 1, 'NX')
-local left = number(redis.call('GET', UNERASED))
-if args.count > 0 and args.count <= left then return redis.call('DECRBY', UNERASED, args.count) end
-return left
+-- Record any count of removals that a rewrite of the append-only file has erased. Returns the
+-- present count, unless it is erased. What was removed before counting began needs a rewrite too.
+if args.removals then redis.call('SET', 'segfuse:erased', args.removals) end
+local removals = number(redis.call('GET', REMOVALS))
+return tonumber(redis.call('GET', 'segfuse:erased') or -1) < removals and removals

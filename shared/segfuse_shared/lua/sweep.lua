@@ -3,9 +3,8 @@ local BATCH = 1000
 local resend = {}
 
 -- Any message starts whichever job is next, so there must be as many as jobs. More are harmless.
-for queue, lists in pairs(args.messages) do
-  local missing = redis.call('ZCARD', queued(queue))
-  for _, list in ipairs(lists) do missing = missing - redis.call('LLEN', list) end
+for queue, list in pairs(args.messages) do
+  local missing = redis.call('ZCARD', queued(queue)) - redis.call('LLEN', list)
   for _ = 1, math.min(missing, BATCH) do table.insert(resend, queue) end
 end
 

@@ -24,7 +24,8 @@
 -- segfuse:reserved[:blobs]    number   bytes that unfinished jobs may yet add
 -- segfuse:root                string   this service's folder in the blob store
 -- segfuse:trash               sorted   folders of the blob store, by when to try removing them
--- segfuse:unerased            number   jobs removed since the append-only file was rewritten
+-- segfuse:removals            number   counts what Redis has been told to forget
+-- segfuse:erased              number   that count when its append-only file was last rewritten
 -- segfuse:chore:NAME          string   exists until that chore is next due
 -- segfuse:counts              hash     counters for Prometheus
 -- segfuse:workers             sorted   names by when they count as gone
@@ -35,7 +36,7 @@ local clock = redis.call('TIME')
 local now = clock[1] * 1e6 + clock[2] -- one clock for all machines, in microseconds
 
 local UPLOADING, RUNNING, ENDED = 'segfuse:uploading', 'segfuse:running', 'segfuse:ended'
-local ROOT, TRASH, UNERASED = 'segfuse:root', 'segfuse:trash', 'segfuse:unerased'
+local ROOT, TRASH, REMOVALS = 'segfuse:root', 'segfuse:trash', 'segfuse:removals'
 local COUNTS, WORKERS = 'segfuse:counts', 'segfuse:workers'
 local RESTART = 120 -- seconds for which a worker that has gone is expected back
 

@@ -40,7 +40,7 @@ local function progress_of(queue)
 end
 
 -- Microseconds for which a queued job has been waiting for the next turn to be taken.
-local function stalled(id, latest_at) return now - math.max(latest_at, field(id, 'created_at')) end
+local function stalled(id, latest_at) return now - math.max(latest_at, field(id, 'created_at') or now) end
 
 local function take_turn(id)
   local queue = field(id, 'queue')
@@ -50,11 +50,10 @@ local function take_turn(id)
   dequeue(id)
 end
 
--- About how long it will be until a queued job starts.
-local function seconds_to_start(id)
-  local queue = field(id, 'queue')
+-- About how long it will be until a queued job starts. A worker is free after the time limit at most.
+local function seconds_to_start(queue, id)
   local _, at, pace = progress_of(queue)
   local ahead = number(redis.call('ZRANK', queued(queue), id))
-  return (ahead * pace + math.max(pace, stalled(id, at))) / 1e6
+  return ahead * pace / 1e6 + math.min(math.max(pace, stalled(id, at)) / 1e6, args.time_limit)
 end
 

@@ -24,7 +24,9 @@ end
 local function room(space)
   if space == 'blobs' then
     local limit = args.max_stored or math.huge
-    return math.min(limit - held(space, 'all'), (args.disk_room or math.huge) - reserved(space)), limit
+    -- Redis may be on the same disk, and need room there to rewrite its file.
+    local disk = args.disk_room and args.disk_room - reserved(space) - memory_info('used_memory')
+    return math.min(limit - held(space, 'all'), disk or math.huge), limit
   end
   local limit = memory_info('maxmemory') * args.max_memory_share
   if limit == 0 then return math.huge, math.huge end

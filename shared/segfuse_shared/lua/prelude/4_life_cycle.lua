@@ -16,7 +16,12 @@ local function root()
 end
 
 -- Any process will remove the folder from the blob store, whatever becomes of this one.
-local function trash(folder) redis.call('ZADD', TRASH, now, folder) end
+local function trash(folder, time) redis.call('ZADD', TRASH, time or now, folder) end
+
+-- A worker may go on writing until it learns that it has lost a job, and is stopped.
+local function last_write(id)
+  return field(id, 'status') == 'running' and after(math.min(3, args.lease)) or now
+end
 
 local function schedule_call(id, seconds)
   local ABANDONED = 7 * 24 * 3600 -- seconds untouched: its host has been taken off the list
@@ -32,14 +37,14 @@ local function close_callback(id, status)
   redis.call('HSET', callback(id), 'status', status)
   redis.call('HDEL', callback(id), 'secret', 'job', 'due_at')
   redis.call('PEXPIREAT', callback(id), math.ceil((field(id, 'expires_at') or 0) / 1000))
-  redis.call('INCR', UNERASED)
+  redis.call('INCR', REMOVALS)
   count('callbacks:' .. status)
 end
 
 -- Whatever a running job's attempt has stored will not be used.
 local function drop_attempt(id)
   local status, folder, token = unpack(redis.call('HMGET', job(id), 'status', 'folder', 'token'))
-  if status == 'running' and folder then trash(folder .. '/' .. token) end
+  if status == 'running' and folder then trash(folder .. '/' .. token, last_write(id)) end
 end
 
 -- Give back what was reserved for a job, and charge what it has come to hold.
@@ -88,9 +93,9 @@ end
 
 -- Remove a job with its blobs and drawings. Its record may have expired, or never been made.
 local function remove(id, owner)
+  if redis.call('HEXISTS', ledger('blobs'), id) == 1 then trash(root() .. '/' .. id, last_write(id)) end
   if unfinished(id) then end_job(id, 'canceled') end
   for _, drawing in ipairs(redis.call('HVALS', job(id) .. ':drawings')) do remove(drawing, owner) end
-  if redis.call('HEXISTS', ledger('blobs'), id) == 1 then trash(root() .. '/' .. id) end
   for space in pairs(RESERVED) do
     charge(space, id, owner, 0)
     redis.call('HDEL', ledger(space), id)
@@ -98,7 +103,7 @@ local function remove(id, owner)
   redis.call('UNLINK', unpack(keys_of(id)))
   for _, list in ipairs({UPLOADING, owned(owner), drawings(owner)}) do redis.call('ZREM', list, id) end
   redis.call('ZREM', ENDED, owner .. ':' .. id)
-  redis.call('INCR', UNERASED)
+  redis.call('INCR', REMOVALS)
 end
 
 -- Take a running job from its worker. If it is to run again, add its queue to the list `resend`.

@@ -30,7 +30,7 @@ local function objection()
   end
   local own = lane(record.queue, record.owner, record.kind)
   if redis.call('ZCARD', own) >= args.max_queued then
-    return refuse('queue_full', seconds_to_start(redis.call('ZRANGE', own, 0, 0)[1]))
+    return refuse('queue_full', seconds_to_start(record.queue, redis.call('ZRANGE', own, 0, 0)[1]))
   end
 end
 
