@@ -22,7 +22,7 @@ from segfuse_client import (
     UnavailableError,
 )
 from segfuse_client.retries import seconds_in
-from segfuse_shared.jobs import Failure
+from segfuse_shared.jobs import Failure, Queue
 from segfuse_shared.store import Store
 from tests.cluster import Cluster, free_port, until
 from tests.files import saved, scene
@@ -177,7 +177,7 @@ def test_a_callback_is_signed_with_the_callers_secret(connect, receiver):
 
 def test_a_failed_job_raises_with_its_code(connect, idle):
     job, store = connect().submit(IMAGE), Store(idle.parsed_settings())
-    store.fail(store.claim(job.id, "test"), Failure(code="memory", message="out of memory"))
+    store.fail(store.claim(Queue.LIGHT, "test"), Failure(code="memory", message="out of memory"))
     with pytest.raises(JobFailedError, match=r"^out of memory$") as failed:
         job.wait()
     assert failed.value.code == "memory"
@@ -186,11 +186,11 @@ def test_a_failed_job_raises_with_its_code(connect, idle):
 @pytest.mark.parametrize("code", ["memory", "model"])
 def test_map_returns_an_images_own_failure_but_raises_the_models(connect, idle, code):
     client, store = connect(), Store(idle.parsed_settings())
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool, client:  # closing it ends a wait that would never end
         first = pool.submit(next, client.map([IMAGE], return_errors=True))
-        (job,) = until(lambda: list(client.jobs()))
-        store.fail(store.claim(job.id, "test"), Failure(code=code, message="no luck"))
-    assert (first.exception() if code == "model" else first.result()).code == code
+        until(lambda: list(client.jobs()))
+        store.fail(store.claim(Queue.LIGHT, "test"), Failure(code=code, message="no luck"))
+        assert (first.exception(60) if code == "model" else first.result(60)).code == code
 
 
 def test_a_call_that_is_interrupted_leaves_no_job(connect):
