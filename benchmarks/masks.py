@@ -1,4 +1,4 @@
-"""The sets of masks on photos, `saliency` and `crowd`, and the scores of a mask."""
+"""The sets of masks on photos, `saliency`, `crowd` and `grabcut`, and the scores of a mask."""
 
 import json
 from typing import NamedTuple
@@ -44,6 +44,13 @@ def crowd(workers=5, draws=4, seed=0):
             drawn = random.choice(len(polygons), workers, replace=False)
             maps = [filled(polygons[index], image.shape) for index in drawn]
             yield Case(image, filled(entry["truth"], image.shape), maps)
+
+
+def grabcut(count=None):
+    """Each photo, and its object: 255 inside, 0 outside and 128 where undecided."""
+    for path in sorted((DATA / "grabcut" / "truth").iterdir())[:count]:
+        (photo,) = (DATA / "BSDS500" / "images").glob(f"*/{path.stem}.jpg")
+        yield segfuse.read_image(photo), cv2.imread(path, cv2.IMREAD_GRAYSCALE)
 
 
 def filled(polygon, shape):

@@ -25,10 +25,10 @@ from segfuse.core.properties import centroids
 from segfuse.methods.refinement.shares import Share, picked, resized
 
 NEAR, FAR = 0.04, 0.4  # how far shares diffuse, in sides of a square with the picture's area
-OPACITY = 20  # a contour at level t lets exp(-OPACITY * t) through
-GAIN = 5.6  # of the evidence, against a share of 1
+OPACITY = 25  # a contour at level t lets exp(-OPACITY * t) through
+GAIN = 6  # of the evidence, against a share of 1
 MOST_SUPPORT = 2  # enough to turn one voter, and no more
-COARSE, FINE = (0.35, 0.5), (0.9, 1.0)  # the fits over which an outline ceases to be coarse, rough
+COARSE, FINE = (0.3, 0.45), (0.9, 1.0)  # the fits over which an outline ceases to be coarse, rough
 FIT_SIDE, FIT_BLUR = 400, 1.5  # pixels: the size at which a fit is measured, and its tolerance
 
 
@@ -41,6 +41,8 @@ class Evidence(NamedTuple):
     """For the class to take the leaf, which contours enclose with it."""
     coarseness: float
     """From 0, if the classes' outlines run along contours, to 1, if they take no notice of them."""
+    roughness: float
+    """1, unless the outlines are as close to the contours as snapping would bring them."""
 
 
 def gather(
@@ -57,8 +59,8 @@ def gather(
     coarseness, roughness = (float(np.interp(fit, ends, (1, 0))) for ends in (COARSE, FINE))
     # A class that is everywhere, such as the background, would be in the leaf by chance too.
     surprise = np.maximum(enclosed - plain, 0) * (1 - plain)
-    support = (1 - coarseness) * np.minimum(GAIN * roughness * surprise, MOST_SUPPORT)
-    return Evidence(nearby, support, coarseness)
+    support = (1 - coarseness) * np.minimum(GAIN * surprise, MOST_SUPPORT)
+    return Evidence(nearby, support, coarseness, roughness)
 
 
 class _LeafGraph(NamedTuple):

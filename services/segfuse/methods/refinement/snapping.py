@@ -38,7 +38,8 @@ def snap(shares: Floats, result: Segmentation, voters: float = 1) -> Floats:
 def snap_classes(shares: Iterable[Share], result: Segmentation) -> Ints:
     """The likeliest classes of `snap`, in memory that does not grow with their number."""
     given, leaves, evidence = _study(shares, result)
-    outside = evidence.coarseness * evidence.nearby + evidence.support  # the scores at no share
+    # Outside its window a class has no share, and its score depends on the leaf alone.
+    outside = evidence.coarseness * evidence.nearby + evidence.roughness * evidence.support
     classes, best = outside.argmax(axis=0).astype(np.int32)[leaves], outside.max(axis=0)[leaves]
     snapped = likeliest(_scores(shares, leaves, evidence, 1), classes, best)
     np.copyto(snapped, given, where=_kept(given, snapped, leaves))
@@ -66,15 +67,19 @@ def _scores(
 
 @kernel
 def _score(shares: Floats, leaves: Ints, evidence: Evidence, number: int, voters: float) -> Floats:
-    """A share gives way to that nearby as far as it is in doubt, and gains its leaf's support."""
+    """A share moves towards that nearby, and gains its leaf's support, as far as it is in doubt.
+
+    It is in doubt if it is far from both 0 and 1, or if the outlines as a whole fit badly.
+    """
     nearby, support = evidence.nearby[number], evidence.support[number]
-    coarseness, weight = np.float32(evidence.coarseness), np.float32(1 / voters)
-    scores = np.empty(shares.shape, np.float32)
+    coarseness, roughness = np.float32(evidence.coarseness), np.float32(evidence.roughness)
+    scores, weight = np.empty(shares.shape, np.float32), np.float32(1 / voters)
     for y in range(shares.shape[0]):
         for x in range(shares.shape[1]):
             share, leaf = shares[y, x], np.uint32(leaves[y, x])
-            doubt = max(coarseness, np.float32(4) * (share - share * share))
-            scores[y, x] = share + weight * (doubt * (nearby[leaf] - share) + support[leaf])
+            doubt = np.float32(4) * (share - share * share)
+            pull = max(doubt, coarseness) * (nearby[leaf] - share)
+            scores[y, x] = share + weight * (pull + max(doubt, roughness) * support[leaf])
     return scores
 
 
