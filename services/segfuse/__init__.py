@@ -8,6 +8,7 @@ from segfuse._runtime.progress import Progress
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.limits import Limits
 from segfuse.core.masks import Mask
+from segfuse.core.region_graph import RegionGraph
 from segfuse.errors import InputError, LimitError, ModelError
 from segfuse.fusion import Consensus, FusedRegion, fuse
 from segfuse.io import read_image, read_labels, read_masks, read_truths, write_labels
@@ -27,6 +28,7 @@ __all__ = [
     "Member",
     "ModelError",
     "Progress",
+    "RegionGraph",
     "Scores",
     "Segmentation",
     "evaluate",

@@ -1,12 +1,13 @@
 """A hierarchy of regions, and its cuts. This needs no kernels, so the API can cut a stored one."""
 
+import logging
 from dataclasses import dataclass
 from typing import Annotated, TypedDict
 
 import numpy as np
 from pydantic import AfterValidator, Field, ValidationInfo
 
-from segfuse.core.arrays import Doubles, Ints
+from segfuse.core.arrays import Doubles, Ints, Longs
 from segfuse.core.options import parse_options
 from segfuse.core.runs import Runs
 from segfuse.errors import InputError
@@ -77,6 +78,11 @@ class Hierarchy:
         at = asked["level"] if asked["regions"] is None else self.level_of(asked["regions"])
         if at is None:
             raise InputError("say where to cut: give regions or level")
+        if (asked["regions"] or 0) > (leaves := self.heights.size + 1):
+            logging.getLogger("segfuse").warning(
+                f"The cut has {leaves:,} regions and not {asked['regions']:,}, because the "
+                "hierarchy has no more leaves. For any exact number, ask for superpixels."
+            )
         return self.leaves.expand(self.run_regions(at))
 
     def level_of(self, regions: int) -> float:
@@ -89,3 +95,47 @@ class Hierarchy:
         """The region of each of the leaves' runs, in the cut at a level."""
         starts_region = np.concatenate([[False, True], self.heights > level])
         return np.cumsum(starts_region, dtype=np.int32)[self.leaves.labels]
+
+    def to_linkage(self) -> Doubles:
+        """The tree as `scipy.cluster.hierarchy` takes it.
+
+        Returns
+        -------
+        (n - 1, 4) ndarray of float64
+            For each merge, lowest first: its two nodes, its level, and its number of leaves.
+            Node i is the leaf labelled i + 1, and merge i makes node n + i.
+
+        Examples
+        --------
+        >>> import segfuse
+        >>> from scipy.cluster.hierarchy import fcluster
+        >>> hierarchy = segfuse.segment(segfuse.read_image("examples/coffee.jpg")).hierarchy
+        >>> int(fcluster(hierarchy.to_linkage(), 12, "maxclust").max())
+        12
+        """
+        count = self.heights.size + 1
+        # The leaves at the two ends of each region know its node, and each other.
+        nodes, other_end = list(range(count)), list(range(count))
+        merges = np.empty((count - 1, 4))
+        for merge, gap in enumerate(np.argsort(self.heights, kind="stable").tolist()):
+            first, last = other_end[gap], other_end[gap + 1]
+            merges[merge] = *sorted(nodes[gap : gap + 2]), self.heights[gap], last - first + 1
+            nodes[first] = nodes[last] = count + merge
+            other_end[first], other_end[last] = last, first
+        return merges
+
+    def to_parents(self) -> tuple[Longs, Doubles]:
+        """The tree as Higra takes it, with the nodes of `to_linkage`.
+
+        Returns
+        -------
+        parents : (2n - 1,) ndarray of int64
+            Each node's parent. The root is the last node, and its own parent.
+        altitudes : (2n - 1,) ndarray of float64
+            The level at which each node forms: 0 for a leaf.
+        """
+        merges = self.to_linkage()
+        count = len(merges) + 1
+        parents = np.arange(2 * count - 1, dtype=np.int64)
+        parents[merges[:, :2].astype(np.intp)] = count + np.arange(count - 1)[:, None]
+        return parents, np.concatenate([np.zeros(count), merges[:, 2]])

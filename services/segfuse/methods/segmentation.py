@@ -8,12 +8,16 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from segfuse.core.arrays import Bools, Doubles, Floats, Ints
+from segfuse.core.geometry import check_size
 from segfuse.core.hierarchy import Hierarchy
-from segfuse.core.label_map import LabelMap
+from segfuse.core.label_map import LabelMap, as_labels
+from segfuse.core.options import parse_options
+from segfuse.core.region_graph import RegionGraph
 from segfuse.core.runs import Runs
 from segfuse.errors import InputError
 from segfuse.methods.analysis import Analysis
 from segfuse.methods.selection.selector import Selector
+from segfuse.methods.superpixels import COMPACTNESS, SuperpixelOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +71,8 @@ class Segmentation:
     energy : tuple of float
         The fusion's objective at the start, then after each sweep. A hierarchy has none.
     hierarchy : Hierarchy or None
-        Every level of detail, from the methods `hierarchy` and `deep`. `labels` is one cut of it.
+        Every level of detail, from the methods `hierarchy` and `deep`. `labels` is one cut of it,
+        unless superpixels were asked for.
 
     Examples
     --------
@@ -101,7 +106,7 @@ class Segmentation:
         Parameters
         ----------
         regions : int, optional
-            How many regions, or all the leaves if they are fewer.
+            How many regions, or with a warning all the leaves, if they are fewer.
         level : float, optional
             In place of `regions`: from 0 (finest) to 1 (one region).
 
@@ -202,6 +207,71 @@ class Segmentation:
             raise InputError("to select, segment the image with the method hierarchy or deep")
         prepare = resolve_name("segfuse.methods.selection.preparation:prepare")
         return Selector(*prepare(self._analysis, self.hierarchy))
+
+    def superpixels(self, count: int, *, compactness: float = COMPACTNESS) -> Ints:
+        """An exact number of small regions, which keep to the hierarchy's contours.
+
+        Parameters
+        ----------
+        count : int
+            From 1 to 250,000, and no more than there are pixels.
+        compactness : float, default 10
+            From 0 to 1,000. Higher makes them rounder and more equal; lower, truer to the image.
+
+        Returns
+        -------
+        (H, W) ndarray of int32
+            1..count, each one 4-connected region; 0 where the image has no value.
+
+        Raises
+        ------
+        InputError
+            If there cannot be that many, or the result has no hierarchy or came from a server.
+
+        Examples
+        --------
+        >>> import segfuse
+        >>> result = segfuse.segment(segfuse.read_image("examples/coffee.jpg"))
+        >>> int(result.superpixels(2000).max())
+        2000
+        """
+        asked = parse_options(SuperpixelOptions, {"superpixels": count, "compactness": compactness})
+        tree = self._tree
+        if self._analysis is None or asked["superpixels"] is None:
+            raise InputError("give a number of superpixels: to a server, as an option of the job")
+        make = resolve_name("segfuse.methods.superpixels.pipeline:superpixels")
+        labels: Ints = make(tree, self._analysis, asked["superpixels"], asked["compactness"])
+        return labels
+
+    def graph(self, labels: NDArray[Any] | None = None) -> RegionGraph:
+        """The region adjacency graph of superpixels, of a cut, or of any other label map.
+
+        Parameters
+        ----------
+        labels : (H, W) ndarray, optional
+            By default the result's own. Each id is a node, except where the image has no value.
+
+        Returns
+        -------
+        RegionGraph
+            With each border's length, and its strength in the hierarchy.
+
+        Raises
+        ------
+        InputError
+            If the labels are not of the image's size, or the result has no hierarchy.
+
+        Examples
+        --------
+        >>> import segfuse
+        >>> result = segfuse.segment(segfuse.read_image("examples/coffee.jpg"), regions=2)
+        >>> result.graph().edges.tolist()
+        [[0, 1]]
+        """
+        ids = as_labels(self.labels if labels is None else labels)
+        check_size("the label map", ids.shape, "the image", self.labels.shape)
+        graph: RegionGraph = resolve_name("segfuse.core.borders:graph_of")(ids, self._tree)
+        return graph
 
     @property
     def _tree(self) -> Hierarchy:

@@ -7,11 +7,12 @@ from pydantic import Field
 
 from segfuse.core.hierarchy import CutOptions
 from segfuse.methods.method import WORKING_SIZE, CommonOptions, Cost, Method, working_pixels
+from segfuse.methods.superpixels import SuperpixelOptions
 
 WIDEST = 2  # aspect ratio past which an image keeps its working area, not its working length
 
 
-class HierarchyOptions(CutOptions, CommonOptions, total=False):
+class HierarchyOptions(CutOptions, SuperpixelOptions, CommonOptions, total=False):
     """Nested regions at every level of detail, from an edge network and a learned merge."""
 
     working_size: Annotated[int, Field(512, ge=16, le=2048), WORKING_SIZE]
@@ -30,7 +31,7 @@ def hierarchy_cost(height: int, width: int, options: HierarchyOptions, slowness:
 
 HIERARCHY = Method(
     HierarchyOptions,
-    fusion_only=frozenset(CutOptions.__annotations__),
+    fusion_only=frozenset(CutOptions.__annotations__ | SuperpixelOptions.__annotations__),
     run=f"{__name__}.run:HierarchyRun",
     stages={"ensemble": 0.1, "edges": 0.5, "merging": 0.25, "refinement": 0.15},
     cost=hierarchy_cost,

@@ -25,6 +25,7 @@ from segfuse.methods.hierarchy.tree import hierarchy_of, redrawn
 from segfuse.methods.nn.edge_network import EdgePrediction, predict_edges, upsample_if_small
 from segfuse.methods.nn.layers import Layers
 from segfuse.methods.segmentation import Member, Segmentation
+from segfuse.methods.superpixels.pipeline import superpixels
 
 PIXELS_PER_LEAF = 256  # at the working size: finer levels are noise, and slow to enlarge
 FEWEST_LEAVES = 64  # that pruning leaves of a small image
@@ -71,7 +72,10 @@ class HierarchyRun:
         regions, level = self._options["regions"], self._options["level"]
         if regions is None and level is None:
             level = DEFAULT_LEVEL
-        labels = hierarchy.cut(regions=regions, level=level)
+        if count := self._options["superpixels"]:
+            labels = superpixels(hierarchy, analysis, count, self._options["compactness"])
+        else:
+            labels = hierarchy.cut(regions=regions, level=level)
         contours = ultrametric_contour_map(hierarchy)
         return Segmentation(labels, contours, members, weights, (), hierarchy, analysis)
 
