@@ -1,6 +1,8 @@
 """What superpixels promise, and the graph and the tree as other libraries read them."""
 
 from collections import defaultdict
+from dataclasses import replace
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -89,7 +91,7 @@ def test_superpixels_keep_to_the_contours_and_are_of_like_size(result):
 
 def test_compactness_shortens_the_borders_and_evens_the_sizes(result):
     graphs = [result.graph(result.superpixels(600, compactness=each)) for each in (0, 10, 100)]
-    for loose, compact in zip(graphs, graphs[1:], strict=False):
+    for loose, compact in pairwise(graphs):
         assert compact.lengths.sum() < loose.lengths.sum()
         assert compact.areas.std() < loose.areas.std()
 
@@ -108,7 +110,7 @@ def test_wrong_requests_are_named(image, result):
         lambda: result.superpixels(9, compactness=-1): "compactness=-1",
         lambda: segfuse.segment(image, superpixels=9, regions=9): "only one",
         lambda: segfuse.segment(image, superpixels=9, level=0): "only one",
-        lambda: segfuse.segment(image[:40, :40], "fmbfm").superpixels(9): "method hierarchy",
+        lambda: replace(result, hierarchy=None).superpixels(9): "method hierarchy",
         lambda: result.graph(result.labels.T): "321x481",
     }.items():
         with pytest.raises(InputError, match=message):

@@ -17,7 +17,7 @@ from scipy.sparse.linalg import splu
 
 from segfuse._runtime.jit import kernel
 from segfuse.core.adjacency import region_graph, run_graph
-from segfuse.core.arrays import Doubles, Floats, Ints
+from segfuse.core.arrays import Bools, Doubles, Floats, Ints
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.label_map import VOID, LabelMap
 from segfuse.core.linkage import joining_levels
@@ -28,8 +28,10 @@ NEAR, FAR = 0.04, 0.4  # how far shares diffuse, in sides of a square with the p
 OPACITY = 25  # a contour at level t lets exp(-OPACITY * t) through
 GAIN = 6  # of the evidence, against a share of 1
 MOST_SUPPORT = 2  # enough to turn one voter, and no more
-COARSE, FINE = (0.3, 0.45), (0.9, 1.0)  # the fits over which an outline ceases to be coarse, rough
-FIT_SIDE, FIT_BLUR = 400, 1.5  # pixels: the size at which a fit is measured, and its tolerance
+# Outlines cease to be coarse as the contours under them, against those under snapped ones, rise:
+COARSE = 0.3, 0.45
+ROUGH = 0.9, 1.0  # and to be rough, as this share of them lies on the borders of leaves
+JUDGED_PIXELS, TOLERANCE = 400 * 400, 1.5  # the size at which they are judged; pixels there
 
 
 class Evidence(NamedTuple):
@@ -42,7 +44,7 @@ class Evidence(NamedTuple):
     coarseness: float
     """From 0, if the classes' outlines run along contours, to 1, if they take no notice of them."""
     roughness: float
-    """1, unless the outlines are as close to the contours as snapping would bring them."""
+    """1, unless the outlines already are the borders of leaves."""
 
 
 def gather(
@@ -55,8 +57,8 @@ def gather(
     nearby = graph.diffuse(sums, NEAR * side, OPACITY)
     enclosed, plain = (graph.diffuse(sums, FAR * side, opacity) for opacity in (OPACITY, 0))
 
-    fit = _fit(classes, nearby.argmax(axis=0).astype(np.int32), leaves, contours)
-    coarseness, roughness = (float(np.interp(fit, ends, (1, 0))) for ends in (COARSE, FINE))
+    snapped = nearby.argmax(axis=0).astype(np.int32)
+    coarseness, roughness = _judge_outlines(classes, snapped, leaves, contours)
     # A class that is everywhere, such as the background, would be in the leaf by chance too.
     surprise = np.maximum(enclosed - plain, 0) * (1 - plain)
     support = (1 - coarseness) * np.minimum(GAIN * surprise, MOST_SUPPORT)
@@ -91,20 +93,28 @@ class _LeafGraph(NamedTuple):
         return np.ascontiguousarray(shares.T.clip(0, 1), np.float32)
 
 
-def _fit(classes: Ints, snapped: Ints, leaves: Ints, contours: Floats) -> float:
-    """The contours' strength under the given outlines, as a share of that under snapped ones."""
-    scale = min(1, FIT_SIDE / math.sqrt(leaves.size))
+def _judge_outlines(
+    classes: Ints, snapped: Ints, leaves: Ints, contours: Floats
+) -> tuple[float, float]:
+    """The coarseness and the roughness of some classes. `snapped` has a class for each leaf."""
+    scale = min(1, math.sqrt(JUDGED_PIXELS / leaves.size))
     shape = tuple(max(1, round(side * scale)) for side in leaves.shape)
-    strength = np.asarray(cv2.GaussianBlur(resized(contours, shape), (0, 0), FIT_BLUR), np.float32)
-    given = _under_outlines(strength, picked(classes, shape))
-    attainable = _under_outlines(strength, snapped[picked(leaves, shape)])
-    return given / attainable if attainable else 1
+    strength = np.asarray(cv2.GaussianBlur(resized(contours, shape), (0, 0), TOLERANCE), np.float32)
+    leaves, given = picked(leaves, shape), _outlines(picked(classes, shape))
+    attainable = _mean(strength, _outlines(snapped[leaves]))
+    fit = _mean(strength, given) / attainable if attainable else 1
+    exactness = _mean(_outlines(leaves), given)
+    return float(np.interp(fit, COARSE, (1, 0))), float(np.interp(exactness, ROUGH, (1, 0)))
 
 
-def _under_outlines(strength: Floats, classes: Ints) -> float:
-    outline = np.diff(classes, axis=0, append=classes[-1:]) != 0
-    outline |= np.diff(classes, axis=1, append=classes[:, -1:]) != 0
-    return float(strength[outline].sum() / max(1, np.count_nonzero(outline)))
+def _outlines(labels: Ints) -> Bools:
+    outlines: Bools = np.diff(labels, axis=0, append=labels[-1:]) != 0
+    outlines |= np.diff(labels, axis=1, append=labels[:, -1:]) != 0
+    return outlines
+
+
+def _mean(values: Floats | Bools, where: Bools) -> float:
+    return float(values[where].sum() / max(1, np.count_nonzero(where)))
 
 
 @kernel

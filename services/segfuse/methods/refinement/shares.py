@@ -39,15 +39,10 @@ class ClassShares:
 
     def _stretched(self, number: int, box: Window) -> Share:
         (rows, y), (columns, x) = map(_span, box, self.classes.shape, self.shape)
-        around = widened(box, 1)
+        around = tuple(slice(max(each.start - 1, 0), each.stop + 1) for each in box)
         own = (self.classes[around] == number).astype(np.float32)
         own = _sample_rows(own.T, x - around[1].start)
         return Share((rows, columns), _sample_rows(own.T, y - around[0].start))
-
-
-def widened(window: Window, margin: int) -> Window:
-    rows, columns = (slice(max(each.start - margin, 0), each.stop + margin) for each in window)
-    return rows, columns
 
 
 def likeliest(shares: Iterable[Share], classes: Ints, best: Floats) -> Ints:

@@ -3,15 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator
 
-import cv2
 import numpy as np
-from scipy.ndimage import find_objects
 
-from segfuse._runtime.jit import kernel
+from segfuse._runtime.jit import inline, kernel
 from segfuse.core.arrays import Bools, Floats, Ints
 from segfuse.core.label_map import VOID
 from segfuse.methods.refinement.evidence import Evidence, gather
-from segfuse.methods.refinement.shares import WHOLE, Share, likeliest, widened
+from segfuse.methods.refinement.shares import WHOLE, Share, likeliest
 from segfuse.methods.segmentation import Segmentation
 
 MOST_RETREAT = 0.03  # of an outline, in sides of a square with the picture's area
@@ -89,24 +87,40 @@ def _kept(given: Ints, snapped: Ints, leaves: Ints) -> Bools:
     What a class loses far from all that it keeps is no rim, but a thin or a small part. The
     background alone may lose such parts, which are the holes in a mask.
     """
-    kept: Bools = leaves == VOID
     lost = given != snapped
-    reach = math.ceil(MOST_RETREAT * math.sqrt(given.size))
     frame = np.concatenate([given[0], given[-1], given[:, 0], given[:, -1]])
-    has_background = 2 * np.count_nonzero(frame) < frame.size
-    for number, box in enumerate(find_objects((given + 1) * lost)):
-        if box is None or (number == 0 and has_background):
-            continue
-        window = widened(box, reach)
-        own = given[window] == number
-        gone = own & lost[window]
-        far = gone & ~_within(reach, own ^ gone)
-        if far.any():
-            kept[window] |= gone & _within(reach, far)
+    if 2 * np.count_nonzero(frame) < frame.size:
+        lost &= given != 0
+    reach = math.ceil(MOST_RETREAT * math.sqrt(given.size))
+    rim = _reached(given, ~lost, lost, reach)
+    parts = lost & ~rim
+    kept: Bools = parts | _reached(given, parts, rim, reach) | (leaves == VOID)
     return kept
 
 
-def _within(reach: int, pixels: Bools) -> Bools:
-    """A dilation by a square, in time that does not grow with its size."""
-    square = 2 * reach + 1, 2 * reach + 1
-    return cv2.boxFilter(pixels.view(np.uint8), -1, square, normalize=False) > 0
+@kernel
+def _reached(classes: Ints, sources: Bools, ground: Bools, steps: int) -> Bools:
+    """The ground within so many steps, straight or diagonal, of a source in its own class."""
+    reached, queue, end = np.zeros_like(ground), np.empty((ground.sum(), 2), np.int32), 0
+    for y, x in np.argwhere(ground):
+        for beside in _around(y, x, classes):
+            reached[y, x] |= sources[beside] and classes[beside] == classes[y, x]
+        queue[end], end = (y, x), end + reached[y, x]
+
+    start = 0
+    for _ in range(steps - 1):
+        front, start = queue[start:end], end
+        for y, x in front:
+            for beside in _around(y, x, classes):
+                if ground[beside] and not reached[beside] and classes[beside] == classes[y, x]:
+                    reached[beside], queue[end], end = True, beside, end + 1
+    return reached
+
+
+@inline
+def _around(y: int, x: int, grid: Ints) -> tuple[tuple[int, int], ...]:
+    up, down = max(y - 1, 0), min(y + 1, grid.shape[0] - 1)
+    left, right = max(x - 1, 0), min(x + 1, grid.shape[1] - 1)
+    y, x = y + 0, x + 0  # all one type
+    corners = (up, left), (up, right), (down, left), (down, right)
+    return (*corners, (up, x), (down, x), (y, left), (y, right))
