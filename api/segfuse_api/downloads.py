@@ -71,6 +71,8 @@ def _add_route(name: str, output: Output) -> None:
         if name not in FILES[job.kind]:
             raise NotFound(f"a {job.kind} has no {name}, but {', '.join(FILES[job.kind])}")
         _result(job)
+        if name not in job_outputs(job) and job.kind == "fusion":
+            raise NotFound(f"this fusion has no {name}, but {', '.join(job_outputs(job))}")
         if name not in job_outputs(job):
             raise NotFound(f"{name} holds a hierarchy, and {_lacks_hierarchy(job)}")
         return send(Drawing(job, name, _asked_cut(job)), output.media_type)

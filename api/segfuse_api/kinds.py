@@ -1,45 +1,33 @@
 """The kinds of job: which files and options each takes, and how they are checked and sized."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, cast
 
-from segfuse import InputError, LimitError, Limits, methods, read_image, read_labels, read_truths
-from segfuse.core import (
-    LAYERS,
-    LabelMap,
-    Labels,
-    Masks,
-    check_size,
-    parse_options,
-    split_options,
-)
+from segfuse import InputError, Limits, methods, read_image
+from segfuse.core import check_size, counted_pixels, parse_options, split_options
 from segfuse.fusion import (
     CRITERIA,
     CRITERION_OPTIONS,
     DEFAULT_CRITERION,
-    checked_maps,
+    FuseOptions,
     checked_weights,
     parse_criterion_options,
-    shape_of,
 )
-from segfuse.io import MapFiles, MapReadOptions, ReadOptions
+from segfuse.inputs import MapReadOptions
+from segfuse.io import ReadOptions
+from segfuse.metrics import EvaluateOptions
 from segfuse_api import fields
+from segfuse_api.inspection import File, Survey
 from segfuse_shared.settings import Settings
 from segfuse_shared.sizes import (
     Size,
-    boundary_length,
     evaluation_size,
     fusion_size,
     mask_runs,
     segmentation_size,
+    settling_cost,
 )
-
-
-class File(NamedTuple):
-    name: str
-    data: bytes
 
 
 @dataclass(frozen=True)
@@ -55,6 +43,8 @@ class JobKind:
     """Checks the options, and fills in the defaults."""
     inspect: Callable[[Sequence[File], Mapping[str, Any], Limits, Settings], Size]
     """Reads the files as a worker will, so that a bad one makes no job."""
+    optional: Set[str] = frozenset()
+    """The file fields that may be left out."""
 
 
 def _parse_segmentation(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -82,57 +72,26 @@ def _parse_fusion(values: Mapping[str, Any]) -> dict[str, Any]:
 def _inspect_fusion(
     files: Sequence[File], options: Mapping[str, Any], limits: Limits, settings: Settings
 ) -> Size:
-    maps = MapFiles(files, limits, options["image_id"])
-    count = pixels_each = runs = regions = covered = 0
-    for count, each in enumerate(checked_maps(maps, maps.names, limits), 1):
-        pixels_each = math.prod(shape_of(each))
-        _check_map_count(max(count, len(files)), pixels_each, settings)
-        own_runs, own_regions, own_covered = _detail(each)
-        runs, regions, covered = runs + own_runs, max(regions, own_regions), covered + own_covered
-        if covered > LAYERS * settings.max_job_pixels:
-            raise LimitError(
-                f"the masks cover more than {LAYERS} times a job's limit of "
-                f"{settings.max_job_pixels:,} pixels (SEGFUSE_MAX_JOB_PIXELS): send fewer"
-            )
-    checked_weights(options["weights"], count)
-    return fusion_size(pixels_each, count, runs, regions, options["criterion"])
+    maps = [file for file in files if file.field == "maps"]
+    survey = Survey.of(maps, options, limits, settings)
+    count, pixels = len(survey.runs), counted_pixels(survey.shape)
+    if count > 1:
+        checked_weights(cast(FuseOptions, options), count)
+    elif not survey.may_have_stack:
+        raise InputError(f"{maps[0].name} is the only map: give two or more, or one stack of masks")
+    size = fusion_size(pixels, count, sum(survey.runs), survey.regions, options["criterion"])
+    for file in files[len(maps) :]:
+        image = read_image(file.data, name=file.name, limits=limits)
+        check_size(maps[0].name, survey.shape, file.name, image.shape[:2])
+        size = size._replace(serial_cost=size.serial_cost + settling_cost(pixels))
+    return size
 
 
-def _detail(each: Labels | LabelMap | Masks) -> tuple[int, int, int]:
-    """How many runs and regions a map has, and the area of a stack's masks."""
-    if isinstance(each, Sequence):
-        return sum(mask.counts.size for mask in each), len(each), sum(mask.area for mask in each)
-    label_map = LabelMap.of(each)
-    return label_map.runs.labels.size, label_map.ids.size - 1, 0
-
-
-def _parse_no_options(values: Mapping[str, Any]) -> dict[str, Any]:
-    if values:
-        raise InputError(f"unknown option {next(iter(values))!r}: an evaluation takes none")
-    return {}
-
-
-def _inspect_maps(
+def _inspect_evaluation(
     files: Sequence[File], options: Mapping[str, Any], limits: Limits, settings: Settings
 ) -> Size:
-    labels, *truths = files
-    scored = read_labels(labels.data, name=labels.name, limits=limits)
-    shape, boundaries = scored.shape, [boundary_length(scored)]
-    _check_map_count(len(files), shape[0] * shape[1], settings)  # before the rest is decoded
-    for file in truths:
-        for truth in read_truths(file.data, name=file.name, limits=limits):
-            check_size(labels.name, shape, file.name, truth.shape)
-            boundaries.append(boundary_length(truth))
-        _check_map_count(len(boundaries), shape[0] * shape[1], settings)
-    return evaluation_size(shape[0] * shape[1], boundaries)
-
-
-def _check_map_count(count: int, pixels_each: int, settings: Settings) -> None:
-    if count > settings.max_maps or count * pixels_each > settings.max_job_pixels:
-        raise LimitError(
-            f"the maps are past a job's limit of {settings.max_maps:,} maps (SEGFUSE_MAX_MAPS) "
-            f"or {settings.max_job_pixels:,} pixels in all (SEGFUSE_MAX_JOB_PIXELS): send fewer"
-        )
+    survey = Survey.of(files, options, limits, settings)
+    return evaluation_size(survey.shape, survey.boundaries)
 
 
 METHOD = fields.choice(
@@ -141,7 +100,7 @@ METHOD = fields.choice(
 CRITERION = fields.choice(
     CRITERIA,
     DEFAULT_CRITERION,
-    "What to optimise. Use vote for maps whose ids mean the same everywhere.",
+    "What makes the consensus. auto is voi for regions, and vote for all else.",
 )
 
 KINDS: Mapping[str, JobKind] = {
@@ -153,17 +112,18 @@ KINDS: Mapping[str, JobKind] = {
         _inspect_image,
     ),
     "fusion": JobKind(
-        "Fuse label maps of one image",
-        {"maps": True},
+        "Fuse label maps of one image or volume",
+        {"maps": True, "image": False},
         {"criterion": CRITERION} | fields.of_any(CRITERION_OPTIONS) | fields.of(MapReadOptions),
         _parse_fusion,
         _inspect_fusion,
+        {"image"},
     ),
     "evaluation": JobKind(
         "Score a label map against ground truths",
         {"labels": False, "truths": True},
-        {},
-        _parse_no_options,
-        _inspect_maps,
+        fields.of(EvaluateOptions),
+        lambda values: dict(parse_options(EvaluateOptions, values)),
+        _inspect_evaluation,
     ),
 }

@@ -14,7 +14,8 @@ from segfuse.core import CutOptions, options_schema, split_options
 from segfuse_api import fields, spec, uploads
 from segfuse_api.context import service
 from segfuse_api.downloads import segmented
-from segfuse_api.kinds import KINDS, File, JobKind
+from segfuse_api.inspection import File
+from segfuse_api.kinds import KINDS, JobKind
 from segfuse_api.limiters import SMALL_BYTES, SMALL_PIXELS
 from segfuse_api.problems import NO_DEEP_WORKER, WrongOptions
 from segfuse_api.uploads import Upload
@@ -50,7 +51,7 @@ def _add_route(name: str, kind: JobKind) -> None:
 
     def submit() -> Response:
         transfer = service().limiters.transfer.held(g.owner)
-        with transfer, uploads.received(kind.fields) as (sent, values):
+        with transfer, uploads.received(kind.fields, kind.optional) as (sent, values):
             try:
                 callback = _take_callback(values)
                 parsed = kind.parse(values)
@@ -177,7 +178,7 @@ def _inspect(kind: JobKind, sent: Sequence[Upload], options: Mapping[str, Any]) 
     limiters, settings = service().limiters, service().settings
 
     def within(limits: Limits) -> Size:
-        files = [File(upload.name, upload.read()) for upload in sent]
+        files = [File(upload.field, upload.name, upload.read()) for upload in sent]
         return kind.inspect(files, options, limits, settings)
 
     # Only its header tells that a short file is a large image: try it as a small one first.

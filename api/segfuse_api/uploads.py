@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NamedTuple
@@ -71,7 +71,9 @@ def _given(values: MultiDict[str, str], name: str) -> list[str]:
 
 
 @contextmanager
-def received(fields: Mapping[str, bool]) -> Iterator[tuple[list[Upload], dict[str, str]]]:
+def received(
+    fields: Mapping[str, bool], optional: Set[str]
+) -> Iterator[tuple[list[Upload], dict[str, str]]]:
     """The files of these fields, in their order, and the options."""
     settings, is_form = service().settings, request.mimetype == "multipart/form-data"
     with SpooledTemporaryFile(SPOOL_BYTES) as spool:
@@ -79,7 +81,7 @@ def received(fields: Mapping[str, bool]) -> Iterator[tuple[list[Upload], dict[st
             values = request.values if is_form else request.args
             urls = {field: _given(values, field + NAMED) for field in fields}
             if is_form or any(urls.values()):
-                uploads = _from_fields(fields, urls, spool, is_form)
+                uploads = _from_fields(fields, optional, urls, spool, is_form)
             else:
                 uploads = [_from_body(fields, spool)]
         except RequestEntityTooLarge:
@@ -94,7 +96,11 @@ def received(fields: Mapping[str, bool]) -> Iterator[tuple[list[Upload], dict[st
 
 
 def _from_fields(
-    fields: Mapping[str, bool], urls: Mapping[str, list[str]], spool: IO[bytes], is_form: bool
+    fields: Mapping[str, bool],
+    optional: Set[str],
+    urls: Mapping[str, list[str]],
+    spool: IO[bytes],
+    is_form: bool,
 ) -> list[Upload]:
     settings, uploads = service().settings, []
     sent: MultiDict[str, FileStorage] = request.files if is_form else MultiDict()
@@ -103,7 +109,7 @@ def _from_fields(
     for field, repeated in fields.items():
         files = sent.getlist(field)
         count = len(files) + len(urls[field])
-        if not count:
+        if not count and field not in optional:
             raise InputError(f"there is no file in the field {field!r}: send -F {field}=@FILE")
         if files and urls[field]:
             raise InputError(f"give either {field} or {field}{NAMED}: together they have no order")

@@ -15,7 +15,7 @@ from segfuse_client.calls import Handle, Pending, call, resolved, stream
 from segfuse_client.connection import PATIENCE, Connection
 from segfuse_client.job import Job, create, job_path
 from segfuse_client.modes import Async, Mode, Sync
-from segfuse_client.options import FuseJobOptions, JobOptions, SegmentJobOptions
+from segfuse_client.options import EvaluateJobOptions, FuseJobOptions, SegmentJobOptions
 from segfuse_client.outstanding import complete
 from segfuse_client.results import RemoteConsensus, RemoteSegmentation
 from segfuse_client.state import Status
@@ -95,6 +95,7 @@ class BaseClient(Handle[Mode]):
         maps: Maps,
         criterion: CriterionName | None = None,
         *,
+        image: Image | None = None,
         names: Sequence[str] | None = None,
         progress: Progress | None = None,
         **options: Unpack[FuseJobOptions],
@@ -104,9 +105,12 @@ class BaseClient(Handle[Mode]):
         Parameters
         ----------
         maps : iterable of path-like, bytes or ndarray
-            Label maps or stacks of masks. A stack, or a file of several maps, may stand alone.
+            Label maps, volumes, probabilities or stacks of masks. A stack, or a file of several
+            maps, may stand alone.
         criterion : str, optional
             One of `segfuse.fuse`'s; by default the server's default.
+        image : path-like, bytes or ndarray, optional
+            The picture that was labelled, whose edges settle the disputed pixels.
         names : sequence of str, optional
             What to call the maps in messages and in the report.
         progress : callable, optional
@@ -128,13 +132,15 @@ class BaseClient(Handle[Mode]):
         >>> import numpy as np
         >>> maps = np.array([[[0, 0, 7, 7]], [[0, 0, 7, 255]], [[0, 0, 0, 2]]])
         >>> Client("http://127.0.0.1:8000").fuse(maps, void=255).labels
-        array([[0, 0, 7, 7]])
+        array([[0, 0, 7, 2]])
         """
-        submit = partial(self.submit_fusion, maps, criterion, names=names, **options)
+        submit = partial(self.submit_fusion, maps, criterion, image=image, names=names, **options)
         return await self._finish(submit, progress)
 
     @call
-    async def evaluate(self, labels: Image, truths: Image | Iterable[Image]) -> Scores:
+    async def evaluate(
+        self, labels: Image, truths: Image | Iterable[Image], **options: Unpack[EvaluateJobOptions]
+    ) -> Scores:
         """Score a label map, as `segfuse.evaluate` does.
 
         Parameters
@@ -143,6 +149,8 @@ class BaseClient(Handle[Mode]):
             A map of integer ids.
         truths : path-like, bytes or ndarray, or iterable of them
             One map for each annotator. A .mat file brings all its truths.
+        **options
+            Those of `segfuse.evaluate`, and those that `Client` notes.
 
         Returns
         -------
@@ -160,7 +168,8 @@ class BaseClient(Handle[Mode]):
         1.0
         """
         # The scores hold no way back to the job.
-        return await self._finish(partial(self.submit_evaluation, labels, truths), keep=False)
+        submit = partial(self.submit_evaluation, labels, truths, **options)
+        return await self._finish(submit, keep=False)
 
     @call
     async def submit(
@@ -187,6 +196,7 @@ class BaseClient(Handle[Mode]):
         maps: Maps,
         criterion: CriterionName | None = None,
         *,
+        image: Image | None = None,
         names: Sequence[str] | None = None,
         **options: Unpack[FuseJobOptions],
     ) -> Job[RemoteConsensus[Mode], Mode]:
@@ -194,33 +204,35 @@ class BaseClient(Handle[Mode]):
 
         Parameters
         ----------
-        maps, criterion, names, **options
+        maps, criterion, image, names, **options
             As for `fuse`.
 
         Returns
         -------
         Job of RemoteConsensus
         """
-        files = await self._mode.compute(partial(uploads.of_maps, maps, names))
+        encode = partial(uploads.of_fusion, maps, names, image, options.get("kind"))
+        files = await self._mode.compute(encode)
         fields = {**options, "criterion": criterion}
         return await create(self._connection, "/v1/fusions", files, fields)
 
     @call
     async def submit_evaluation(
-        self, labels: Image, truths: Image | Iterable[Image], **options: Unpack[JobOptions]
+        self, labels: Image, truths: Image | Iterable[Image], **options: Unpack[EvaluateJobOptions]
     ) -> Job[Scores, Mode]:
         """Start an evaluation, and return once the server has accepted it.
 
         Parameters
         ----------
         labels, truths, **options
-            As for `evaluate`, with the options that `Client` notes.
+            As for `evaluate`.
 
         Returns
         -------
         Job of Scores
         """
-        files = await self._mode.compute(partial(uploads.of_evaluation, labels, truths))
+        encode = partial(uploads.of_evaluation, labels, truths, options.get("kind"))
+        files = await self._mode.compute(encode)
         return await create(self._connection, "/v1/evaluations", files, options)
 
     @overload

@@ -3,8 +3,10 @@
 from typing import TypedDict
 
 from segfuse.fusion import FuseOptions
-from segfuse.io import MapReadOptions, ReadOptions
+from segfuse.inputs import MapReadOptions
+from segfuse.io import ReadOptions
 from segfuse.methods import SegmentOptions
+from segfuse.metrics import EvaluateOptions
 
 
 class JobOptions(TypedDict, total=False):
@@ -21,3 +23,7 @@ class SegmentJobOptions(SegmentOptions, ReadOptions, JobOptions, total=False):
 
 class FuseJobOptions(FuseOptions, MapReadOptions, JobOptions, total=False):
     """The keywords of a fusion."""
+
+
+class EvaluateJobOptions(EvaluateOptions, JobOptions, total=False):
+    """The keywords of an evaluation."""

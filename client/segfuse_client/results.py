@@ -1,6 +1,5 @@
 """A job's result as the library's own classes. Arrays are fetched at once, and outlive the job."""
 
-import io
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 
 from segfuse import Consensus, Hierarchy, Scores, Segmentation, read_image, read_labels
 from segfuse.core import NO_LIMITS, Runs
+from segfuse.fusion import decode_consensus
 from segfuse.methods import decode_members
 from segfuse_client.calls import resolved
 from segfuse_client.modes import Async, Mode
@@ -39,7 +39,7 @@ class RemoteSegmentation(Segmentation, Generic[Mode]):
 
 @dataclass(frozen=True, eq=False)
 class RemoteConsensus(Consensus, Generic[Mode]):
-    """A `segfuse.Consensus` from a server. Its weights and agreements have four decimals.
+    """A `segfuse.Consensus` from a server. Its agreements have four decimals.
 
     Attributes
     ----------
@@ -79,15 +79,8 @@ async def segmentation_of(job: "Job[RemoteSegmentation[Mode], Mode]") -> RemoteS
 
 
 async def consensus_of(job: "Job[RemoteConsensus[Mode], Mode]") -> RemoteConsensus[Mode]:
-    *arrays, report = await _files(job, "labels.npy", "disagreement.npy", "report.json")
-
-    def decode() -> RemoteConsensus[Mode]:
-        labels, disagreement = (np.load(io.BytesIO(each)) for each in arrays)
-        return RemoteConsensus.from_report(
-            labels, disagreement, json.loads(report), job.state.options, job=job
-        )
-
-    return await job._mode.compute(decode)
+    (data,) = await _files(job, "consensus.npz")
+    return await job._mode.compute(lambda: decode_consensus(RemoteConsensus, data, job=job))
 
 
 async def scores_of(job: "Job[Scores, Mode]") -> Scores:

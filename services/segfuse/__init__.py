@@ -10,7 +10,8 @@ from segfuse.core.limits import Limits
 from segfuse.core.masks import Mask
 from segfuse.core.region_graph import RegionGraph
 from segfuse.errors import InputError, LimitError, ModelError
-from segfuse.fusion import Consensus, FusedRegion, fuse
+from segfuse.fusing import fuse
+from segfuse.fusion import Consensus, FusedRegion
 from segfuse.io import read_image, read_labels, read_masks, read_truths, write_labels
 from segfuse.methods import Member, Segmentation, segment
 from segfuse.metrics import ClassScores, Scores, evaluate

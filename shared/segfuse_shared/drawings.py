@@ -8,7 +8,7 @@ from segfuse.core import CutOptions, Labels
 from segfuse.io import encode_picture, encode_png, encode_runs
 from segfuse.methods import encode_members
 from segfuse_shared import sizes
-from segfuse_shared.fusions import StoredConsensus
+from segfuse_shared.fusions import stored_consensus
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Job
 from segfuse_shared.results import StoredSegmentation, job_outputs
@@ -49,11 +49,12 @@ class Drawing:
         if self.name in DRAWERS:
             return DRAWERS[self.name].draw(store, job, self.parameters)
         output = job_outputs(job)[self.name]
-        if job.kind == "fusion":
-            return output.render(StoredConsensus(store, job))
         picture = stored_picture(store, job) if "image" in output.needs else None
+        name = "" if job.image_position is None else job.inputs[job.image_position].name
+        if job.kind == "fusion":
+            return output.render(stored_consensus(store, job), picture, name)
         result = StoredSegmentation(store, job, cast(CutOptions, self.parameters))
-        return output.render(result, picture, job.inputs[0].name)
+        return output.render(result, picture, name)
 
 
 def _preview(store: Store, job: Job, parameters: Parameters) -> bytes:

@@ -1,56 +1,62 @@
 """How the result of a fusion job is stored: a summary in the record, and the rest as arrays."""
 
-import json
-from functools import cached_property
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segfuse import Consensus
-from segfuse.core import LabelMap, Labels
-from segfuse.fusion import reported_label_map
+from segfuse.core import runs_in_array
+from segfuse.fusion import restore
 from segfuse_shared.arrays import stored_array
 from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
 
-SUMMARY = "width", "height", "region_count", "disagreement", "inputs"
+SUMMARY = "kind", "reason", "criterion", "width", "height", "depth", "region_count", "disagreement"
 DISPUTED = 10  # regions in the summary
 
 
 def describe(consensus: Consensus) -> dict[str, Any]:
     """The `result` of a fusion job: small, since every list and event carries it."""
+    report, classes = consensus.report, consensus.classes
     disputed = [
         {name: getattr(region, name) for name in ("label", "dispute", "area", "box")}
         for region in consensus.regions[:DISPUTED]
         if region.dispute
     ]
-    return {name: consensus.report[name] for name in SUMMARY} | {"disputed": disputed}
+    return {name: report[name] for name in SUMMARY if name in report} | {
+        "class_count": None if classes is None else classes.size,
+        "inputs": report["inputs"],
+        "disputed": disputed,
+    }
 
 
-def arrays_of(consensus: Consensus) -> dict[str, NDArray[Any]]:
-    report = np.frombuffer(json.dumps(consensus.report).encode(), np.uint8)
-    return {"labels": consensus.labels, "disagreement": consensus.disagreement, "report": report}
+def stored_consensus(store: Store, job: Job) -> Consensus:
+    """That of a fusion that succeeded. Each array is fetched when it is first used."""
+    fetch, result = partial(stored_array, store, job), job.result or {}
+    if "kind" in result:
+        return restore(Consensus, fetch)
 
+    # Format 1 has `labels` pixel by pixel, and neither a kind nor a `summary`.
+    runs = cache(lambda: runs_in_array(fetch("labels")))
 
-class StoredConsensus(Consensus):
-    """What the outputs need of a fusion that succeeded. Each is fetched when it is first used."""
+    def migrated(name: str) -> NDArray[Any]:
+        if name in ("ids", "lengths"):
+            return runs()[1] if name == "ids" else np.diff(runs()[0])
+        return fetch(name)
 
-    def __init__(self, store: Store, job: Job) -> None:
-        self._store, self._job, self._options = store, job, job.options
-
-    @cached_property
-    def labels(self) -> Labels:
-        return stored_array(self._store, self._job, "labels")
-
-    @property
-    def label_map(self) -> LabelMap:
-        return reported_label_map(self.labels, self._options)
-
-    @cached_property
-    def disagreement(self) -> NDArray[np.float32]:
-        return stored_array(self._store, self._job, "disagreement")
-
-    @cached_property
-    def report(self) -> dict[str, Any]:
-        return dict(json.loads(stored_array(self._store, self._job, "report").tobytes()))
+    criterion, inputs = job.options["criterion"], result["inputs"]
+    summary = {
+        "kind": "classes" if criterion == "vote" else "regions",
+        "reason": "the criterion is one for them",
+        "criterion": criterion,
+        "names": [each["name"] for each in inputs],
+        "weights": [each["weight"] for each in inputs],
+        "outliers": [each["outlier"] for each in inputs],
+        "shape": (result["height"], result["width"]),
+        "void": job.options["void"],
+        "table": [],
+        "arrays": [],
+    }
+    return restore(Consensus, migrated, summary)

@@ -17,14 +17,16 @@ def stored_file(store: Store, job: Job, position: int) -> bytes:
 
 
 def stored_image(store: Store, job: Job) -> NDArray[Any]:
-    return read_image(stored_file(store, job, 0), **_reading(job))
+    return read_image(**_reading(store, job))
 
 
 def stored_picture(store: Store, job: Job) -> Picture:
-    return read_picture(stored_file(store, job, 0), **_reading(job))
+    return read_picture(**_reading(store, job))
 
 
-def _reading(job: Job) -> dict[str, Any]:
+def _reading(store: Store, job: Job) -> dict[str, Any]:
     """Without limits: one that was lowered since must not fail the job."""
     options, _ = split_options(ReadOptions, job.options)
-    return {"name": job.inputs[0].name, "limits": NO_LIMITS, **options}
+    position = job.image_position or 0
+    source, name = stored_file(store, job, position), job.inputs[position].name
+    return {"source": source, "name": name, "limits": NO_LIMITS, **options}

@@ -163,6 +163,11 @@ class Job(Model):
 
     extent: Extent | None = Field(None, exclude=True)
 
+    @property
+    def image_position(self) -> int | None:
+        """Among its inputs, if it has an image."""
+        return next((n for n, each in enumerate(self.inputs) if each.field == "image"), None)
+
     @classmethod
     def from_record(cls, record: Mapping[bytes, bytes]) -> Self:
         """The job in a Redis hash, whose times are microseconds and whose structures are JSON."""

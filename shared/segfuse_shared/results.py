@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from segfuse import Hierarchy, Member, Segmentation
 from segfuse.core import CutOptions, Runs, narrowed
 from segfuse.methods import member_columns, members_from_columns
-from segfuse.outputs import CONSENSUS_OUTPUTS, Output, segmentation_outputs
+from segfuse.outputs import Output, consensus_outputs, segmentation_outputs
 from segfuse_shared.arrays import pack, stored_array, unpack
 from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
@@ -126,6 +126,9 @@ class StoredSegmentation(Segmentation):
 
 def job_outputs(job: Job) -> Mapping[str, Output]:
     """The files that a job has once it has succeeded."""
-    if job.kind != "segmentation":
-        return CONSENSUS_OUTPUTS if job.kind == "fusion" else {}
-    return segmentation_outputs(has_hierarchy(job))
+    if job.kind == "fusion":
+        result = job.result or {}
+        return consensus_outputs(
+            "depth" in result, bool(result.get("class_count")), job.image_position is not None
+        )
+    return segmentation_outputs(has_hierarchy(job)) if job.kind == "segmentation" else {}

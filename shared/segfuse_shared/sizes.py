@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segfuse import Member
+from segfuse.core import Runs, counted_pixels
 from segfuse.fusion import CRITERIA
 from segfuse.methods import METHODS
 from segfuse.outputs import Output
@@ -63,10 +64,15 @@ def count_runs(labels: NDArray[Any]) -> int:
     return rows + int(np.count_nonzero(labels[..., 1:] != labels[..., :-1]))
 
 
-def boundary_length(labels: NDArray[Any]) -> int:
-    """The sides of pixels, or faces of voxels, that lie between two ids."""
-    along = (np.moveaxis(labels, axis, 0) for axis in range(labels.ndim))
-    return sum(int(np.count_nonzero(each[1:] != each[:-1])) for each in along)
+def boundary_length(runs: Runs) -> int:
+    """About how many sides of pixels lie between two ids, within the slices."""
+    cuts = np.sort(np.append(runs.bounds, runs.bounds[runs.bounds >= runs.width] - runs.width))
+    cuts = cuts[cuts <= runs.bounds[-1] - runs.width]
+    here, below = (
+        runs.bounds.searchsorted(cuts[:-1] + step, "right") - 1 for step in (0, runs.width)
+    )
+    differs = runs.labels.take(here, mode="clip") != runs.labels.take(below, mode="clip")
+    return runs.labels.size + int(np.diff(cuts)[differs].sum())
 
 
 def mask_runs(image: NDArray[Any]) -> int:
@@ -102,20 +108,28 @@ def fusion_size(pixels_each: int, maps: int, runs: int, regions: int, criterion:
     return Size(pixels, cost * CRITERIA[criterion].slowness, 0, int(arrays + report), memory)
 
 
-def evaluation_size(pixels_each: int, boundaries: Sequence[int]) -> Size:
+def settling_cost(pixels: int) -> float:
+    """Of segmenting a fusion's image, and letting it settle the disputes."""
+    return 1 + 3 * pixels / INPUT_PIXELS_PER_COST
+
+
+def evaluation_size(shape: Sequence[int], boundaries: Sequence[int]) -> Size:
     """`boundaries` has the `boundary_length` of the labels, and then of each truth."""
     own, *truths = boundaries
     matched = own * len(truths) + sum(truths)
-    pixels = pixels_each * len(boundaries)
-    cost = pixels / MAP_PIXELS_PER_COST + matched * math.sqrt(pixels_each) / MATCH_STEPS_PER_COST
-    return Size(pixels, cost, 0, 0)
+    pixels, reach = counted_pixels(shape) * len(boundaries), math.sqrt(math.prod(shape[-2:]))
+    return Size(pixels, pixels / MAP_PIXELS_PER_COST + matched * reach / MATCH_STEPS_PER_COST, 0, 0)
 
 
 def measure(arrays: Mapping[str, NDArray[Any]], members: Iterable[Member]) -> Extent:
     """The extent of a result, from the arrays that are stored of it."""
     runs = count_runs(arrays["labels"]) if "labels" in arrays else 0
+    sizes = [array.size for array in arrays.values()]
+    if "ids" in arrays:  # a consensus, which is stored as runs
+        runs = arrays["disagreement.labels"].size
+        sizes.append(int(arrays["lengths"].sum()))
     return Extent(
-        values=max((array.size for array in arrays.values()), default=0),
+        values=max(sizes, default=0),
         runs=runs,
         leaf_runs=arrays["leaves"].size if "leaves" in arrays else runs,
         member_runs=sum(member.runs.labels.size for member in members),
@@ -153,6 +167,8 @@ def output_cost(job: Job, output: Output, *, is_cut: bool) -> float:
     runs = extent.leaf_runs if is_finer else extent.runs
     regions = result["leaf_count" if is_finer else "region_count"]
     cost = extent.values / ARRAY_VALUES_PER_COST + runs / ARRAY_RUNS_PER_COST
+    if "probabilities" in output.needs:
+        cost *= result["class_count"]
     if "image" in output.needs:
         cost += picture_cost(job)
     if output.name == "ensemble.png":

@@ -9,8 +9,7 @@ import structlog
 import segfuse
 from segfuse import methods
 from segfuse.core import NO_LIMITS
-from segfuse.fusion import CriterionName
-from segfuse.io import MapFiles
+from segfuse.fusion import CriterionName, arrays_of
 from segfuse_shared import fusions, results
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.inputs import stored_file, stored_image
@@ -43,31 +42,27 @@ def segment(lease: Lease, threads: int) -> JobResult:
 
 def fuse(lease: Lease, threads: int) -> JobResult:
     store, job = lease.store, lease.job
-    options = dict(job.options)
-    files = ((file.name, stored_file(store, job, n)) for n, file in enumerate(job.inputs))
-    maps = MapFiles(files, NO_LIMITS, options.pop("image_id"))
+    names = [each.name for each in job.inputs if each.field == "maps"]
     consensus = segfuse.fuse(
-        maps,
-        names=maps.names,
+        (stored_file(store, job, position) for position in range(len(names))),
+        image=stored_image(store, job) if job.image_position else None,
+        names=names,
         limits=NO_LIMITS,
         threads=threads,
         progress=lambda stage, done: lease.report(stage, done / 2),
-        **options,
+        **job.options,
     )
     lease.report("explaining", 0.5)
-    return JobResult(fusions.describe(consensus), fusions.arrays_of(consensus))
+    return JobResult(fusions.describe(consensus), arrays_of(consensus))
 
 
 def evaluate(lease: Lease, threads: int) -> JobResult:
     store, job = lease.store, lease.job
-    labels = segfuse.read_labels(stored_file(store, job, 0), limits=NO_LIMITS)
-    truths = [
-        truth
-        for position in range(1, len(job.inputs))
-        for truth in segfuse.read_truths(stored_file(store, job, position), limits=NO_LIMITS)
-    ]
+    labels, *truths = (stored_file(store, job, position) for position in range(len(job.inputs)))
+    names = [each.name for each in job.inputs]
     lease.report("scoring", 0.1)
-    return JobResult(segfuse.evaluate(labels, truths).to_dict(), {})
+    scores = segfuse.evaluate(labels, truths, names=names, limits=NO_LIMITS, **job.options)
+    return JobResult(scores.to_dict(), {})
 
 
 def draw(lease: Lease, threads: int) -> JobResult:
@@ -92,3 +87,5 @@ def warm_up() -> None:
     segfuse.evaluate(quarters, [quarters.T], kind="instances")
     for criterion in get_args(CriterionName):
         segfuse.fuse([quarters, quarters.T, quarters == [[[1]], [[2]]]], criterion, threads=1)
+    masks = [quarters == 1, quarters > 1, np.eye(16, dtype=bool)]
+    assert segfuse.fuse(masks, image=quarters.astype(np.uint8), threads=1).report

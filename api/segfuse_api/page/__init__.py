@@ -4,7 +4,8 @@ from flask import Blueprint, Response, jsonify
 
 from segfuse.core import options_schema
 from segfuse.fusion import CRITERION_OPTIONS, DEFAULT_CRITERION
-from segfuse.io import PALETTE, MapReadOptions, ReadOptions
+from segfuse.inputs import MapReadOptions
+from segfuse.io import PALETTE, ReadOptions
 from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS
 from segfuse_api.context import service
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from segfuse.io import split_suffix
 from segfuse.outputs import SEGMENTATION_OUTPUTS
 from segfuse_cli.batch.manifest import OutputPaths, real_path
 
@@ -54,7 +55,7 @@ def _files_under(
             yield from _files_under(
                 path, subfolder / path.name, suffixes, parents | {folder.resolve()}
             )
-        elif path.suffix.lower() in suffixes and not _is_result(path):
+        elif split_suffix(path)[1] in suffixes and not _is_result(path):
             yield InputFile(path, subfolder)
 
 

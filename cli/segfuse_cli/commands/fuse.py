@@ -10,9 +10,10 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from segfuse import InputError, Limits
-from segfuse.core import parse_options, split_options
+from segfuse.core import NO_LIMITS, parse_options, split_options
 from segfuse.fusion import CRITERIA, CRITERION_OPTIONS, DEFAULT_CRITERION, parse_criterion_options
-from segfuse.io import MapReadOptions, encode_csv
+from segfuse.inputs import MapReadOptions
+from segfuse.io import encode_csv
 from segfuse.outputs import CONSENSUS_OUTPUTS
 from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import is_folder
@@ -20,10 +21,12 @@ from segfuse_cli.batch.manifest import OutputPaths
 from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
 from segfuse_cli.batch.runner import Batch, Outcome
 from segfuse_cli.fusing import groups, summary
-from segfuse_cli.fusing.tasks import fusion_task
+from segfuse_cli.fusing.tasks import ALL, fusion_task
 
 CRITERION_GROUP = Group.create_ordered("Criterion")
-CRITERION_HELP = f"What to optimise: {', '.join(CRITERIA)}. `vote` is for maps of classes."
+CRITERION_HELP = (
+    f"One of {', '.join(CRITERIA)}. `auto` is `voi` for regions, and `vote` for all else."
+)
 
 
 @flags.option_flags(flags.READING_GROUP, {"reading": MapReadOptions})
@@ -41,6 +44,7 @@ def fuse(
             show_default="labels, disagreement.png, report.json",
         ),
     ] = None,
+    image: Annotated[Path | None, Parameter(metavar="FILE|FOLDER")] = None,
     threads: flags.ThreadCount = None,
     force: Annotated[bool, Parameter(negative="")] = False,
     as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
@@ -51,18 +55,21 @@ def fuse(
     max_bytes: flags.MaxBytes = Limits.max_bytes,
     **given: object,
 ) -> None:
-    """Fuse several label maps of one image into one.
+    """Fuse several label maps of one image or volume into one.
 
-    Writes `DIR/consensus.labels.png`, a heat map of the disagreement, and a report. Given one
-    folder for each annotator, it fuses the files of the same name and writes `DIR/summary.csv`.
-    A rerun skips what is done with the same inputs and options.
+    Writes `DIR/consensus.labels.png`, or for volumes the like in their own format, a heat map of
+    the disagreement, and a report. Given one folder for each annotator, it fuses the files of the
+    same name and writes `DIR/summary.csv`. A rerun skips what is done with the same inputs and
+    options.
 
     Parameters
     ----------
     maps
-        Label maps, .mat files of several, or stacks of masks as JSON or .npy. Or else folders.
+        Masks, label maps, volumes, probabilities, or stacks of masks. Or else folders.
     output
         Folder for the results.
+    image
+        The picture that was labelled, or their folder. Its edges settle the disputed pixels.
     threads
         Threads in all. That many images are under way at once. The labels do not depend on it.
     force
@@ -75,11 +82,13 @@ def fuse(
         options: dict[str, Any] = {**parse_criterion_options(criterion, given)}
         asked = {"criterion": criterion, **options, **parse_options(MapReadOptions, reading)}
         names = [] if outputs is None else output_names(outputs, CONSENSUS_OUTPUTS)
+        names = ALL if outputs == "all" else names  # which depend on the result
         folders = _folders(maps)
         if folders:
             work = groups.groups_in_folders(folders, options["weights"], output)
         else:
             work = [groups.group_of_files(maps, options["weights"])]
+        work = groups.with_images(work, image) if image else work
         make_folder(output)
         sheet = OutputPaths(output, "summary", "summaries")
         if folders and not force:
@@ -91,7 +100,7 @@ def fuse(
     limits = Limits(max_pixels, max_bytes)
     tasks = [fusion_task(group, asked, limits, output, names) for group in work]
     # The summary speaks for the files, so it may not pass over one that someone has changed.
-    batch = Batch("Fusing", threads, limits, force, verify=True)
+    batch = Batch("Fusing", threads, NO_LIMITS, force, verify=True)
     outcomes = batch.run(tasks) if as_json else batch.run(tasks, _say)
 
     fused = list(map(summary.GroupSummary.of, work, outcomes))
@@ -125,3 +134,4 @@ def _say(outcome: Outcome) -> None:
         how = ", done before" if outcome.status == "skipped" else ""
         share = figures["disagreement"]
         console.say(f"{maps} -> {files} ({regions}, {share:.1%} disagreement{how})")
+        console.say(f"  taken for {figures['kind']}, since {figures['reason']}")

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from segfuse import InputError
-from segfuse.io import MAP_SUFFIXES
-from segfuse_cli.batch.inputs import find_inputs
+from segfuse.inputs import MAP_SUFFIXES
+from segfuse.io import SUFFIXES, split_suffix
+from segfuse_cli.batch.inputs import InputFile, find_inputs, is_folder
 from segfuse_cli.batch.manifest import real_path
 
 
@@ -27,9 +28,12 @@ class Group:
     missing: Sequence[Path] = ()
     """The folders that have no file of this name."""
 
+    image: Path | None = None
+    """The picture that was labelled."""
+
 
 def group_of_files(files: Sequence[Path], weights: Sequence[float] | None) -> Group:
-    stems = {file.stem for file in files}
+    stems = {split_suffix(file)[0] for file in files}
     return Group(stems.pop() if len(stems) == 1 else "consensus", files, weights)
 
 
@@ -54,7 +58,7 @@ def groups_in_folders(
         for each in find_inputs([folder], MAP_SUFFIXES):
             if each.fault:
                 raise InputError(f"{each.path}: {each.fault}")
-            found[(each.subfolder / each.path.stem).as_posix()].append((index, each.path))
+            found[_name(each)].append((index, each.path))
     return [
         Group(
             name,
@@ -65,3 +69,19 @@ def groups_in_folders(
         )
         for name, files in sorted(found.items())
     ]
+
+
+def with_images(groups: Sequence[Group], given: Path) -> list[Group]:
+    """`given` is the one group's picture, or a folder with one named like each group."""
+    if not is_folder(given):
+        if len(groups) > 1:
+            raise InputError(f"{given} is one image, for {len(groups)} fusions: give their folder")
+        return [replace(group, image=given) for group in groups]
+    images = {_name(each): each.path for each in find_inputs([given], SUFFIXES)}
+    if lacking := [group.name for group in groups if group.name not in images]:
+        raise InputError(f"{given} has no image named {lacking[0]}")
+    return [replace(group, image=images[group.name]) for group in groups]
+
+
+def _name(file: InputFile) -> str:
+    return (file.subfolder / split_suffix(file.path)[0]).as_posix()

@@ -18,6 +18,8 @@ class GroupSummary:
 
     name: str
     missing: Sequence[Path]
+    kind: str | None = None
+    reason: str | None = None
     region_count: int | None = None
     disagreement: float | None = None
     inputs: Sequence[dict[str, Any]] = ()
@@ -33,11 +35,12 @@ class GroupSummary:
 
 
 def input_table(group: GroupSummary) -> Rows:
+    figures = [name for name in group.inputs[0] if name not in ("name", "outlier")]
     rows: Rows = [
-        [each["name"], each["weight"], each["agreement"], "outlier" if each["outlier"] else ""]
+        [each["name"], *map(each.get, figures), "outlier" if each["outlier"] else ""]
         for each in group.inputs
     ]
-    return [["map", "weight", "agreement", ""], *rows]
+    return [["map", *figures, ""], *rows]
 
 
 def image_table(groups: Sequence[GroupSummary], folders: Sequence[Path]) -> Rows:

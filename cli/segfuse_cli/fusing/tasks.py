@@ -7,15 +7,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from segfuse import Limits, fuse
-from segfuse.core import split_options
-from segfuse.io import MapFiles, MapReadOptions
-from segfuse.outputs import CONSENSUS_OUTPUTS
+from segfuse import Limits, fuse, read_image
+from segfuse.core import LabelMap
+from segfuse.image import Picture
+from segfuse.io import fits_png, split_suffix
+from segfuse.outputs import CONSENSUS_OUTPUTS, consensus_outputs
 from segfuse_cli.batch.manifest import OutputPaths
 from segfuse_cli.batch.runner import Product, Task, Work
 from segfuse_cli.fusing.groups import Group
 
-SUMMARY = "region_count", "disagreement", "inputs"
+ALL = ["all"]
+SUMMARY = "kind", "reason", "region_count", "disagreement", "inputs"
 
 
 def fusion_task(
@@ -24,7 +26,13 @@ def fusion_task(
     """`asked` has the criterion, its options and `image_id`. No `outputs` means the usual ones."""
     asked = {**asked, "weights": group.weights}
     names = list(map(str, group.files))  # they stand in the report
-    settings = {"version": version("segfuse"), "names": names, "usual": not outputs, **asked}
+    settings = {
+        "version": version("segfuse"),
+        "names": names,
+        "usual": not outputs,
+        "all": outputs == ALL,
+        **asked,
+    }
     subfolder, _, stem = group.name.rpartition("/")
     paths = OutputPaths(folder / subfolder, stem, "fusions")
     faults = (
@@ -32,25 +40,42 @@ def fusion_task(
         for annotator, count in Counter(group.folders).items()
         if count > 1
     )
-    make = partial(_fuse, group.files, asked, limits)
-    return Task(group.name, group.files, paths, settings, make, outputs, next(faults, None))
+    make = partial(_fuse, group, asked, limits, outputs == ALL)
+    files = [*group.files, *filter(None, [group.image])]
+    named = () if outputs == ALL else outputs
+    return Task(group.name, files, paths, settings, make, named, next(faults, None))
 
 
-def _fuse(files: Sequence[Path], asked: Mapping[str, Any], limits: Limits, work: Work) -> Product:
-    reading, options = split_options(MapReadOptions, asked)
-    maps = MapFiles([(str(file), file) for file in files], limits, **reading)
+def _fuse(
+    group: Group, asked: Mapping[str, Any], limits: Limits, wants_all: bool, work: Work
+) -> Product:
+    image = read_image(group.image, limits=limits) if group.image else None
     consensus = fuse(
-        maps,
-        names=maps.names,
+        group.files,
+        image=image,
         limits=limits,
         threads=work.threads,
         progress=work.progress,
-        **options,
+        **asked,
     )
-    fits_png = 0 <= int(consensus.labels.min()) <= int(consensus.labels.max()) < 2**16
-    usual = "labels.png" if fits_png else "labels.tif", "disagreement.png", "report.json"
+    label_map, picture = consensus.label_map, None if image is None else Picture.of(image)
+    suited = consensus_outputs(
+        len(label_map.shape) > 2, consensus.classes is not None, bool(picture)
+    )
+    usual = _labels_output(label_map, group.files), "disagreement.png", "report.json"
     contents = {}
-    for name in work.outputs or usual:
+    for name in suited if wants_all else work.outputs or usual:
         work.progress("storing", 1.0)
-        contents[name] = CONSENSUS_OUTPUTS[name].render(consensus)
+        image_name = group.image.name if group.image else ""
+        contents[name] = CONSENSUS_OUTPUTS[name].render(consensus, picture, image_name)
     return Product({name: consensus.report[name] for name in SUMMARY}, contents)
+
+
+def _labels_output(label_map: LabelMap, files: Sequence[Path]) -> str:
+    """In the inputs' own format, if PNG would lose something of them."""
+    suffixes = {split_suffix(file)[1] for file in files}
+    if suffixes & {".nii", ".nii.gz", ".nrrd"}:
+        return "labels.nii.gz" if suffixes & {".nii", ".nii.gz"} else "labels.nrrd"
+    if len(label_map.shape) > 2:
+        return "labels.npy" if suffixes == {".npy"} else "labels.tif"
+    return "labels.png" if fits_png(label_map) and not label_map.geometry else "labels.tif"

@@ -5,7 +5,7 @@ from segfuse.core.arrays import Labels, narrowed
 from segfuse.core.geometry import check_size
 from segfuse.core.hierarchy import CutOptions
 from segfuse.core.label_map import LabelMap, as_labels
-from segfuse.core.limits import NO_LIMITS
+from segfuse.core.limits import NO_LIMITS, counted_pixels
 from segfuse.core.masks import LAYERS, Masks
 from segfuse.core.options import (
     Schema,
@@ -16,7 +16,8 @@ from segfuse.core.options import (
     schemas_by_option,
     split_options,
 )
-from segfuse.core.runs import Runs
+from segfuse.core.runs import Runs, runs_in_array
+from segfuse.core.value_map import ValueMap
 
 __all__ = [
     "LAYERS",
@@ -27,14 +28,17 @@ __all__ = [
     "Masks",
     "Runs",
     "Schema",
+    "ValueMap",
     "as_labels",
     "available_cores",
     "check_size",
+    "counted_pixels",
     "describe_defaults",
     "describe_option",
     "narrowed",
     "options_schema",
     "parse_options",
+    "runs_in_array",
     "schemas_by_option",
     "split_options",
 ]

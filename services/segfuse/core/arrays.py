@@ -24,7 +24,7 @@ def group_sums(groups: Labels, values: NDArray[Any], count: int = 0) -> Doubles:
     return np.bincount(groups, values, count).astype(np.float64, copy=False)
 
 
-def group_argmax(groups: Labels, scores: Doubles) -> Indices:
+def group_argmax(groups: Labels, scores: Doubles | Longs) -> Indices:
     """For each group that occurs, in order, the index of its best score. The first wins a tie."""
     order = np.lexsort((-scores, groups))
     return order[np.diff(groups[order], prepend=-1) != 0]

@@ -4,7 +4,7 @@ import numpy as np
 
 from segfuse._runtime.jit import inline, kernel
 from segfuse.core.adjacency import AdjacencyGraph, run_graph
-from segfuse.core.arrays import NONE, Ints
+from segfuse.core.arrays import NONE, Bools, Ints
 from segfuse.core.run_kernels import relabel
 from segfuse.core.runs import Runs
 
@@ -12,6 +12,16 @@ from segfuse.core.runs import Runs
 def connected_components(runs: Runs, min_region: int = 0) -> Runs:
     """A map's regions, 4-connected or in 3-D 6-connected, as `label_components` numbers them."""
     return relabel(runs, label_components(run_graph(runs), runs.labels, min_region))
+
+
+def absorbed_labels(runs: Runs, doomed: Bools) -> Ints:
+    """Each run's label, once the pieces that some make up have joined their closest neighbour."""
+    graph = run_graph(runs)._replace(areas=(~doomed).astype(np.int32))
+    groups = label_components(graph, runs.labels, 0)
+    labels: Ints = np.zeros(groups.max() + 1, np.int32)
+    labels[groups] = runs.labels  # for a group of doomed pieces alone, amid void
+    labels[groups[~doomed]] = runs.labels[~doomed]
+    return labels[groups]
 
 
 @kernel

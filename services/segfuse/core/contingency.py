@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segfuse._runtime.jit import kernel
-from segfuse.core.arrays import NONE, Doubles, Indices
+from segfuse.core.arrays import NONE, Doubles, Indices, group_argmax
 from segfuse.core.label_map import VOID, LabelMap
 from segfuse.core.runs import Runs
 
@@ -31,6 +31,11 @@ class ContingencyTable(NamedTuple):
         """Each pair's intersection over union."""
         both = self.first_areas[self.first] + self.second_areas[self.second]
         return self.shared / (both - self.shared)
+
+    def mutual_best(self) -> Indices:
+        """The pairs in which each segment has a better IoU with the other than with any third."""
+        iou = self.iou
+        return np.intersect1d(group_argmax(self.first, iou), group_argmax(self.second, iou))
 
 
 @kernel

@@ -1,7 +1,8 @@
 """Where a map's pixels lie in the world, and whether two maps lie on one grid."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from segfuse.core.arrays import Doubles
 from segfuse.core.runs import size_text
 from segfuse.errors import InputError
 
-GRID_TOLERANCE = 0.01  # of a pixel: files round their coordinates
+GRID_TOLERANCE = 0.05  # of a pixel: files round their coordinates
+RAS = "RAS"  # NIfTI's axes: to the patient's right, front and head
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,21 @@ class Geometry:
     """The homogeneous matrix from a pixel's index, in the array's order, to its centre."""
 
     crs: str | None = None
-    """The coordinate reference system, where there is one."""
+    """The coordinate reference system, where there is one. That of a patient is `RAS`."""
+
+    is_placed: bool = True
+    """False if a file gives only the spacing."""
+
+    header: Mapping[str, Any] = field(default_factory=dict)
+    """What else a file said of its grid, as JSON values, for a writer of the same format."""
+
+    @classmethod
+    def spaced(cls, spacing: Sequence[float]) -> "Geometry":
+        """A grid of which only the spacing is known, in the array's order."""
+        axes = np.diag(spacing)[::-1]  # the world's x is the array's last axis
+        affine = np.eye(len(spacing) + 1)
+        affine[:-1, :-1] = axes
+        return cls(affine, is_placed=False)
 
     @property
     def spacing(self) -> tuple[float, ...]:
@@ -29,11 +45,18 @@ class Geometry:
 
     def matches(self, other: "Geometry", shape: Sequence[int]) -> bool:
         """Whether both put every pixel of a map of this shape in the same place."""
-        drift = np.abs(self.affine - other.affine) @ [*shape, 1]
-        return self.crs == other.crs and drift.max() <= GRID_TOLERANCE * min(self.spacing)
+        if not (self.is_placed and other.is_placed):
+            drift = np.abs(np.subtract(self.spacing, other.spacing)) * shape
+        elif self.crs == other.crs and self.affine.shape == other.affine.shape:
+            drift = np.abs(self.affine - other.affine) @ [*shape, 1]
+        else:
+            return False
+        return bool(drift.max() <= GRID_TOLERANCE * min(self.spacing))
 
     def __str__(self) -> str:
-        axes, origin = self.affine[:-1, :-1].T.tolist(), self.affine[:-1, -1].tolist()
+        if not self.is_placed:
+            return f"spacing {np.round(self.spacing, 6).tolist()}"
+        *axes, origin = (self.affine[:-1].T.round(6) + 0.0).tolist()
         return f"origin {origin} and steps {axes}" + (f" in {self.crs}" if self.crs else "")
 
 

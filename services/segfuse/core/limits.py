@@ -1,7 +1,10 @@
 """How large an input may be."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from segfuse.core.runs import check_pixel_count, size_text
 from segfuse.errors import LimitError
 
 BANDS_PER_PIXEL = 4  # what the pixel limit allows for: RGBA
@@ -14,9 +17,10 @@ class Limits:
     Parameters
     ----------
     max_pixels : int, default 125,000,000
-        Pixels in one image or label map. Past four bands, each four values count as a pixel.
+        Pixels in one image or label map. Past four bands, each four values count as a pixel,
+        and so do four voxels of a volume.
     max_bytes : int, default 100 MiB
-        Bytes in one file.
+        Bytes in one file. That of a volume may be larger, if its voxels are within the limit.
 
     Examples
     --------
@@ -43,12 +47,24 @@ class Limits:
             in_bands = f" in {bands:,} bands" if bands > BANDS_PER_PIXEL else ""
             raise self.too_many_pixels(f"{width} x {height} pixels{in_bands}")
 
+    def check_shape(self, shape: Sequence[int]) -> None:
+        """Refuse a map or a volume of too many values."""
+        if counted_pixels(shape) > self.max_pixels:
+            unit = "pixels" if len(shape) == 2 else "voxels, of which four count as a pixel,"
+            raise self.too_many_pixels(f"{size_text(shape)} {unit}")
+        check_pixel_count(shape)
+
     def too_many_pixels(self, what: str) -> LimitError:
         """The error to raise for something that is past `max_pixels`."""
         return LimitError(
             f"{what} is past the limit of {self.max_pixels:,} pixels: "
             "use a smaller input, or raise max_pixels (SEGFUSE_MAX_PIXELS)"
         )
+
+
+def counted_pixels(shape: Sequence[int]) -> int:
+    """What a map or a volume counts for against a limit."""
+    return max(math.prod(shape[-2:]), math.prod(shape) // BANDS_PER_PIXEL)
 
 
 DEFAULT_LIMITS = Limits()

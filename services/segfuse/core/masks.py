@@ -24,6 +24,10 @@ class Mask:
         Lengths of outside and inside in turn, down one column after another.
     score : float or None
         The model's confidence: COCO's `score` or SAM's `predicted_iou`.
+    category : int or None
+        COCO's `category_id`.
+    name : str or None
+        The name of that category, if the file gives it.
     area : int
         The number of its pixels.
 
@@ -39,6 +43,8 @@ class Mask:
     width: int
     counts: Longs
     score: float | None = None
+    category: int | None = None
+    name: str | None = None
 
     @classmethod
     def of(cls, inside: Bools) -> "Mask":

@@ -3,7 +3,7 @@
 import numpy as np
 
 from segfuse._runtime.jit import kernel
-from segfuse.core.arrays import NONE, Indices, Ints
+from segfuse.core.arrays import NONE, Bools, Indices, Ints
 from segfuse.core.runs import Runs
 
 
@@ -73,3 +73,37 @@ def stretch(runs: Runs, height: int, width: int) -> Runs:
             run, count = run + 1, count + 1
     bounds[count] = height * width
     return Runs(height, width, bounds[: count + 1], labels[:count], runs.depth)
+
+
+@kernel
+def labels_beside(runs: Runs, pixels: Indices, dz: int, dy: int, dx: int) -> Ints:
+    """The label at one offset from each of some flat pixels, in rising order; `NONE` outside."""
+    found, run = np.full(pixels.size, NONE, np.int32), 0
+    for index, pixel in enumerate(pixels):
+        row, x = divmod(pixel, runs.width)
+        z, y = divmod(row, runs.height)
+        if (
+            0 <= x + dx < runs.width
+            and 0 <= y + dy < runs.height
+            and 0 <= z + dz < max(runs.depth, 1)
+        ):
+            while runs.bounds[run + 1] <= pixel + (dz * runs.height + dy) * runs.width + dx:
+                run += 1
+            found[index] = runs.labels[run]
+    return found
+
+
+def pixels_of(runs: Runs, chosen: Bools) -> Indices:
+    """In order, the flat pixels of some runs."""
+    lengths = runs.lengths[chosen]
+    gaps = runs.bounds[:-1][chosen] - (lengths.cumsum() - lengths)
+    return np.repeat(gaps, lengths) + np.arange(lengths.sum())
+
+
+def repainted(runs: Runs, pixels: Indices, labels: Ints | int) -> Runs:
+    """The map with other labels at some flat pixels."""
+    bounds = np.sort(np.concat([runs.bounds, pixels, pixels + 1])).astype(np.int32)
+    bounds = bounds[np.append(True, bounds[1:] > bounds[:-1])]
+    own = np.repeat(runs.labels, np.diff(bounds.searchsorted(runs.bounds)))
+    own[bounds.searchsorted(pixels.astype(np.int32))] = labels
+    return relabel(runs._replace(bounds=bounds, labels=own), own)

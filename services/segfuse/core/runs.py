@@ -1,13 +1,14 @@
 """Run-length encoding: small to store, and quick to walk where regions are large."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from segfuse.core.arrays import Ints, Labels
+from segfuse.core.strips import strips
 from segfuse.errors import LimitError
 
 MOST_PIXELS = 2**31 - 1  # kernels count pixels in 32 bits
@@ -29,8 +30,7 @@ class Runs(NamedTuple):
     @classmethod
     def encode(cls, labels: Labels) -> "Runs":
         """The runs of a 2-D or 3-D array whose labels fit 32 bits. `LabelMap` takes any ids."""
-        bounds = run_bounds(labels)
-        return cls.of(labels.shape, bounds, labels.ravel()[bounds[:-1]])
+        return cls.of(labels.shape, *runs_in_array(labels))
 
     @classmethod
     def from_lengths(cls, shape: Sequence[int], lengths: ArrayLike, labels: ArrayLike) -> "Runs":
@@ -60,15 +60,54 @@ class Runs(NamedTuple):
         """Give every pixel its run's value, or its run's row of values."""
         return np.repeat(values, self.lengths, axis=0).reshape(*self.shape, *values.shape[1:])
 
+    def slice_at(self, z: int) -> "Runs":
+        """One slice of a volume."""
+        start = z * self.height * self.width
+        first, end = self.bounds.searchsorted([start, start + self.height * self.width])
+        return Runs(
+            self.height, self.width, self.bounds[first : end + 1] - start, self.labels[first:end]
+        )
 
-def run_bounds(labels: Labels) -> Ints:
-    """The flat pixel at which each run starts, and then the number of pixels."""
-    check_pixel_count(labels.shape)
-    flat = labels.ravel()
-    starts_run = np.empty(flat.size + 1, bool)
-    np.not_equal(flat[1:], flat[:-1], out=starts_run[1:-1])
-    starts_run[:: labels.shape[-1]] = True
-    return np.flatnonzero(starts_run).astype(np.int32)
+    def strips(self, values: NDArray[Any]) -> Iterator[NDArray[Any]]:
+        """The same as `expand`, flat and a few rows at a time."""
+        lengths = self.lengths
+        for rows in strips(int(self.bounds[-1]) // self.width, self.width):
+            span = np.array([rows.start, rows.stop], np.int32) * self.width
+            within = slice(*self.bounds.searchsorted(span))
+            yield np.repeat(values[within], lengths[within])
+
+
+def runs_in_array(array: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """The `bounds` of an array's runs, and the value of each."""
+    check_pixel_count(array.shape)
+    width = array.shape[-1]
+    if array.flags.c_contiguous or not array.flags.f_contiguous:
+        rows = array.reshape(-1, width)
+        return runs_in_strips(rows[strip] for strip in strips(*rows.shape))
+
+    # As from nibabel. Sorting the changes is many times as fast as transposing the pixels.
+    columns = array.T.reshape(width, -1)
+    changes = np.flatnonzero(columns[1:] != columns[:-1]) + columns.shape[1]
+    places = np.unravel_index(changes, array.shape, "F")
+    starts = np.append(np.ravel_multi_index(places, array.shape), np.arange(0, array.size, width))
+    starts.sort()
+    values = array[np.unravel_index(starts, array.shape)]
+    return np.append(starts, array.size).astype(np.int32), values
+
+
+def runs_in_strips(parts: Iterable[NDArray[Any]]) -> tuple[Ints, NDArray[Any]]:
+    """The same of an array that comes as whole rows, and need never be in memory at once."""
+    bounds, values, size = [], [], 0
+    for part in parts:
+        flat = part.ravel()
+        starts_run = np.empty(flat.size, bool)
+        np.not_equal(flat[1:], flat[:-1], out=starts_run[1:])
+        starts_run[:: part.shape[-1]] = True
+        starts = np.flatnonzero(starts_run)
+        bounds.append((starts + size).astype(np.int32))
+        values.append(flat.take(starts))
+        size += flat.size
+    return np.concat([*bounds, np.array([size], np.int32)]), np.concat(values)
 
 
 def check_pixel_count(shape: Sequence[int]) -> None:

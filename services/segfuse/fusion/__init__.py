@@ -1,16 +1,16 @@
-"""From several label maps to their consensus. Kernels load only when something is fused."""
+"""From several label maps to their consensus. Importing this loads no kernel."""
 
-from segfuse.fusion.consensus import Consensus, FusedRegion, reported_label_map
+from segfuse.fusion.consensus import Consensus, FusedRegion
 from segfuse.fusion.criteria import (
     CRITERIA,
     CRITERION_OPTIONS,
     DEFAULT_CRITERION,
     CriterionName,
     FuseOptions,
+    checked_weights,
     parse_criterion_options,
 )
-from segfuse.fusion.inputs import Map, checked_maps, checked_weights, name_of, shape_of
-from segfuse.fusion.pipeline import fuse
+from segfuse.fusion.storage import arrays_of, decode_consensus, restore
 
 __all__ = [
     "CRITERIA",
@@ -20,12 +20,9 @@ __all__ = [
     "CriterionName",
     "FuseOptions",
     "FusedRegion",
-    "Map",
-    "checked_maps",
+    "arrays_of",
     "checked_weights",
-    "fuse",
-    "name_of",
+    "decode_consensus",
     "parse_criterion_options",
-    "reported_label_map",
-    "shape_of",
+    "restore",
 ]

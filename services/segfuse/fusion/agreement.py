@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from segfuse.core.arrays import Doubles
+from segfuse.core.arrays import Doubles, group_sums
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import LabelMap
 
 Measure = Callable[[LabelMap, LabelMap], float]
 """From 0 to 1; NaN if there is no pixel on which both maps vote."""
 
-STRICTNESS = 2  # the power of the consistency, in `nested_information`
+STRICTNESS = 2  # the power of the consistency, in `likeness`
 
 
 def normalised_mutual_information(one: LabelMap, other: LabelMap) -> float:
@@ -19,16 +19,25 @@ def normalised_mutual_information(one: LabelMap, other: LabelMap) -> float:
     return _information(ContingencyTable.of(one, other))
 
 
-def nested_information(one: LabelMap, other: LabelMap) -> float:
-    """The same, marked down where regions cross instead of lying within each other.
+def likeness(one: LabelMap, other: LabelMap) -> float:
+    """The measure by which outliers are found. It leaves out where both maps are background.
 
-    Any two maps of compact regions share much information by chance. But honest maps of one
-    image differ mostly in how fine they are, so their local consistency error is small.
+    For classes it is the share of equal ids. For others it is the mutual information, marked down
+    where regions cross: any two maps of compact regions share much by chance, but honest maps of
+    one image differ mostly in how fine they are, so their local consistency error is small.
     """
-    table = ContingencyTable.of(one, other)
-    smaller = np.minimum(table.first_areas[table.first], table.second_areas[table.second])
-    consistency = (table.shared**2 / smaller).sum() / max(table.shared.sum(), 1)
-    return float(_information(table) * consistency**STRICTNESS)
+    first, second, shared, *_ = ContingencyTable.of(one, other)
+    here, there = one.ids[first], other.ids[second]
+    shared = shared * ((here != 0) | (there != 0))
+    if not shared.any():
+        return np.nan
+    if one.has_class_ids:
+        return float(shared[here == there].sum() / shared.sum())
+    table = ContingencyTable(
+        first, second, shared, group_sums(first, shared), group_sums(second, shared)
+    )
+    smaller = np.minimum(table.first_areas[first], table.second_areas[second]).clip(1)
+    return float(_information(table) * ((shared**2 / smaller).sum() / shared.sum()) ** STRICTNESS)
 
 
 def cohen_kappa(one: LabelMap, other: LabelMap) -> float:

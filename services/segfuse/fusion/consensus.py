@@ -1,16 +1,13 @@
 """What `segfuse.fuse` returns."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
-import numpy as np
-
-from segfuse.core.arrays import Bools, Doubles, Floats, Labels
-from segfuse.core.label_map import LabelMap
-from segfuse.fusion.criteria import CRITERIA
+from segfuse.core.arrays import Bools, Doubles, Floats, Labels, Longs
+from segfuse.core.label_map import Kind, LabelMap
+from segfuse.core.value_map import ValueMap
 
 REPORT_FORMAT = 1
 
@@ -25,42 +22,50 @@ class FusedRegion:
         The id.
     area : int
         The number of its pixels.
-    box : (int, int, int, int)
-        x, y, width and height.
+    box : tuple of int
+        x, y, width and height; in a volume x, y, z, width, height and depth.
     dispute : float
         From 0 to 1: one less the weighted mean of `ious`, over the inputs that vote here.
     matches : tuple of int or None
         For each input, the id that overlaps it best; None where the input abstains.
     ious : tuple of float
-        The intersection over union with each match; for `vote`, with each input's same class.
+        The intersection over union with each match; for classes, with each input's same class.
 
     Examples
     --------
     >>> import numpy as np, segfuse
     >>> whole, split = np.array([[0, 0, 7, 7, 7]]), np.array([[0, 0, 2, 2, 3]])
-    >>> segfuse.fuse([whole, whole, split]).regions[0]
+    >>> segfuse.fuse([whole, whole, split], kind="regions").regions[0]
     FusedRegion(label=7, area=3, box=(2, 0, 3, 1), dispute=0.1111, matches=(7, 7, 2), ious=(1.0,...
     """
 
     label: int
     area: int
-    box: tuple[int, int, int, int]
+    box: tuple[int, ...]
     dispute: float
     matches: tuple[int | None, ...]
     ious: tuple[float, ...]
 
 
 class Explanation(Protocol):
-    """Where a consensus gets its attributes of the same names."""
+    """Where a consensus gets its attributes of the same names: from the maps, or from storage."""
 
     @property
     def fused(self) -> LabelMap: ...
 
+    @property
+    def disagreement(self) -> ValueMap: ...
+
+    @property
+    def probabilities(self) -> ValueMap | None: ...
+
+    @property
+    def report(self) -> dict[str, Any] | None:
+        """If it has been written already."""
+
     def agreement(self) -> Doubles: ...
 
     def pairwise(self) -> Doubles: ...
-
-    def disagreement(self) -> Floats: ...
 
     def regions(self) -> tuple[FusedRegion, ...]: ...
 
@@ -69,14 +74,16 @@ class Explanation(Protocol):
 class Consensus:
     """What `fuse` returns: the fused label map, and how each input stands to it.
 
-    Agreement runs from 0 to 1. It is normalised mutual information, and for `vote` Cohen's kappa
-    [1]_; NaN for two maps that never vote on the same pixel. The attributes from `agreement` on
-    are worked out when they are first read.
+    Agreement runs from 0 to 1. It is Cohen's kappa [1]_ for classes, and else normalised mutual
+    information; NaN for two maps that never vote on the same pixel. The attributes from `labels`
+    on are worked out when they are first read.
 
     Attributes
     ----------
-    labels : (H, W) ndarray of int
-        The consensus, with the inputs' ids wherever they agree on one.
+    kind : {"classes", "instances", "regions", "probabilities"}
+        What the inputs were taken for. Binary masks are classes.
+    reason : str
+        Why.
     criterion : str
         The one that fused the maps.
     names : tuple of str
@@ -85,16 +92,27 @@ class Consensus:
         Each input's weight in the fusion. Their mean is 1.
     outliers : (N,) ndarray of bool
         The inputs that got no weight, because they are unlike the majority.
+    classes : (C,) ndarray of int64, or None
+        For classes and probabilities: the ids, in rising order.
+    sensitivity, specificity : (N,) ndarray of float64, or None
+        From "staple": the shares of the objects' pixels, and of the background's, that each input
+        labels rightly.
+    labels : (H, W) or (D, H, W) ndarray of int
+        The consensus, with the inputs' ids wherever they agree on one.
+    probabilities : (C, H, W) or (C, D, H, W) ndarray of float32, or None
+        That of each of `classes`: its share of the votes, its mean probability, or STAPLE's.
     agreement : (N,) ndarray of float64
-        Each input's agreement with the consensus.
+        Each input's agreement with the consensus; of just two, with the other.
     pairwise : (N, N) ndarray of float64
         The agreement of each two inputs.
-    disagreement : (H, W) ndarray of float32
-        The weighted share of the voting inputs that put a pixel in another region.
+    disagreement : ndarray of float32
+        For each pixel, the weighted share of the voting inputs that put it in another region.
     regions : tuple of FusedRegion
         Every region, the most disputed first.
+    instances : tuple of FusedRegion
+        For instances: the regions that are objects, by id.
     report : dict
-        All but the two images, ready for JSON.
+        All but the arrays of pixels, ready for JSON.
 
     References
     ----------
@@ -104,43 +122,40 @@ class Consensus:
     Examples
     --------
     >>> import numpy as np, segfuse
-    >>> whole, split = np.array([[0, 0, 7, 7, 7]]), np.array([[0, 0, 2, 2, 3]])
-    >>> consensus = segfuse.fuse([whole, whole, split])
-    >>> consensus.agreement.round(2)
-    array([1.  , 1.  , 0.78])
-    >>> consensus.disagreement.round(2)
-    array([[0.  , 0.  , 0.  , 0.  , 0.33]], dtype=float32)
+    >>> small, large = np.array([[0, 0, 0, 1, 1]]), np.array([[0, 0, 1, 1, 1]])
+    >>> consensus = segfuse.fuse([small, small, large])
+    >>> consensus.kind, consensus.reason, consensus.agreement.round(2)
+    ('classes', 'they are binary masks', array([1.  , 1.  , 0.62]))
+    >>> consensus.probabilities[1].round(2)
+    array([[0.  , 0.  , 0.33, 1.  , 1.  ]], dtype=float32)
     """
 
-    labels: Labels
+    kind: Kind
+    reason: str
     criterion: str
     names: tuple[str, ...]
     weights: Doubles
     outliers: Bools
+    classes: Longs | None
+    sensitivity: Doubles | None
+    specificity: Doubles | None
     _explanation: Explanation = field(repr=False)
 
-    @classmethod
-    def from_report(
-        cls,
-        labels: Labels,
-        disagreement: Floats,
-        report: Mapping[str, Any],
-        options: Mapping[str, Any],
-        **more: Any,
-    ) -> Self:
-        """The consensus that another process found. Its figures have the report's four decimals."""
-        names, weights, outliers = zip(
-            *((each["name"], each["weight"], each["outlier"]) for each in report["inputs"]),
-            strict=True,
-        )
-        explanation = _ReportedExplanation(labels, disagreement, report, options)
-        figures = report["criterion"], names, np.array(weights), np.array(outliers)
-        return cls(labels, *figures, explanation, **more)
+    @cached_property
+    def labels(self) -> Labels:
+        """The consensus."""
+        return self._explanation.fused.decode()
 
     @property
     def label_map(self) -> LabelMap:
         """`labels`, with what its ids mean."""
-        return self._explanation.fused.with_labels(self.labels)
+        fused = self._explanation.fused
+        return fused.with_labels(self.labels) if "labels" in vars(self) else fused  # may be edited
+
+    @cached_property
+    def probabilities(self) -> Floats | None:
+        """That of each of `classes`, at each pixel."""
+        return None if (found := self._explanation.probabilities) is None else found.decode()
 
     @cached_property
     def agreement(self) -> Doubles:
@@ -154,70 +169,50 @@ class Consensus:
 
     @cached_property
     def disagreement(self) -> Floats:
-        """(H, W): the weighted share of the voting inputs that put a pixel in another region."""
-        return self._explanation.disagreement()
+        """The weighted share of the voting inputs that put a pixel in another region."""
+        return self._explanation.disagreement.decode()[0]
 
     @cached_property
     def regions(self) -> tuple[FusedRegion, ...]:
         """Every region, the most disputed first."""
         return self._explanation.regions()
 
+    @property
+    def instances(self) -> tuple[FusedRegion, ...]:
+        """For instances: the regions that are objects, by id."""
+        objects = (each for each in self.regions if each.label and self.kind == "instances")
+        return tuple(sorted(objects, key=lambda region: region.label))
+
     @cached_property
     def report(self) -> dict[str, Any]:
-        """All but the two images, ready for JSON."""
-        inputs = zip(self.names, self.weights, self.agreement, self.outliers.tolist(), strict=True)
+        """All but the arrays of pixels, ready for JSON."""
+        return self._explanation.report or self._written_report()
+
+    def _written_report(self) -> dict[str, Any]:
+        fused = self._explanation.fused
+        columns = {"name": self.names, "weight": _figures(self.weights)}
+        columns |= {"agreement": _figures(self.agreement), "outlier": self.outliers.tolist()}
+        if self.sensitivity is not None and self.specificity is not None:
+            # A rater's specificity is near 1 wherever the objects are small.
+            columns["sensitivity"] = _figures(self.sensitivity, 6)
+            columns["specificity"] = _figures(self.specificity, 8)
+        classes = [] if self.classes is None else self.classes.tolist()
         return {
             "format": REPORT_FORMAT,
+            "kind": self.kind,
+            "reason": self.reason,
             "criterion": self.criterion,
-            "width": self.labels.shape[1],
-            "height": self.labels.shape[0],
+            **dict(zip(("width", "height", "depth"), reversed(fused.shape), strict=False)),
+            "classes": [{"label": id_, "name": fused.info(id_).name} for id_ in classes],
             "region_count": len(self.regions),
-            "disagreement": _figure(self.disagreement.mean(dtype=np.float64)),
+            "disagreement": float(f"{self._explanation.disagreement.mean():.4g}"),
             "inputs": [
-                {"name": name, "weight": _figure(weight), "agreement": _figure(a), "outlier": out}
-                for name, weight, a, out in inputs
+                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
             ],
-            "pairwise": [list(map(_figure, row)) for row in self.pairwise.tolist()],
+            "pairwise": list(map(_figures, self.pairwise)),
             "regions": [vars(region) for region in self.regions],
         }
 
 
-def reported_label_map(labels: Labels, options: Mapping[str, Any]) -> LabelMap:
-    """The stored labels of a fusion with a `criterion` and a `void` among these options."""
-    kind = CRITERIA[options["criterion"]].kind or "regions"
-    return replace(LabelMap.of(labels, options["void"]), kind=kind)
-
-
-@dataclass(frozen=True, eq=False)
-class _ReportedExplanation:
-    labels: Labels
-    shares: Floats
-    report: Mapping[str, Any]
-    options: Mapping[str, Any]
-
-    @cached_property
-    def fused(self) -> LabelMap:
-        return reported_label_map(self.labels, self.options)
-
-    def agreement(self) -> Doubles:
-        return np.array([each["agreement"] for each in self.report["inputs"]], float)
-
-    def pairwise(self) -> Doubles:
-        return np.array(self.report["pairwise"], float)
-
-    def disagreement(self) -> Floats:
-        return self.shares
-
-    def regions(self) -> tuple[FusedRegion, ...]:
-        return tuple(
-            FusedRegion(*(_frozen(region[each.name]) for each in fields(FusedRegion)))
-            for region in self.report["regions"]
-        )
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value
-
-
-def _figure(value: float) -> float | None:
-    return None if math.isnan(value) else round(float(value), 4)
+def _figures(values: Doubles, digits: int = 4) -> Any:
+    return [None if math.isnan(value) else round(value, digits) for value in values.tolist()]

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
+import numpy as np
 from pydantic import Field
 
+from segfuse.core.arrays import Doubles
 from segfuse.core.label_map import Kind
 from segfuse.core.options import listed, parse_options
 from segfuse.errors import InputError
@@ -15,6 +17,17 @@ Weight = Annotated[float, Field(ge=0, le=1e12)]
 class CommonFuseOptions(TypedDict, total=False):
     """What every criterion of `segfuse.fuse` takes."""
 
+    kind: Annotated[
+        Kind | None,
+        Field(None),
+        "What the maps hold. Binary masks are classes. By default, what they look like.",
+    ]
+    quorum: Annotated[
+        int | None,
+        Field(None, ge=1),
+        "How many maps must have a class at a pixel, or must have an object. By default, "
+        "half of the weight.",
+    ]
     weights: Annotated[
         Collection[float] | None,
         Field(None),
@@ -29,7 +42,7 @@ class CommonFuseOptions(TypedDict, total=False):
     keep_specks: Annotated[
         bool,
         Field(False),
-        "Keep the small pieces that fusion leaves where boundaries cross, though no map has them.",
+        "Do not tidy the result: keep the small pieces that no map has, and the plain vote.",
     ]
 
 
@@ -80,22 +93,29 @@ class Criterion(NamedTuple):
     """The `TypedDict` that declares them."""
 
     fuse: str
-    """Where its function from a `FusionTask` and the options to a `LabelMap` is."""
+    """Where its function of a `FusionTask` and the options is."""
+
+    votes: bool = False
+    """Whether that gives a `Verdict` on classes or matched objects. Otherwise it gives regions."""
 
     slowness: float = 1
     """Its time, in runs of `voi` on the same maps."""
 
-    kind: Kind | None = None
-    """What it takes the maps for, whatever they say."""
+    expects: Kind | None = None
+    """What someone who asks for it is likely to have."""
 
 
-CriterionName = Literal["voi", "fmeasure", "nmf", "vote"]
-DEFAULT_CRITERION: CriterionName = "voi"
+CriterionName = Literal["auto", "vote", "staple", "voi", "fmeasure", "nmf"]
+DEFAULT_CRITERION: CriterionName = "auto"
 CRITERIA: Mapping[str, Criterion] = {
+    "auto": Criterion(CommonFuseOptions, ""),  # one of the others: see `suited_criterion`
+    "vote": Criterion(CommonFuseOptions, "segfuse.fusion.vote:fuse", True, expects="classes"),
+    "staple": Criterion(CommonFuseOptions, "segfuse.fusion.staple:fuse", True, expects="classes"),
     "voi": Criterion(CommonFuseOptions, "segfuse.fusion.voi:fuse"),
-    "fmeasure": Criterion(FmeasureFuseOptions, "segfuse.fusion.fmeasure.criterion:fuse", 4),
-    "nmf": Criterion(NmfFuseOptions, "segfuse.fusion.nmf:fuse", 4),
-    "vote": Criterion(CommonFuseOptions, "segfuse.fusion.vote:fuse", kind="classes"),
+    "fmeasure": Criterion(
+        FmeasureFuseOptions, "segfuse.fusion.fmeasure.criterion:fuse", False, 4, "regions"
+    ),
+    "nmf": Criterion(NmfFuseOptions, "segfuse.fusion.nmf:fuse", False, 4, "regions"),
 }
 CRITERION_OPTIONS = {name: criterion.options for name, criterion in CRITERIA.items()}
 
@@ -105,3 +125,19 @@ def parse_criterion_options(criterion: str, values: Mapping[str, object]) -> Fus
     if criterion not in CRITERIA:
         raise InputError(f"unknown criterion {criterion!r}: the criteria are {', '.join(CRITERIA)}")
     return parse_options(CRITERIA[criterion].options, values)
+
+
+def suited_criterion(kind: Kind) -> CriterionName:
+    return "voi" if kind == "regions" else "vote"
+
+
+def checked_weights(options: CommonFuseOptions, count: int) -> Doubles:
+    """The weight of each of `count` maps, if the options fit that many."""
+    weights = np.ones(count) if options["weights"] is None else np.array(options["weights"], float)
+    if weights.size != count:
+        raise InputError(f"there are {weights.size} weights for {count} maps: give one for each")
+    if not weights.any():
+        raise InputError("every weight is 0: give at least one map more")
+    if (options["quorum"] or 0) > (voters := np.count_nonzero(weights)):
+        raise InputError(f"quorum={options['quorum']}: only {voters} maps have a vote")
+    return weights

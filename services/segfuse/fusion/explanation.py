@@ -1,15 +1,16 @@
 """How a consensus stands to its inputs: region by region, and pixel by pixel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from segfuse.core.arrays import Doubles, Floats, Indices, group_argmax
+from segfuse.core.arrays import Doubles, Indices, group_argmax
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import VOID, LabelMap
 from segfuse.core.properties import bounding_boxes
+from segfuse.core.value_map import ValueMap
 from segfuse.fusion.agreement import (
     Measure,
     agreement_table,
@@ -40,7 +41,7 @@ class Matches:
         if fused.has_class_ids:
             agreeing = np.flatnonzero(fused.ids[table.first] == other.ids[table.second])
         else:
-            agreeing = np.intersect1d(best, group_argmax(table.second, iou))
+            agreeing = table.mutual_best()
         partners = np.full(count, -1)
         partners[table.first[agreeing]] = table.second[agreeing]
         if fused.has_class_ids:
@@ -56,14 +57,27 @@ class ComputedExplanation:
     fused: LabelMap
     maps: Sequence[LabelMap]
     weights: Doubles
+    find_probabilities: Callable[[], ValueMap] | None
+    report = None
+
+    @cached_property
+    def probabilities(self) -> ValueMap | None:
+        return self.find_probabilities() if self.find_probabilities else None
 
     def agreement(self) -> Doubles:
-        return np.array([self._measure(self.fused, each) for each in self.maps])
+        agreement = np.array([self._measure(self.fused, each) for each in self.maps])
+        counted = np.flatnonzero(self.weights)
+        if counted.size == 2 and np.ptp(self.weights[counted]) == 0:
+            # Their every dispute is a tie, and the rule for ties makes neither of them right.
+            first, second = counted.tolist()
+            agreement[counted] = self._measure(self.maps[first], self.maps[second])
+        return agreement
 
     def pairwise(self) -> Doubles:
         return agreement_table(self.maps, range(len(self.maps)), self._measure)
 
-    def disagreement(self) -> Floats:
+    @cached_property
+    def disagreement(self) -> ValueMap:
         counted = np.flatnonzero(self.weights).tolist()
         atoms = Atoms.of([self.fused.runs, *(self.maps[index].runs for index in counted)])
         fused, *others = atoms.regions
@@ -72,8 +86,7 @@ class ComputedExplanation:
             votes = self.weights[index] * (regions != VOID)
             voting += votes
             against += votes * (regions != self._matches[index].partners[fused])
-        shares = (against / np.where(voting > 0, voting, 1)).astype(np.float32)
-        return atoms.runs.expand(shares[atoms.runs.labels])
+        return ValueMap.on_runs(atoms.runs, against[None] / np.where(voting > 0, voting, 1))
 
     def regions(self) -> tuple[FusedRegion, ...]:
         segments = self.fused.present

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from segfuse.core.adjacency import run_graph
-from segfuse.core.arrays import Doubles, Longs, group_sums
+from segfuse.core.arrays import NONE, Doubles, Longs, group_sums
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import VOID, LabelMap
 from segfuse.core.run_kernels import relabel
@@ -14,15 +14,22 @@ from segfuse.core.runs import Runs
 MAJORITY = 0.5 + 1e-9
 
 
-def with_input_ids(fused: Runs, maps: Sequence[LabelMap], weights: Doubles) -> LabelMap:
+def with_input_ids(
+    fused: Runs, maps: Sequence[LabelMap], weights: Doubles, background: int = NONE
+) -> LabelMap:
     """A region keeps the id that has most of its votes, unless a larger neighbour keeps it too.
 
-    The others get the lowest free ids from 1, in reading order.
+    The others get the lowest free ids from 1, in reading order. Among instances, the region
+    `background` has 0, and no other.
     """
     regions, void = LabelMap.numbered(fused), maps[0].void
     ids, kept = np.zeros(regions.ids.size, np.int64), np.zeros(regions.ids.size, bool)
     tables = [ContingencyTable.of(regions, each) for each in maps]
     claimants, claims = _claims(tables, maps, weights)
+    if maps[0].kind == "instances":
+        is_object = (claims != 0) & (claimants != background)
+        claimants, claims = claimants[is_object], claims[is_object]
+        kept[background : background + 1] = void != 0
     ids[claimants], kept[claimants] = claims, True
     if np.unique(claims).size < claims.size:
         pairs = fused.labels[run_graph(fused).pairs]

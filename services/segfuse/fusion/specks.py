@@ -1,46 +1,58 @@
-"""Removing the specks that fusion leaves where boundaries cross, and only those."""
+"""Removing the scraps that fusion leaves where boundaries cross, and only those."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from segfuse.core.adjacency import run_graph
-from segfuse.core.arrays import Bools, Doubles, Ints
-from segfuse.core.components import connected_components, label_components
+from segfuse.core.arrays import Bools, Doubles
+from segfuse.core.components import absorbed_labels, label_components
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import VOID, LabelMap
 from segfuse.core.run_kernels import relabel
 from segfuse.core.runs import Runs
 
 LEAST_IOU = 1 / 3  # with a connected piece of an input, for the input to have our piece
-LEAST_SUPPORT = 0.25  # the share of the weight that has a small piece, for it to be no speck
+LEAST_SUPPORT = 0.25 - 1e-9  # the share of the weight that has a piece, for it to stay
+SPECK_AREA = 32  # a vote is overruled on no larger piece
 
 
-def speck_area(runs: Runs) -> int:
-    """The area of the largest piece that can be a speck."""
-    return max(32, runs.height * runs.width // 2000)
+def without_slivers(fused: Runs, inputs: Sequence[Runs], weights: Doubles) -> Runs:
+    """Give each piece that few inputs have to a neighbour, but not to one that all drew alike."""
+    pieces = _pieces(fused)
+    support, is_agreed = np.zeros(pieces.ids.size), np.ones(pieces.ids.size, bool)
+    for table, share in zip(_tables(pieces, inputs), weights / weights.sum(), strict=True):
+        support[table.first[table.iou >= LEAST_IOU]] += share
+        is_agreed[table.first[table.iou < 1]] = False
+    is_sliver = ((support < LEAST_SUPPORT) & ~is_agreed)[pieces.runs.labels]
+    if not is_sliver.any():
+        return fused
+    is_open = ~is_agreed[pieces.runs.labels]
+    taken = absorbed_labels(fused._replace(labels=fused.labels * is_open), is_sliver)
+    return relabel(fused, np.where(is_open, taken, fused.labels))
 
 
-def without_specks(fused: Runs, inputs: Sequence[Runs], weights: Doubles) -> Runs:
-    """Give each small connected piece that few inputs have to its neighbour."""
-    numbers = label_components(run_graph(fused), fused.labels, 0)
-    pieces = LabelMap.numbered(fused._replace(labels=numbers))
-    specks = pieces.areas <= speck_area(fused)
-    specks[VOID] = False
-    support = np.zeros(specks.size)
-    for each, share in zip(inputs, weights / weights.sum(), strict=True):
-        if specks.any():
-            table = ContingencyTable.of(pieces, LabelMap.numbered(connected_components(each)))
-            support[table.first[table.iou >= LEAST_IOU]] += share
-            specks &= support < LEAST_SUPPORT
-    return absorb(fused, specks[numbers]) if specks.any() else fused
+def specks(fused: Runs, inputs: Sequence[Runs], weights: Doubles, background: int) -> Bools:
+    """Which runs are in small pieces that few inputs have. The background has none."""
+    pieces = _pieces(fused._replace(labels=fused.labels * (fused.labels != background)))
+    is_speck, support = pieces.areas <= SPECK_AREA, np.zeros(pieces.ids.size)
+    is_speck[VOID] = False
+    whole = fused._replace(labels=pieces.runs.labels + 1)  # the rest counts in an input's area
+    tables = _tables(LabelMap.numbered(whole), inputs)
+    for share in weights / weights.sum():
+        if is_speck.any():
+            table = next(tables)
+            support[table.first[table.iou >= LEAST_IOU] - 1] += share
+            is_speck &= support < LEAST_SUPPORT
+    return is_speck[pieces.runs.labels]
 
 
-def absorb(runs: Runs, doomed: Bools) -> Runs:
-    """Give the pieces that some runs make up to the neighbour with the longest border."""
-    graph = run_graph(runs)._replace(areas=(~doomed).astype(np.int32))
-    groups = label_components(graph, runs.labels, 0)
-    labels: Ints = np.zeros(groups.max() + 1, np.int32)
-    labels[groups] = runs.labels  # for a group of specks alone, amid void
-    labels[groups[~doomed]] = runs.labels[~doomed]
-    return relabel(runs, labels[groups])
+def _pieces(runs: Runs) -> LabelMap:
+    """With the same runs."""
+    return LabelMap.numbered(
+        runs._replace(labels=label_components(run_graph(runs), runs.labels, 0))
+    )
+
+
+def _tables(pieces: LabelMap, inputs: Sequence[Runs]) -> Iterator[ContingencyTable]:
+    return (ContingencyTable.of(pieces, _pieces(each)) for each in inputs)

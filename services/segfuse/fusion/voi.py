@@ -15,8 +15,9 @@ from segfuse._runtime.jit import inline, kernel
 from segfuse._runtime.progress import Progress, ignore_progress
 from segfuse.core.arrays import Doubles, Indices, Ints
 from segfuse.core.label_map import VOID, LabelMap
-from segfuse.fusion import vote
+from segfuse.core.runs import Runs
 from segfuse.fusion.atoms import Atoms
+from segfuse.fusion.ballots import Ballots
 from segfuse.fusion.criteria import CommonFuseOptions
 from segfuse.fusion.task import FusionTask
 
@@ -24,7 +25,8 @@ MAX_ROUNDS = 6
 GUIDES = 8  # maps whose boundaries the consensus is drawn from, and whose regions are moves
 CANDIDATES = 3  # clusters that are tried for a move, besides a new one
 LEAST_GAIN = 1e-6
-SETTLED = 1e-4  # a round that gains less than this for each pixel is the last
+SPLIT_BIAS = 1 + 1e-4  # where the maps are tied, a boundary is kept
+SETTLED = 1e-3  # a round that adds less than this share to the gain so far is the last
 
 Overlaps = dict[int, float]
 """The overlap of a cluster and a feature, under the key `cluster * features + feature`."""
@@ -39,10 +41,9 @@ class VoiProblem(NamedTuple):
     coefficients: Doubles
 
 
-def fuse(task: FusionTask, options: CommonFuseOptions) -> LabelMap:
+def fuse(task: FusionTask, options: CommonFuseOptions) -> Runs:
     atoms = atoms_for(task.maps, task.weights)
-    clusters = cluster_atoms(atoms, task.maps, task.weights, task.progress)
-    return task.finished(atoms.painted(clusters), options)
+    return atoms.painted(cluster_atoms(atoms, task.maps, task.weights, task.progress))
 
 
 def atoms_for(maps: Sequence[LabelMap], weights: Doubles) -> Atoms:
@@ -55,7 +56,10 @@ def atoms_for(maps: Sequence[LabelMap], weights: Doubles) -> Atoms:
     whole = [each for each in maps if not each.abstains]
     left_out = set(whole[GUIDES:])
     guides = [each.runs for each in maps if each not in left_out]
-    return Atoms.of([*guides, vote.aligned_vote(whole[0], maps, weights)] if left_out else guides)
+    if left_out:
+        ballots = Ballots.aligned(whole[0], maps, weights)
+        guides.append(ballots.atoms.painted(ballots.winners()))
+    return Atoms.of(guides)
 
 
 def cluster_atoms(
@@ -79,11 +83,13 @@ def cluster_atoms(
         bounds = np.flatnonzero(np.diff(parts[order], prepend=-1, append=-1))
         return move_parts(problem, counts, clusters, order, bounds, clusters.max() + 1)
 
+    gained = 0.0
     for done in range(MAX_ROUNDS):
         progress("fusion", 1 - 0.5**done)
         gain = sum(move(proposer) for proposer in atoms.regions[:GUIDES])
         gain += move(everyone) + move(np.zeros_like(everyone))
-        if gain < SETTLED * atoms.areas.sum():
+        gained += gain
+        if gain <= SETTLED * gained:
             break
     numbers = np.unique(clusters, return_inverse=True)[1] + 1
     return np.where(atoms.voted, numbers, VOID).astype(np.int32)
@@ -100,8 +106,8 @@ def pose(atoms: Atoms, maps: Sequence[LabelMap], weights: Doubles) -> VoiProblem
             owners.append(atom)
             features.append(feature + len(coefficients))
             areas.append(area)
-        coefficients[0] += share * (not each.abstains)
-        coefficients += [share] + [-2 * share] * (each.ids.size - 1)
+        coefficients[0] += SPLIT_BIAS * share * (not each.abstains)
+        coefficients += [SPLIT_BIAS * share] + [-2 * share] * (each.ids.size - 1)
     rows = sparse.csr_array((np.concat(areas), (np.concat(owners), np.concat(features))))
     bounds, columns = rows.indptr.astype(np.intp), rows.indices.astype(np.int32)
     return VoiProblem(bounds, columns, rows.data, np.array(coefficients))

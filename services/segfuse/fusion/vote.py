@@ -1,69 +1,55 @@
-"""The criterion `vote`: a weighted vote, for maps whose ids mean the same everywhere."""
-
-from collections.abc import Sequence
+"""The criterion `vote`: a weighted vote on classes, or on objects that are matched first."""
 
 import numpy as np
 
-from segfuse._runtime.jit import kernel
-from segfuse.core.arrays import Doubles, Ints, Longs, group_argmax
-from segfuse.core.contingency import ContingencyTable
-from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.arrays import Bools, Ints, group_sums
 from segfuse.core.run_kernels import relabel
 from segfuse.core.runs import Runs
-from segfuse.fusion.atoms import Atoms
+from segfuse.fusion import objects
+from segfuse.fusion.ballots import Ballots
 from segfuse.fusion.criteria import CommonFuseOptions
-from segfuse.fusion.specks import without_specks
-from segfuse.fusion.task import FusionTask
-
-TIE = 1 + 1e-9  # sums of equal weights may differ in their last bit
-
-
-def fuse(task: FusionTask, options: CommonFuseOptions) -> LabelMap:
-    atoms, ids = class_atoms(task.maps)
-    fused = atoms.painted(winners(atoms.regions, task.weights, ids.size))
-    if not options["keep_specks"]:
-        # A pixel of a speck may only take a class that some map gave it.
-        won = atoms.run_labels(fused)
-        cleaned = atoms.run_labels(without_specks(fused, task.runs, task.weights))
-        changed = np.flatnonzero(won != cleaned)
-        given = (atoms.regions[:, atoms.runs.labels[changed]] == cleaned[changed]).any(axis=0)
-        won[changed[given]] = cleaned[changed[given]]
-        fused = relabel(atoms.runs, won)
-    return LabelMap(fused, ids, task.maps[0].void)
+from segfuse.fusion.lines import with_lines
+from segfuse.fusion.mean import fuse_probabilities, mean_probabilities
+from segfuse.fusion.smoothing import smoothed
+from segfuse.fusion.specks import specks
+from segfuse.fusion.task import FusionTask, Verdict
 
 
-def class_atoms(maps: Sequence[LabelMap]) -> tuple[Atoms, Longs]:
-    """The maps' atoms with classes in place of regions, and each class's id."""
-    known = np.unique(np.concatenate([each.ids[1:] for each in maps]))
-    atoms = Atoms.of([each.runs for each in maps])
-    for row, each in zip(atoms.regions, maps, strict=True):
-        row[:] = np.append(VOID, known.searchsorted(each.ids[1:]) + 1)[row]
-    return atoms, np.append(maps[0].ids[VOID], known)
+def fuse(task: FusionTask, options: CommonFuseOptions) -> Verdict:
+    quorum, first = options["quorum"], task.maps[0]
+    if first.kind == "probabilities" and not quorum:
+        return fuse_probabilities(task)
+    ballots = ballots_of(task)
+    allowed = ballots.quorate(quorum) if first.has_class_ids else objects.quorate(ballots, quorum)
+    won = ballots.winners(allowed=allowed)
+    if options["keep_specks"] or (quorum and first.has_class_ids):
+        fused = ballots.atoms.painted(won)
+    else:
+        fused = _without_specks(won, allowed, ballots, task)
+        if first.has_class_ids:
+            fused = smoothed(fused, ballots) if fused.depth else with_lines(fused, ballots)
+    if not first.has_class_ids:
+        return Verdict(objects.numbered(fused, task))
+    verdict = Verdict(ballots.label_map(fused, first.void), ballots.ids[1:], ballots.shares)
+    return mean_probabilities(task, verdict) if first.kind == "probabilities" else verdict
 
 
-def aligned_vote(reference: LabelMap, maps: Sequence[LabelMap], weights: Doubles) -> Runs:
-    """A vote of any maps: a region stands for the one of the reference that holds most of it."""
-    renamed = []
-    for each in maps:
-        table, classes = ContingencyTable.of(each, reference), np.zeros(each.ids.size, np.int32)
-        best = group_argmax(table.first, table.shared)
-        classes[table.first[best]] = table.second[best]
-        renamed.append(relabel(each.runs, classes[each.runs.labels]))
-    atoms = Atoms.of(renamed)
-    return atoms.painted(winners(atoms.regions, weights, reference.ids.size))
+def ballots_of(task: FusionTask) -> Ballots:
+    return (
+        Ballots.of(task.maps, task.weights) if task.maps[0].has_class_ids else objects.matched(task)
+    )
 
 
-@kernel
-def winners(classes: Ints, weights: Doubles, class_count: int) -> Ints:
-    """The heaviest class in each column of `[map, atom]`. A tie goes to the earliest map."""
-    votes = np.zeros(class_count)
-    won = np.zeros(classes.shape[1], np.int32)
-    for atom in range(won.size):
-        for voter, weight in enumerate(weights):
-            votes[classes[voter, atom]] += weight * (classes[voter, atom] != VOID)
-        for choice in classes[:, atom]:
-            if votes[choice] > TIE * votes[won[atom]]:
-                won[atom] = choice
-        for choice in classes[:, atom]:
-            votes[choice] = 0
-    return won
+def _without_specks(won: Ints, allowed: Bools, ballots: Ballots, task: FusionTask) -> Runs:
+    """In a speck, the runner-up wins, wherever some map gave one."""
+    atoms, (atom, choice, *_) = ballots.atoms, ballots.tally
+    fused = atoms.painted(won)
+    is_speck = specks(fused, task.runs, task.weights, ballots.background)
+    if not is_speck.any():
+        return fused
+    is_other = (choice != won[atom]) & (allowed | (choice == ballots.background))
+    second = np.where(group_sums(atom, is_other, won.size), ballots.winners(allowed=is_other), won)
+    in_speck = atoms.run_labels(fused._replace(labels=is_speck.astype(np.int32)))
+    return relabel(
+        atoms.runs, np.where(in_speck, second[atoms.runs.labels], won[atoms.runs.labels])
+    )

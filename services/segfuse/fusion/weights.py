@@ -1,20 +1,17 @@
-"""Each map's weight in a fusion: how reliable it is, and whether it is an outlier."""
+"""How well each map agrees with the majority, and whether it is an outlier."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from segfuse.core.arrays import Bools, Doubles, Indices, group_argmax
-from segfuse.core.contingency import ContingencyTable
+from segfuse.core.arrays import Bools, Doubles, Indices
 from segfuse.core.label_map import LabelMap
-from segfuse.fusion.agreement import agreement_table, cohen_kappa, nested_information
+from segfuse.fusion.agreement import agreement_table, likeness
+from segfuse.inputs.kinds import FEW, has_background
 
 PANEL = 8  # maps that all are compared with, so that the cost is linear in their number
-OUTLIER_BELOW = 0.65  # of the agreement within the majority
-# On nearly empty maps, one instance more or less ruins any agreement that allows for chance.
-LEAST_DIFFERENCE = 0.1  # share of the pixels, for an outlier
-LEAST_AGREEMENT = 0.1  # within a majority that is fit to judge
+OUTLIER_BELOW = 0.5  # of the agreement within the majority
 
 
 class Reliability(NamedTuple):
@@ -23,11 +20,18 @@ class Reliability(NamedTuple):
     outliers: Bools
 
     @classmethod
-    def of(cls, maps: Sequence[LabelMap], given: Doubles, by_id: bool) -> "Reliability":
-        """Judge each map by the closest majority, which no minority of bad maps can pose as."""
+    def of(cls, maps: Sequence[LabelMap], given: Doubles) -> "Reliability":
+        """Judge each map by the closest majority, which no minority of bad maps can pose as.
+
+        Raters may well disagree wholly on a few objects, or find none: that is for the vote.
+        """
+        counts = np.array([each.foreground.size for each in maps])
+        equal = cls(np.ones(len(maps)), np.zeros(len(maps), bool))
+        if len(maps) < 3 or (maps[0].kind != "regions" and np.median(counts) <= FEW):
+            return equal
         shares = given / given.sum()
         panel = _panel(shares)
-        table = agreement_table(maps, panel.tolist(), cohen_kappa if by_id else nested_information)
+        table = agreement_table(maps, panel.tolist(), likeness)
         majority = _closest_majority(np.nan_to_num(table), shares)
 
         judges = (shares * majority)[panel, None] * np.isfinite(table)
@@ -36,25 +40,15 @@ class Reliability(NamedTuple):
         scores = np.nansum(judges * table, axis=0) / np.where(judged, judges.sum(axis=0), 1)
         peers = majority & judged
         usual = np.average(scores[peers], weights=shares[peers]) if peers.any() else 0
-        if usual < LEAST_AGREEMENT:  # also if one map outweighs the rest
-            return cls(np.ones(len(maps)), np.zeros(len(maps), bool))
+        if usual <= 0:  # also if one map outweighs the rest
+            return equal
 
         reliability = np.where(judged, scores / usual, 1)
         outliers = ~majority & (reliability < OUTLIER_BELOW)
         typical = maps[int(np.argmax(reliability * peers))]
-        for index in np.flatnonzero(outliers).tolist():
-            outliers[index] = _difference(typical, maps[index], by_id) >= LEAST_DIFFERENCE
+        if typical.kind != "regions" and has_background(typical):
+            outliers &= counts > 0
         return cls(reliability, outliers)
-
-    def weights(self, given: Doubles, graded: bool) -> Doubles:
-        """The given weights, by reliability if graded, and 0 for outliers. Their mean is 1."""
-        weights = given * ~self.outliers * (self.scores.clip(OUTLIER_BELOW) if graded else 1)
-        scaled: Doubles = weights / weights.mean()
-        return scaled
-
-    def best_first(self, weights: Doubles) -> Indices:
-        """The maps that have any weight, by weight and then by reliability."""
-        return np.lexsort((-self.scores, -weights))[: np.count_nonzero(weights)]
 
 
 def _panel(shares: Doubles) -> Indices:
@@ -72,14 +66,3 @@ def _closest_majority(table: Doubles, shares: Doubles) -> Bools:
     # A radius is often that of two rows, one at each end of it.
     centre = np.lexsort((table @ shares, radii))[-1]
     return np.asarray(table[centre] >= radii[centre])
-
-
-def _difference(one: LabelMap, other: LabelMap, by_id: bool) -> float:
-    """The share of the pixels with another id, or outside their region's best match."""
-    table = ContingencyTable.of(one, other)
-    if by_id:
-        alike = table.shared[one.ids[table.first] == other.ids[table.second]].sum()
-    else:
-        sides = table.first, table.second
-        alike = min(table.shared[group_argmax(side, table.shared)].sum() for side in sides)
-    return float(1 - alike / max(table.shared.sum(), 1))

@@ -3,28 +3,31 @@
 from segfuse.io.colours import PALETTE
 from segfuse.io.decoders import SUFFIXES
 from segfuse.io.decoders.mat import read_variables
-from segfuse.io.encoders import encode_csv, encode_picture
-from segfuse.io.files import write_atomically
+from segfuse.io.encoders import encode_array, encode_csv, encode_picture
+from segfuse.io.files import split_suffix, write_atomically
 from segfuse.io.images import ReadOptions, read_image, read_picture
-from segfuse.io.label_readers import LABEL_SUFFIXES, read_labels, read_truths
-from segfuse.io.label_writers import encode_png, encode_runs, write_labels
-from segfuse.io.map_files import MAP_SUFFIXES, MapFiles, MapReadOptions
+from segfuse.io.label_readers import read_labels, read_truths
+from segfuse.io.label_writers import encode_png, encode_runs, encode_tiff, fits_png, write_labels
+from segfuse.io.maps import LABEL_SUFFIXES
 from segfuse.io.masks import read_masks
-from segfuse.io.source import Source, opened
+from segfuse.io.source import Source, is_source, opened
+from segfuse.io.volumes.volume import gzipped
 
 __all__ = [
     "LABEL_SUFFIXES",
-    "MAP_SUFFIXES",
     "PALETTE",
     "SUFFIXES",
-    "MapFiles",
-    "MapReadOptions",
     "ReadOptions",
     "Source",
+    "encode_array",
     "encode_csv",
     "encode_picture",
     "encode_png",
     "encode_runs",
+    "encode_tiff",
+    "fits_png",
+    "gzipped",
+    "is_source",
     "opened",
     "read_image",
     "read_labels",
@@ -32,6 +35,7 @@ __all__ = [
     "read_picture",
     "read_truths",
     "read_variables",
+    "split_suffix",
     "write_atomically",
     "write_labels",
 ]

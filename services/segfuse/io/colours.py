@@ -5,6 +5,7 @@ import colorsys
 import numpy as np
 
 from segfuse.core.arrays import Bytes, Ints
+from segfuse.core.label_map import Colour, LabelMap
 
 GOLDEN_TURN = (3 - 5**0.5) / 2  # as a step in hue, it keeps any run of labels far apart
 TONES = ((0.58, 0.80), (0.55, 0.92), (0.48, 0.66), (0.30, 0.90))  # saturation and value
@@ -20,6 +21,22 @@ def _palette() -> Bytes:
 
 PALETTE = _palette()
 """256 different colours, with black for label 0."""
+
+
+def id_of(colour: Colour) -> int:
+    """The id that a colour stands for in an RGB label map, as in COCO panoptic."""
+    red, green, blue = colour
+    return red + 256 * green + 65536 * blue
+
+
+def colour_of(id_: int) -> Colour:
+    return id_ & 255, id_ >> 8 & 255, id_ >> 16
+
+
+def has_colour_ids(label_map: LabelMap) -> bool:
+    """Whether each id is its own colour, as in a map that was read from RGB."""
+    ids = label_map.ids[label_map.foreground].tolist()
+    return bool(ids) and all(label_map.info(id_).colour == colour_of(id_) for id_ in ids)
 
 
 def colour_labels(labels: Ints) -> Bytes:

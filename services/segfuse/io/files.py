@@ -19,3 +19,10 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def split_suffix(path: str | os.PathLike[str]) -> tuple[str, str]:
+    """A file's stem, and its suffix in lower case. That of `a.nii.gz` is `.nii.gz`."""
+    name = Path(path).name
+    length = len(".nii.gz" if name.lower().endswith(".nii.gz") else Path(path).suffix)
+    return name[: len(name) - length], name[len(name) - length :].lower()

@@ -1,21 +1,17 @@
 """Reading label maps, with their ids exact."""
 
-from typing import Any, BinaryIO
-
 import numpy as np
-from numpy.typing import NDArray
 
-from segfuse.core.arrays import Bools, Labels
-from segfuse.core.label_map import as_labels
+from segfuse.core.arrays import Labels
+from segfuse.core.label_map import LabelMap
 from segfuse.core.limits import DEFAULT_LIMITS, Limits
 from segfuse.core.options import parse_options
+from segfuse.core.value_map import ValueMap
 from segfuse.errors import InputError
-from segfuse.io.decoders import SUFFIXES, decode, mat
-from segfuse.io.decoders.raster import Raster, pick_page
+from segfuse.io.decoders.raster import pick_page
 from segfuse.io.images import ReadOptions
-from segfuse.io.source import Source, opened
-
-LABEL_SUFFIXES = frozenset({*SUFFIXES, ".mat"})
+from segfuse.io.maps import maps_in, opened_maps
+from segfuse.io.source import Source
 
 
 def read_labels(
@@ -25,7 +21,7 @@ def read_labels(
     limits: Limits = DEFAULT_LIMITS,
     page: int | None = None,
 ) -> Labels:
-    """Read a PNG, TIFF, BMP, GIF, .npy or .mat label map, with its ids exact.
+    """Read a PNG, TIFF, BMP, GIF, NIfTI, NRRD, .npy or .mat label map, with its ids exact.
 
     Parameters
     ----------
@@ -36,12 +32,13 @@ def read_labels(
     limits : Limits, optional
         The largest file to read.
     page : int, optional
-        Which page, or which annotator of a .mat file, counting from 0.
+        Which page of a stack, or which annotator of a .mat file, counting from 0.
 
     Returns
     -------
-    (H, W) ndarray of int
+    (H, W) or (D, H, W) ndarray of int
         The stored values. A palette file gives its indices, and an RGB one R + 256 G + 65536 B.
+        A volume's axes are (z, y, x), as in SimpleITK: the reverse of nibabel's.
 
     Raises
     ------
@@ -58,11 +55,9 @@ def read_labels(
     array([[  0, 300]], dtype=uint16)
     """
     page = parse_options(ReadOptions, {"page": page})["page"]
-    with opened(source, name, limits) as stream:
-        if not _is_mat(stream):
-            return _ids(decode(stream, page, limits))
-        maps = mat.read_maps(stream, limits)
-        return as_labels(maps[pick_page(page, len(maps), "label maps")])
+    with opened_maps(source, name, limits) as stream:
+        maps = maps_in(stream, limits, page)
+        return _ids(maps[pick_page(None, len(maps), "label maps")])
 
 
 def read_truths(
@@ -99,54 +94,14 @@ def read_truths(
     >>> [truth.shape for truth in segfuse.read_truths("truth.mat")]
     [(3, 3), (3, 3)]
     """
-    with opened(source, name, limits) as stream:
-        if not _is_mat(stream):
-            return [_ids(decode(stream, None, limits))]
-        return [as_labels(labels) for labels in mat.read_maps(stream, limits)]
+    with opened_maps(source, name, limits) as stream:
+        return list(map(_ids, maps_in(stream, limits)))
 
 
-def _is_mat(stream: BinaryIO) -> bool:
-    start = stream.read(16)
-    stream.seek(0)
-    return mat.accepts(start)
-
-
-def _ids(raster: Raster) -> Labels:
-    if raster.lossy_format:
+def _ids(found: LabelMap | ValueMap) -> Labels:
+    if isinstance(found, ValueMap):
         raise InputError(
-            f"{raster.lossy_format} is a lossy format, which blurs a mask's ids: export it as PNG"
+            "a label map holds whole numbers, and this has probabilities: "
+            "give the file itself to fuse, or turn them into ids first"
         )
-    values, count = raster.values, raster.values.shape[2]
-    if raster.may_be_pages and not raster.is_picture:
-        raise InputError("the array has three axes: pick a slice of the first with the option page")
-    if not raster.is_picture:
-        raise InputError(f"the file holds {count} bands, and a label map has one: export it alone")
-    if count > 2 and values.max() == 1 and (values.sum(axis=2) == 1).all():
-        raise InputError("the array is one-hot, with a band for each class: save its argmax")
-    ids = _colour_ids(values) if count > 2 else as_labels(values[..., 0])
-    return _with_transparent_as_one(ids, values[..., -1] == 0) if count in (2, 4) else ids
-
-
-def _colour_ids(values: NDArray[Any]) -> Labels:
-    red, green, blue = (values[..., band] for band in range(3))
-    hidden = values[..., 3] == 0 if values.shape[2] == 4 else False
-    if (((red == green) & (green == blue)) | hidden).all():
-        return as_labels(red)
-    is_byte = values.dtype.kind in "ui" and values.min() >= 0 and values.max() <= 255
-    if not is_byte:
-        raise InputError(
-            f"its {values.shape[2]} channels of {values.dtype} are not 8-bit colours: "
-            "export one channel of ids"
-        )
-    ids = blue.astype(np.int32)
-    for band in (green, red):
-        ids <<= 8
-        ids += band.astype(np.uint8, copy=False)
-    return ids
-
-
-def _with_transparent_as_one(ids: Labels, hidden: Bools) -> Labels:
-    """Transparent pixels are 0, or -1 where 0 is the id of visible ones."""
-    if not hidden.any():
-        return ids
-    return np.where(hidden, np.int8(-1), ids) if (ids[~hidden] == 0).any() else ids * ~hidden
+    return found.decode(*[np.uint8] * (found.dtype == bool))

@@ -3,33 +3,48 @@
 import io
 import os
 from collections.abc import Callable, Mapping
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
-import tifffile
 from numpy.typing import NDArray
 from PIL import Image
 
 from segfuse.core.arrays import Labels
 from segfuse.core.label_map import LabelMap, as_labels
 from segfuse.errors import InputError
-from segfuse.io.colours import PALETTE
+from segfuse.io.colours import PALETTE, has_colour_ids
 from segfuse.io.encoders import encode_array, encode_json
-from segfuse.io.files import write_atomically
+from segfuse.io.files import split_suffix, write_atomically
+from segfuse.io.volumes import nifti, nrrd, tiff
+from segfuse.io.volumes.volume import Volume
+
+NARROWEST = np.uint8, np.uint16, np.int16, np.int32, np.uint32
+
+
+def fits_png(label_map: LabelMap) -> bool:
+    ids = label_map.run_ids()
+    return 0 <= int(ids.min()) <= int(ids.max()) < 2**16 or _is_in_colours(label_map)
 
 
 def encode_png(labels: LabelMap | NDArray[Any]) -> bytes:
-    """A palette PNG, coloured in any viewer, for ids to 255; a 16-bit grey one to 65,535."""
+    """A palette PNG, coloured in any viewer, for ids to 255; a 16-bit grey one to 65,535.
+
+    Ids that were read from colours are written as those colours.
+    """
     label_map = LabelMap.of(labels)
-    pixels = _narrowest(label_map)
-    if pixels.dtype not in (np.uint8, np.uint16):
+    if len(label_map.shape) > 2:
+        raise InputError("PNG holds no volume: write NIfTI, NRRD, TIFF or .npy")
+    ids = label_map.run_ids(*NARROWEST)
+    if ids.dtype != np.uint8 and _is_in_colours(label_map):
+        ids = (ids[:, None] >> [0, 8, 16]).astype(np.uint8)
+    elif ids.dtype not in (np.uint8, np.uint16):
         raise InputError(
-            f"the labels run from {pixels.min():,} to {pixels.max():,}, and PNG holds only "
+            f"the labels run from {ids.min():,} to {ids.max():,}, and PNG holds only "
             "0 to 65,535: write TIFF or .npy"
         )
-    image = Image.fromarray(pixels)
-    if pixels.dtype == np.uint8:
+    image = Image.fromarray(label_map.runs.expand(ids))
+    if image.mode == "L":
         palette = PALETTE.copy()
         for id_, info in label_map.table.items():
             if info.colour and id_ in range(len(palette)):
@@ -41,25 +56,28 @@ def encode_png(labels: LabelMap | NDArray[Any]) -> bytes:
 
 
 def encode_tiff(labels: LabelMap | NDArray[Any]) -> bytes:
-    """A compressed grey TIFF, in the smallest integer type that holds the ids."""
-    file, pixels = io.BytesIO(), _narrowest(LabelMap.of(labels))
-    tifffile.imwrite(file, pixels, photometric="minisblack", compression="zlib")
-    return file.getvalue()
+    """A compressed TIFF, in the smallest integer type that holds the ids."""
+    volume, dtype = _volume(labels)
+    return tiff.encode(volume, dtype, "ZYX"[-len(volume.shape) :])
+
+
+def encode_nifti(labels: LabelMap | NDArray[Any], *, compressed: bool = True) -> bytes:
+    return nifti.encode(*_volume(labels), compressed=compressed)
+
+
+def encode_nrrd(labels: LabelMap | NDArray[Any]) -> bytes:
+    return nrrd.encode(*_volume(labels))
 
 
 def encode_runs(labels: LabelMap | NDArray[Any]) -> bytes:
     """The runs in reading order as JSON, for a browser, which cannot read exact ids from a PNG."""
     label_map = LabelMap.of(labels)
     runs = label_map.runs
-    ids = label_map.ids[runs.labels].tolist()
-    return encode_json(
-        {
-            "width": runs.width,
-            "height": runs.height,
-            "lengths": runs.lengths.tolist(),
-            "labels": ids,
-        }
+    sides = {"width": runs.width, "height": runs.height} | (
+        {"depth": runs.depth} if runs.depth else {}
     )
+    ids = label_map.ids[runs.labels].tolist()
+    return encode_json(sides | {"lengths": runs.lengths.tolist(), "labels": ids})
 
 
 ENCODERS: Mapping[str, Callable[[Labels], bytes]] = {
@@ -67,6 +85,9 @@ ENCODERS: Mapping[str, Callable[[Labels], bytes]] = {
     ".tif": encode_tiff,
     ".tiff": encode_tiff,
     ".npy": encode_array,
+    ".nii": partial(encode_nifti, compressed=False),
+    ".nii.gz": encode_nifti,
+    ".nrrd": encode_nrrd,
 }
 
 
@@ -76,8 +97,9 @@ def write_labels(path: str | os.PathLike[str], labels: NDArray[Any]) -> None:
     Parameters
     ----------
     path : path-like
-        The file, whose name ends in .png, .tif, .tiff or .npy. Its folders are made.
-    labels : (H, W) ndarray
+        The file, whose name ends in .png, .tif, .tiff, .npy, .nii, .nii.gz or .nrrd. Its folders
+        are made.
+    labels : (H, W) or (D, H, W) ndarray
         Integers, booleans or whole floats. PNG holds only ids from 0 to 65,535.
 
     Raises
@@ -92,11 +114,19 @@ def write_labels(path: str | os.PathLike[str], labels: NDArray[Any]) -> None:
     >>> segfuse.read_labels("out/ids.tif").tolist()
     [[-1, 70000]]
     """
-    suffix = Path(path).suffix.lower()
+    suffix = split_suffix(path)[1]
     if suffix not in ENCODERS:
         raise InputError(f"{path}: a label map's name must end in {', '.join(ENCODERS)}")
-    write_atomically(path, ENCODERS[suffix](as_labels(labels)))
+    write_atomically(path, ENCODERS[suffix](as_labels(labels, volume=True)))
 
 
-def _narrowest(label_map: LabelMap) -> Labels:
-    return label_map.decode(np.uint8, np.uint16, np.int16, np.int32, np.uint32)
+def _is_in_colours(label_map: LabelMap) -> bool:
+    return has_colour_ids(label_map) and not (label_map.abstains and label_map.ids[0] < 0)
+
+
+def _volume(labels: LabelMap | NDArray[Any]) -> tuple[Volume, np.dtype[Any]]:
+    of = LabelMap.of(labels)
+    ids, no_data = of.run_ids(*NARROWEST), of.void if of.geometry or of.void else None
+    if no_data is not None and not np.can_cast(np.min_scalar_type(no_data), ids.dtype):
+        ids = ids.astype(np.promote_types(np.min_scalar_type(no_data), ids.dtype))
+    return Volume(of.shape, of.runs.strips(ids), of.geometry, of.table, no_data), ids.dtype

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -42,7 +43,7 @@ def read_masks(
     Returns
     -------
     list of Mask
-        All of one size, in the file's order. `fuse` makes one partition of them.
+        All of one size, in the file's order; perhaps none. `fuse` makes one partition of them.
 
     Raises
     ------
@@ -59,45 +60,47 @@ def read_masks(
     (0.9, [[False, True], [True, True]])
     """
     with opened(source, name, limits) as stream:
-        masks: list[Mask] = []
-        for index, entry in _of_one_image(_entries(stream), image_id):
-            try:
-                masks.append(_mask(entry, limits))
-                check_same_size(masks[0], masks[-1])
-            except InputError as error:
-                raise type(error)(f"mask {index}: {error}") from None
-        return masks
+        return masks_in(stream, limits, image_id, may_lack_image=False)
 
 
-def _entries(stream: BinaryIO) -> list[Entry]:
+def masks_in(
+    stream: BinaryIO, limits: Limits, image_id: int | str | None, *, may_lack_image: bool
+) -> list[Mask]:
+    """With `may_lack_image`, an unknown image has no masks: a model may have found nothing."""
     try:
         document = json.load(stream)
     except ValueError as error:
         raise InputError(f"not JSON ({error})") from None
-    if isinstance(document, dict):
-        document = document.get("annotations", [document])
-    if not isinstance(document, list) or not all(isinstance(each, dict) for each in document):
+    data_set = document if isinstance(document, dict) else {"annotations": document}
+    entries = data_set.get("annotations", [document])
+    if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
         raise InputError("expected a list of RLE masks, or COCO's object with annotations")
-    if not document:
-        raise InputError("the file holds no masks")
-    return document
 
-
-def _of_one_image(entries: list[Entry], image_id: int | str | None) -> list[tuple[int, Entry]]:
-    ids = [str(entry.get("image_id")) for entry in entries]
-    known = list(dict.fromkeys(ids))
+    own_id = data_set.get("image", {}).get("image_id")  # SA-1B names it once
+    ids = [str(entry.get("image_id", own_id)) for entry in entries]
+    known = list(dict.fromkeys([*ids, *(str(image["id"]) for image in data_set.get("images", []))]))
     listed = ", ".join(known[:5]) + (", ..." if len(known) > 5 else "")
-    if image_id is None and len(known) > 1:
+    if image_id is None and len(set(ids)) > 1:
         raise InputError(
             f"the masks are of {len(known):,} images: pick one of {listed} with the option image_id"
         )
-    wanted = known[0] if image_id is None else str(image_id)
-    if wanted not in known:
-        raise InputError(f"no mask has image_id {wanted}: the ids are {listed}")
-    return [(index, entry) for index, entry in enumerate(entries) if ids[index] == wanted]
+    takes_all = image_id is None or known in ([], ["None"])
+    if not (takes_all or may_lack_image or str(image_id) in known):
+        raise InputError(f"no mask has image_id {image_id}: the ids are {listed}")
+
+    names = {each["id"]: each.get("name") for each in data_set.get("categories", [])}
+    masks: list[Mask] = []
+    for index, entry in enumerate(entries):
+        try:
+            if takes_all or ids[index] == str(image_id):
+                masks.append(_mask(entry, names, limits))
+                check_same_size(masks[0], masks[-1])
+        except InputError as error:
+            raise type(error)(f"mask {index}: {error}") from None
+    return masks
 
 
-def _mask(entry: Entry, limits: Limits) -> Mask:
+def _mask(entry: Entry, names: Mapping[Any, str], limits: Limits) -> Mask:
     encoded = entry.get("segmentation", entry)
     if isinstance(encoded, list):
         raise InputError(
@@ -119,7 +122,10 @@ def _mask(entry: Entry, limits: Limits) -> Mask:
     score = entry.get("score", entry.get("predicted_iou"))
     if score is not None and not (isinstance(score, int | float) and math.isfinite(score)):
         raise InputError("its score is not a number")
-    return Mask(height, width, counts, score)
+    category = entry.get("category_id")
+    if category is not None and not (isinstance(category, int) and abs(category) < 2**31):
+        raise InputError("its category_id is not a whole number")
+    return Mask(height, width, counts, score, category, names.get(category))
 
 
 def _whole_numbers(values: object, field: str) -> Longs:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from typing_extensions import TypeIs
+
 from segfuse.core.limits import Limits
 from segfuse.errors import InputError
 
@@ -14,10 +16,14 @@ Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 """A file's path, or its content."""
 
 
+def is_source(given: object) -> TypeIs[Source]:
+    return isinstance(given, str | os.PathLike | bytes | bytearray | memoryview)
+
+
 @contextmanager
 def opened(source: Source, name: str | None, limits: Limits) -> Iterator[BinaryIO]:
     """The file as a stream. Any failure to read it becomes an `InputError` with its name."""
-    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+    if not is_source(source):
         raise InputError(f"cannot read from type {type(source).__name__}: pass a path or bytes")
     name = name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "the input")
     try:

@@ -6,7 +6,7 @@ from segfuse.outputs.table import (
     CONSENSUS_OUTPUTS,
     SEGMENTATION_OUTPUTS,
     Output,
-    outputs_with,
+    consensus_outputs,
     segmentation_outputs,
 )
 
@@ -14,7 +14,7 @@ __all__ = [
     "CONSENSUS_OUTPUTS",
     "SEGMENTATION_OUTPUTS",
     "Output",
-    "outputs_with",
+    "consensus_outputs",
     "overlay",
     "save",
     "segmentation_outputs",

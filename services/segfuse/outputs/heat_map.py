@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 
 from segfuse.core.arrays import Bytes, Floats, Labels
+from segfuse.core.label_map import LabelMap
+from segfuse.core.value_map import ValueMap
 
 STOPS = {  # by the share that disagrees
     0.0: (16, 18, 28),
@@ -15,6 +17,16 @@ STOPS = {  # by the share that disagrees
 }
 OUTLINE = 104, 168, 204
 SMALL_SIDE = 1280  # up to which an outline is one pixel wide
+
+
+def most_disputed(disagreement: ValueMap, label_map: LabelMap) -> tuple[Floats, Labels]:
+    """The disagreement and the segments of a 2-D map, or of a volume's most disputed slice."""
+    runs, values = disagreement.runs, disagreement.values[0]
+    if not (runs and runs.depth):
+        return disagreement.decode()[0], label_map.runs.decode()
+    plane = runs.height * runs.width
+    z = int(np.bincount(runs.bounds[:-1] // plane, values[runs.labels] * runs.lengths).argmax())
+    return values[runs.slice_at(z).decode()], label_map.runs.slice_at(z).decode()
 
 
 def heat_map(disagreement: Floats, labels: Labels) -> Bytes:

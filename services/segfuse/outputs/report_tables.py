@@ -15,7 +15,8 @@ def input_rows(report: Mapping[str, Any]) -> list[list[object]]:
 def disputed_region_rows(report: Mapping[str, Any]) -> list[list[object]]:
     """Each region's figures, and then its id in each input."""
     names = [each["name"] for each in report["inputs"]]
-    header = ["label", "dispute", "area", "x", "y", "width", "height", *names]
+    box = "x y z width height depth" if "depth" in report else "x y width height"
+    header = ["label", "dispute", "area", *box.split(), *names]
     rows = (
         [region["label"], region["dispute"], region["area"], *region["box"], *region["matches"]]
         for region in report["regions"]

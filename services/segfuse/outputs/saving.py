@@ -12,11 +12,11 @@ from segfuse.core.options import document_options
 from segfuse.errors import InputError
 from segfuse.fusion.consensus import Consensus
 from segfuse.image.picture import Picture
-from segfuse.io.files import write_atomically
+from segfuse.io.files import split_suffix, write_atomically
 from segfuse.io.images import ReadOptions, read_picture
-from segfuse.io.source import Source
+from segfuse.io.source import Source, is_source
 from segfuse.methods.segmentation import Segmentation
-from segfuse.outputs.table import SEGMENTATION_OUTPUTS, outputs_with
+from segfuse.outputs.table import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS
 
 
 def save(
@@ -34,14 +34,15 @@ def save(
 
     Both have labels.png, labels.tif, labels.npy, labels.json, overlay.png, overlay.jpg, mean.png,
     regions.json, regions.csv, regions.geojson and coco.json. A segmentation also has
-    boundaries.png, ensemble.png and hierarchy.json. A consensus also has disagreement.png,
-    disagreement.npy, report.json and inputs.csv.
+    boundaries.png, ensemble.png and hierarchy.json. A consensus also has labels.nii.gz,
+    labels.nii, labels.nrrd, disagreement.png, disagreement.npy, disagreement.nii.gz,
+    probabilities.npy, probabilities.tif, probabilities.nii.gz, report.json and inputs.csv.
 
     Parameters
     ----------
     path : path-like
         The file. Unless `output` is given, the end of its name says what to write:
-        `cat.overlay.png`, `cat_coco.json`, or just `cat.tif` where one output has that suffix.
+        `cat.overlay.png`, `cat_coco.json`, or just `cat.tif` or `cat.nii.gz` for the labels.
     result : Segmentation or Consensus
         What `segment` or `fuse` returned.
     image : ndarray, path-like or bytes, optional
@@ -75,8 +76,7 @@ def save(
     >>> len(segfuse.read_masks("out/coffee.coco.json"))
     5
     """
-    is_consensus = isinstance(result, Consensus)
-    known = outputs_with("consensus", "image") if is_consensus else SEGMENTATION_OUTPUTS
+    known = CONSENSUS_OUTPUTS if isinstance(result, Consensus) else SEGMENTATION_OUTPUTS
     chosen = known.get(output or _output_for(Path(path), known))
     if chosen is None:
         raise InputError(f"{path}: end the name with, or give as output, one of {', '.join(known)}")
@@ -94,7 +94,7 @@ document_options(save, {"reading": ReadOptions})
 
 
 def _picture(image: NDArray[Any] | Source, options: ReadOptions) -> Picture:
-    if isinstance(image, str | os.PathLike | bytes | bytearray | memoryview):
+    if is_source(image):
         return read_picture(image, **options)
     if given := [name for name, value in options.items() if value is not None]:
         raise InputError(f"the option {given[0]} is for files: index the array instead")
@@ -102,8 +102,14 @@ def _picture(image: NDArray[Any] | Source, options: ReadOptions) -> Picture:
 
 
 def _output_for(path: Path, known: Iterable[str]) -> str:
-    suffix = path.suffix.lower().replace(".tiff", ".tif")
-    names = [name for name in known if Path(name).suffix == suffix]
-    if len(names) > 1:
-        names = [name for name in names if path.stem.lower().endswith(Path(name).stem)]
-    return names[0] if names else ""
+    stem, suffix = split_suffix(path)
+    suffix = suffix.replace(".tiff", ".tif")
+    names = [name for name in known if split_suffix(name)[1] == suffix]
+    named = [name for name in names if stem.lower().endswith(split_suffix(name)[0])]
+    # A picture or a document may be many things, but an array is most likely the labels.
+    return next(
+        iter(
+            named or (names if suffix not in (".png", ".json", ".csv") or len(names) == 1 else [])
+        ),
+        "",
+    )

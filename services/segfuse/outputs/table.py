@@ -8,28 +8,37 @@ from typing import Literal
 
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.label_map import LabelMap
+from segfuse.core.value_map import ValueMap
 from segfuse.errors import InputError
 from segfuse.fusion.consensus import Consensus
+from segfuse.fusion.storage import encode_consensus
 from segfuse.image.picture import Picture
 from segfuse.io.coco import coco_document
 from segfuse.io.encoders import encode_array, encode_csv, encode_jpeg, encode_json, encode_picture
 from segfuse.io.geojson import geojson_document
-from segfuse.io.label_writers import encode_png, encode_runs, encode_tiff
+from segfuse.io.label_writers import encode_nifti, encode_nrrd, encode_png, encode_runs, encode_tiff
+from segfuse.io.value_writers import values_as_nifti, values_as_npy, values_as_tiff
 from segfuse.methods.segmentation import Segmentation
 from segfuse.outputs.contact_sheet import contact_sheet
-from segfuse.outputs.heat_map import heat_map
+from segfuse.outputs.heat_map import heat_map, most_disputed
 from segfuse.outputs.pictures import grey_levels, mean_colour_picture, overlay
 from segfuse.outputs.region_table import RegionProperties, region_rows, region_table
 from segfuse.outputs.report_tables import disputed_region_rows, input_rows
 
-Need = Literal["segmentation", "hierarchy", "consensus", "image"]
-"""What an output may need besides a label map."""
+Need = Literal[
+    "segmentation", "hierarchy", "consensus", "image", "plane", "volume", "probabilities"
+]
+"""What an output may need besides a label map. A `plane` is a 2-D map."""
 
 MEDIA_TYPES = {
     "png": "image/png",
     "jpg": "image/jpeg",
     "tif": "image/tiff",
     "npy": "application/octet-stream",
+    "npz": "application/octet-stream",
+    "nii": "application/octet-stream",
+    "nrrd": "application/octet-stream",
+    "gz": "application/gzip",
     "json": "application/json",
     "geojson": "application/geo+json",
     "csv": "text/csv",
@@ -57,6 +66,24 @@ class Subject:
     def consensus(self) -> Consensus:
         assert isinstance(self.result, Consensus)
         return self.result
+
+    @property
+    def plane(self) -> LabelMap:
+        if len(self.label_map.shape) > 2:
+            raise InputError("this output is for 2-D maps, and the result is a volume")
+        return self.label_map
+
+    @property
+    def disagreement(self) -> ValueMap:
+        return self.consensus._explanation.disagreement
+
+    @property
+    def probabilities(self) -> ValueMap:
+        if (found := self.consensus._explanation.probabilities) is None:
+            raise InputError(
+                f"only classes have probabilities, and this consensus is of {self.consensus.kind}"
+            )
+        return found
 
     @property
     def hierarchy(self) -> Hierarchy:
@@ -123,10 +150,29 @@ OUTPUTS = (
         "labels.png",
         "The label map: with a palette for ids to 255, else 16-bit for ids to 65,535",
         lambda of: encode_png(of.label_map),
+        {"plane"},
     ),
     Output("labels.tif", "The label map as a TIFF", lambda of: encode_tiff(of.label_map)),
     Output(
         "labels.npy", "The label map as a NumPy array", lambda of: encode_array(of.result.labels)
+    ),
+    Output(
+        "labels.nii.gz",
+        "The label map as NIfTI",
+        lambda of: encode_nifti(of.label_map),
+        {"consensus", "volume"},
+    ),
+    Output(
+        "labels.nii",
+        "The label map as NIfTI, uncompressed",
+        lambda of: encode_nifti(of.label_map, compressed=False),
+        {"consensus", "volume"},
+    ),
+    Output(
+        "labels.nrrd",
+        "The label map as NRRD, with the names of 3D Slicer's segments",
+        lambda of: encode_nrrd(of.label_map),
+        {"consensus", "volume"},
     ),
     Output(
         "labels.json",
@@ -179,14 +225,46 @@ OUTPUTS = (
     ),
     Output(
         "disagreement.png",
-        "A heat map of where a fusion's inputs disagree",
-        lambda of: encode_picture(heat_map(of.consensus.disagreement, of.result.labels)),
+        "A heat map of where a fusion's inputs disagree; of a volume, in its most disputed slice",
+        lambda of: encode_picture(heat_map(*most_disputed(of.disagreement, of.label_map))),
         {"consensus"},
     ),
     Output(
         "disagreement.npy",
         "For each pixel, the share of a fusion's inputs that disagree",
-        lambda of: encode_array(of.consensus.disagreement),
+        lambda of: values_as_npy(of.disagreement, of.disagreement.shape),
+        {"consensus"},
+    ),
+    Output(
+        "disagreement.nii.gz",
+        "The same as NIfTI",
+        lambda of: values_as_nifti(of.disagreement, of.label_map.geometry),
+        {"consensus", "volume"},
+    ),
+    Output(
+        "probabilities.npy",
+        "Each class's probability at each pixel, with the classes as the first axis",
+        lambda of: values_as_npy(
+            of.probabilities, (len(of.probabilities.values), *of.probabilities.shape)
+        ),
+        {"consensus", "probabilities"},
+    ),
+    Output(
+        "probabilities.tif",
+        "The same as a TIFF, with a band for each class",
+        lambda of: values_as_tiff(of.probabilities, of.label_map.geometry),
+        {"consensus", "probabilities"},
+    ),
+    Output(
+        "probabilities.nii.gz",
+        "The same as NIfTI, with the classes as the fourth axis",
+        lambda of: values_as_nifti(of.probabilities, of.label_map.geometry),
+        {"consensus", "probabilities", "volume"},
+    ),
+    Output(
+        "consensus.npz",
+        "The whole consensus in little space, as the Python client fetches it",
+        lambda of: encode_consensus(of.consensus),
         {"consensus"},
     ),
     Output(
@@ -216,12 +294,14 @@ OUTPUTS = (
     Output(
         "regions.geojson",
         "The regions as polygons with holes, in pixel coordinates",
-        lambda of: encode_json(geojson_document(of.label_map)),
+        lambda of: encode_json(geojson_document(of.plane)),
+        {"plane"},
     ),
     Output(
         "coco.json",
         "The regions as a COCO data set with RLE masks",
-        lambda of: encode_json(coco_document(of.label_map, of.image_name)),
+        lambda of: encode_json(coco_document(of.plane, of.image_name)),
+        {"plane"},
     ),
     Output(
         "hierarchy.json",
@@ -238,9 +318,15 @@ def outputs_with(*at_hand: Need) -> Mapping[str, Output]:
 
 
 def segmentation_outputs(has_hierarchy: bool) -> Mapping[str, Output]:
-    return SEGMENTATION_OUTPUTS if has_hierarchy else outputs_with("segmentation", "image")
+    return SEGMENTATION_OUTPUTS if has_hierarchy else outputs_with("segmentation", "image", "plane")
 
 
-SEGMENTATION_OUTPUTS = outputs_with("segmentation", "hierarchy", "image")
-CONSENSUS_OUTPUTS = outputs_with("consensus")
-"""Those of a fusion that has only its maps."""
+def consensus_outputs(is_volume: bool, has_classes: bool, has_image: bool) -> Mapping[str, Output]:
+    """Those that suit one consensus."""
+    needs: dict[Need, bool] = {"probabilities": has_classes, "image": has_image}
+    return outputs_with("consensus", "volume" if is_volume else "plane", *filter(needs.get, needs))
+
+
+SEGMENTATION_OUTPUTS = outputs_with("segmentation", "hierarchy", "image", "plane")
+CONSENSUS_OUTPUTS = outputs_with("consensus", "image", "plane", "volume", "probabilities")
+"""Those that some consensus has."""

@@ -17,7 +17,7 @@ from segfuse.core import LabelMap, Runs, strips
 from segfuse.core.label_map import SegmentInfo
 from segfuse.image import Picture
 from segfuse.io import write_atomically
-from segfuse.outputs import SEGMENTATION_OUTPUTS, outputs_with, pictures
+from segfuse.outputs import SEGMENTATION_OUTPUTS, pictures, segmentation_outputs
 from tests.files import scene
 from tests.hierarchies import cut_document, layered, layered_results
 
@@ -177,7 +177,7 @@ def test_the_contact_sheet_draws_each_weight_as_a_bar():
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 3000), (3000, 1)])
-@pytest.mark.parametrize("name", outputs_with("segmentation", "image"))
+@pytest.mark.parametrize("name", segmentation_outputs(has_hierarchy=False))
 def test_every_output_takes_any_shape_and_needs_the_image_only_if_it_says_so(name, shape):
     labels = np.ones(shape, np.int32)
     assert rendered(

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import segfuse
 from segfuse import Mask
 from segfuse.fusion import CRITERIA
-from segfuse.outputs import CONSENSUS_OUTPUTS
+from segfuse.outputs import consensus_outputs
 from tests.maps import JUNK, correct_instances, mosaic, perturbed, voronoi, warped
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds, shapes
@@ -55,14 +55,15 @@ def test_any_maps_give_a_whole_result(criterion, seed, shape, count, void):
     assert consensus.weights.mean() == pytest.approx(1)
     assert 0 <= consensus.disagreement.min() <= consensus.disagreement.max() <= 1
     assert sum(region.area for region in consensus.regions) == (consensus.labels != void).sum()
-    assert all(output.render(consensus) for output in CONSENSUS_OUTPUTS.values())
+    outputs = consensus_outputs(False, consensus.classes is not None, False)
+    assert all(output.render(consensus) for output in outputs.values())
 
 
 @each_without_ids
 def test_the_inputs_numbering_does_not_matter(criterion):
     maps, random = drawings(5), np.random.default_rng(1)
     results = [
-        segfuse.fuse(each, criterion).labels + 1
+        segfuse.fuse(each, criterion, kind="regions").labels + 1
         for each in (maps, [random.permutation(900)[labels] for labels in maps])
     ]
     assert_array_equal(*map(naive.components, results))
@@ -111,7 +112,7 @@ def test_a_speck_that_only_the_overlap_makes_is_removed_unless_kept(criterion):
 @each_without_ids
 def test_agreed_ids_are_kept_and_the_others_numbered(criterion):
     maps = [halves(20, (0, other)) for other in (11, 12, 13)]
-    assert_array_equal(segfuse.fuse(maps, criterion).labels, halves(20, (0, 1)))
+    assert_array_equal(segfuse.fuse(maps, criterion, kind="regions").labels, halves(20, (0, 1)))
 
 
 def test_new_ids_widen_the_type_when_they_must():
@@ -221,7 +222,7 @@ def test_the_result_explains_itself(tmp_path):
 
 def test_a_map_that_joins_two_regions_disputes_the_smaller():
     split = halves(10) + 2 * halves(32)
-    consensus = segfuse.fuse([split, split, halves(10)])
+    consensus = segfuse.fuse([split, split, halves(10)], kind="regions")
     assert_allclose(consensus.disagreement, (halves(32) == 2) / 3)
 
 
@@ -257,15 +258,15 @@ class TestMasks:
         (halves(5), {}, "map 0 is the only map"),
         ([], {}, "there are no maps"),
         ([halves(5), halves(5).T], {"names": "ab"}, "a is 40x30 pixels but b is 30x40"),
-        ([halves(5), halves(5) / 3], {}, "map 1: a label map holds whole numbers"),
-        (["a.png", "b.png"], {}, "map 0: it is of type str.*read_labels"),
-        ([np.zeros((4, 4, 3), int)] * 2, {}, r"map 0: it has shape \(4, 4, 3\)"),
+        ([halves(5), halves(5) * 1.5], {}, "map 1: its values run from 1.5 to 3"),
+        (["a.png", "b.png"], {}, "a.png: cannot open the file"),
+        ([np.zeros((9, 9, 3), int)] * 2, {}, "map 0: .* may be colours or a thin volume"),
         ([Mask(2, 2, np.array([0, 9]))], {}, "mask 0: its counts do not add up"),
         ([halves(5)] * 2, {"weights": [1]}, "1 weights for 2 maps"),
         ([halves(5)] * 2, {"weights": [0, 0]}, "every weight is 0"),
         ([halves(5)] * 2, {"weights": [1, -1]}, "weights=-1"),
         ([halves(5)] * 2, {"alpha": 0.5}, "unknown option 'alpha'"),
-        ([halves(5)] * 2, {"criterion": "staple"}, "the criteria are voi, fmeasure, nmf, vote"),
+        ([halves(5)] * 2, {"criterion": "mean"}, "the criteria are auto, vote, staple, voi"),
         ([np.arange(6400).reshape(80, 80)] * 2, {"criterion": "nmf"}, "too many to factorise"),
     ],
 )
@@ -323,5 +324,5 @@ def test_a_thin_mask_outlives_those_that_cross_it_and_a_void_id():
         20,
         20,
     ]
-    with pytest.raises(segfuse.InputError, match=r"astype\(bool\)"):
+    with pytest.raises(segfuse.InputError, match="give kind"):
         segfuse.fuse(masks.astype(np.uint8))

@@ -15,9 +15,11 @@ from segfuse import Mask
 from segfuse._runtime.blas import one_blas_thread
 from segfuse.core import LabelMap
 from segfuse.core.kmeans import kmeans
-from segfuse.fusion import agreement, stacks, voi, vote
+from segfuse.fusion import agreement, voi
 from segfuse.fusion import factorisation as nmf
 from segfuse.fusion.atoms import Atoms
+from segfuse.fusion.ballots import Ballots
+from segfuse.inputs import stacks
 from segfuse.methods.factorisation.base_maps import quantise
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds, shapes
@@ -87,11 +89,10 @@ def test_winners_are_the_heaviest_classes(seed):
     random = np.random.default_rng(seed)
     classes = random.integers(4, size=(5, 40), dtype=np.int32)
     weights = random.integers(1, 3, 5).astype(float)
-    expected = [
-        max(column[column > 0], key=lambda c: weights[column == c].sum(), default=0)
-        for column in classes.T
-    ]
-    assert_array_equal(vote.winners(classes, weights, 4), expected)
+    ballots = Ballots.of([LabelMap.of(row[None], void=0) for row in classes], weights)
+    won = ballots.ids[ballots.atoms.painted(ballots.winners()).decode()[0]]
+    votes = np.array([weights @ (classes == each) * (each > 0) for each in range(4)])
+    assert_array_equal(votes[won, range(40)], votes.max(axis=0))
 
 
 @given(seeds, shapes)

@@ -1,15 +1,18 @@
 """The F-measure ICM on anyone's maps, which may abstain and have regions in pieces."""
 
 from segfuse.core.components import connected_components
-from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.label_map import VOID
 from segfuse.core.runs import Runs
+from segfuse.errors import InputError
 from segfuse.fusion import voi
 from segfuse.fusion.criteria import FmeasureFuseOptions
 from segfuse.fusion.fmeasure import icm
 from segfuse.fusion.task import FusionTask
 
 
-def fuse(task: FusionTask, options: FmeasureFuseOptions) -> LabelMap:
+def fuse(task: FusionTask, options: FmeasureFuseOptions) -> Runs:
+    if task.runs[0].depth:
+        raise InputError("the criterion fmeasure draws boundaries in 2-D: use voi for volumes")
     members, void = task.runs, None
     if any(each.abstains for each in task.maps):
         atoms = voi.atoms_for(task.maps, task.weights)
@@ -30,4 +33,4 @@ def fuse(task: FusionTask, options: FmeasureFuseOptions) -> LabelMap:
     ).labels
     if void is not None:
         labels[void] = VOID
-    return task.finished(connected_components(Runs.encode(labels)), options)
+    return connected_components(Runs.encode(labels))

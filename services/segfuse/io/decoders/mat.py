@@ -36,15 +36,15 @@ def read_variables(stream: BinaryIO, limits: Limits) -> dict[str, Any]:
     return loadmat(stream)
 
 
-def read_maps(stream: BinaryIO, limits: Limits) -> list[NDArray[Any]]:
-    """Each `Segmentation` field of a ground truth, or else each matrix, in cells or not."""
+def read_maps(stream: BinaryIO, limits: Limits) -> tuple[list[NDArray[Any]], bool]:
+    """Each `Segmentation` field, or else each matrix; and whether it is a Berkeley ground truth."""
     variables = read_variables(stream, limits)
     found = {name: maps for name, value in variables.items() if (maps := list(_maps_in(value)))}
     if not found:
         raise InputError("no label map: expected a groundTruth of Segmentation fields, or a matrix")
     if len(found) > 1:
         raise InputError(f"the variables {', '.join(found)} could each be the map: save only one")
-    return next(iter(found.values()))
+    return next(iter(found.values())), "groundTruth" in found
 
 
 def _maps_in(value: object) -> Iterator[NDArray[Any]]:

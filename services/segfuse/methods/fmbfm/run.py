@@ -9,10 +9,12 @@ from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Indices, Ints
 from segfuse.core.components import connected_components
 from segfuse.core.runs import Runs
+from segfuse.fusion.criteria import parse_criterion_options
 from segfuse.fusion.fmeasure import icm
-from segfuse.fusion.pipeline import fuse
+from segfuse.fusion.pipeline import find_consensus
 from segfuse.image.picture import Picture
 from segfuse.image.pyramid import Pyramid
+from segfuse.inputs import gather
 from segfuse.methods.fmbfm import SOFT_CONTOUR_RUNS, FmbfmOptions
 from segfuse.methods.fmbfm.ensemble import FmbfmEnsemble
 from segfuse.methods.method import capped_min_region
@@ -79,11 +81,12 @@ class FmbfmRun:
             return icm.fuse(
                 runs, alpha=alpha, tau=tau, tolerance=tolerance, threads=threads, progress=progress
             )
-        other = fuse(
-            (member.labels for member in members),
+        other = find_consensus(
+            gather((member.labels for member in members), kind="regions"),
             options["criterion"],
-            threads=threads.count,
-            progress=lambda _, done: progress("fusion", done),
+            parse_criterion_options(options["criterion"], {}),
+            threads.count,
+            progress,
         )
         # Boundary strength is still the members' support, which the F-measure's problem holds.
         problem, energies = icm.pose(runs, alpha, math.inf, tolerance, threads, other.weights)

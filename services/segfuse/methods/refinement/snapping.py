@@ -44,6 +44,16 @@ def snap_classes(shares: Iterable[Share], result: Segmentation) -> Ints:
     return snapped
 
 
+def snap_votes(shares: Iterable[Share], result: Segmentation, voters: float) -> Ints:
+    """The same for a fusion, in which a pixel can take only a class that has a share of it."""
+    given, leaves, evidence = _study(shares, result)
+    scores = zip(_scores(shares, leaves, evidence, voters), shares, strict=True)
+    possible = (Share(at, score * (share.values > 0)) for (at, score), share in scores)
+    snapped = likeliest(possible, given.copy(), np.zeros(given.shape, np.float32))
+    np.copyto(snapped, given, where=_kept(given, snapped, leaves))
+    return snapped
+
+
 def _study(shares: Iterable[Share], result: Segmentation) -> tuple[Ints, Ints, Evidence]:
     """Each pixel's likeliest class and its leaf, and the evidence."""
     tree = result._tree

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from segfuse.core.arrays import Bools, Doubles, Indices, Ints, Labels
 from segfuse.core.options import parse_options
-from segfuse.core.runs import Runs, run_bounds, size_text
+from segfuse.core.runs import Runs, runs_in_array, size_text
 from segfuse.errors import InputError
 
 INCLUDE, EXCLUDE = 1, 2  # the values of scribbles
@@ -194,8 +194,7 @@ def _checked_scribbles(scribbles: ArrayLike, leaves: Runs) -> Runs:
     cure = f"give {INCLUDE} to include, {EXCLUDE} to exclude and 0 elsewhere"
     if array.dtype.kind not in "buif":
         raise InputError(f"scribbles has dtype {array.dtype}: {cure}")
-    bounds = run_bounds(array)
-    values = array.ravel()[bounds[:-1]]
+    bounds, values = runs_in_array(array)
     for value in values[~np.isin(values, (0, INCLUDE, EXCLUDE))]:
         raise InputError(f"scribbles holds the value {value}: {cure}")
     return Runs.of(array.shape, bounds, values)

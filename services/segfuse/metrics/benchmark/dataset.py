@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from segfuse.errors import InputError
+from segfuse.io import LABEL_SUFFIXES, read_truths
 from segfuse.io.decoders import SUFFIXES
-from segfuse.io.label_readers import LABEL_SUFFIXES, read_truths
 from segfuse.metrics.truths import Truths
 
 ARCHIVE_LEVELS = (".", "data", "BSDS500/data")  # where the data lies in the official download

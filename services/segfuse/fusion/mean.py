@@ -1,0 +1,60 @@
+"""The vote on probabilities: their weighted mean, and the likeliest class of that."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from segfuse.core.arrays import Floats
+from segfuse.core.label_map import LabelMap
+from segfuse.core.probabilities import likeliest
+from segfuse.core.strips import strips
+from segfuse.core.value_map import ValueMap
+from segfuse.fusion.task import FusionTask, Verdict
+
+
+def fuse_probabilities(task: FusionTask) -> Verdict:
+    mean = _mean(task)
+    fused = likeliest(mean, task.maps[0].void)
+    return Verdict(fused, np.arange(len(mean.values)), lambda: _without_nan(mean))
+
+
+def mean_probabilities(task: FusionTask, verdict: Verdict) -> Verdict:
+    """A verdict on the maps' likeliest classes, with the mean in place of the votes' shares."""
+    return fuse_probabilities(task)._replace(fused=verdict.fused)
+
+
+def _mean(task: FusionTask) -> ValueMap:
+    """NaN where every map abstains."""
+    count = max((len(each.values) for each in task.probabilities if each), default=1)
+    inputs = [
+        _channels(own or each, count)
+        for own, each in zip(task.probabilities, task.maps, strict=True)
+    ]
+    mean = np.empty((max(count, 2), inputs[0].shape[1]), np.float32)
+    may_abstain = any(each.abstains for each in task.maps)
+    for part in strips(mean.shape[1], count):
+        # In 64 bits, so that the order of the sum does not show in the 32 that are kept.
+        total, voting = np.zeros((count, part.stop - part.start)), np.zeros(1)
+        for values, weight in zip(inputs, task.weights, strict=True):
+            own = values[-count:, part]
+            votes = ~np.isnan(own).any(axis=0) if may_abstain else np.ones(1, bool)
+            total += weight * (np.where(votes, own, 0) if may_abstain else own)
+            voting = voting + weight * votes
+        mean[-count:, part] = total / np.where(voting > 0, voting, np.nan)
+    if count == 1:
+        np.subtract(1, mean[1], out=mean[0])
+    return ValueMap(mean, task.maps[0].shape)
+
+
+def _channels(given: ValueMap | LabelMap, count: int) -> Floats:
+    """`[class, pixel]`, with at least `count` channels."""
+    if isinstance(given, LabelMap):
+        values = (given.ids == np.arange(max(count, 2))[:, None]).astype(np.float32)
+        values[:, 0] = np.nan
+        given = ValueMap.on_runs(given.runs, values)
+    values = given.decode().reshape(len(given.values), -1)
+    return np.concat([1 - values, values]) if len(values) < count else values
+
+
+def _without_nan(mean: ValueMap) -> ValueMap:
+    return replace(mean, values=np.nan_to_num(mean.values, copy=False))

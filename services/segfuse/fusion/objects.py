@@ -1,0 +1,85 @@
+"""Matching objects across the maps, so that they can be voted on like classes."""
+
+import numpy as np
+from scipy import sparse
+
+from segfuse.core.arrays import NONE, Bools, Doubles, group_sums
+from segfuse.core.contingency import ContingencyTable
+from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.runs import Runs
+from segfuse.fusion.atoms import Atoms
+from segfuse.fusion.ballots import DIGITS, Ballots
+from segfuse.fusion.ids import with_input_ids
+from segfuse.fusion.task import FusionTask
+
+BACKGROUND = 1
+LEAST_OVERLAP = 1 / 3  # of the smaller of an object and a group, for them to be one thing
+
+
+def matched(task: FusionTask) -> Ballots:
+    """Ballots whose classes are groups of objects, with at most one from each map.
+
+    One map after another joins the groups so far, each of which stands for its mean mask.
+    """
+    atoms = Atoms.of(task.runs)
+    room = sum(each.ids.size for each in task.maps) + 1
+    masks, members = sparse.csr_array((atoms.areas.size, room)), np.zeros(room)
+    count = BACKGROUND + 1
+    for row, each in zip(atoms.regions, task.maps, strict=True):
+        groups = np.full(each.ids.size, BACKGROUND, np.int32)
+        groups[VOID], groups[each.foreground] = VOID, NONE
+        inside = np.flatnonzero(groups[row] == NONE)
+        own = sparse.csr_array(
+            (atoms.areas[inside], (row[inside], inside)), (groups.size, row.size)
+        )
+        shared = (own @ masks).tocoo()
+        table = ContingencyTable(
+            shared.row,
+            shared.col,
+            shared.data / members[shared.col],
+            each.areas.astype(float),
+            atoms.areas @ masks / members.clip(1),
+        )
+        pairs = table.mutual_best()
+        smaller = np.minimum(table.first_areas[table.first], table.second_areas[table.second])
+        pairs = pairs[table.shared[pairs] >= LEAST_OVERLAP * smaller[pairs]]
+        groups[table.first[pairs]] = table.second[pairs]
+        new = np.flatnonzero(groups == NONE)
+        groups[new], count = count + np.arange(new.size), count + new.size
+
+        row[:] = groups[row]
+        members[groups[each.foreground]] += 1
+        masks += sparse.csr_array((np.ones(inside.size), (inside, row[inside])), masks.shape)
+    return Ballots(atoms, np.arange(count) - BACKGROUND, task.weights, BACKGROUND)
+
+
+def quorate(ballots: Ballots, quorum: int | None) -> Bools:
+    """The rows of the tally that may win.
+
+    An object is kept if enough maps drew it. Its outline is then up to those maps alone.
+    """
+    atom, group, share, _ = ballots.tally
+    classes, size = ballots.atoms.regions, ballots.ids.size
+    drawn_by = np.array([np.bincount(row, minlength=size) > 0 for row in classes])
+    drawing: Doubles = ballots.weights @ drawn_by
+    voting = (ballots.weights @ (classes != VOID))[atom]
+    # A map that abstains on a whole object has no say in whether it is there.
+    most_voting = np.zeros(size)
+    np.maximum.at(most_voting, group, voting)
+    is_kept = drawn_by.sum(axis=0) >= quorum if quorum else _is_half(drawing, most_voting)
+
+    is_object = group != BACKGROUND
+    marked = group_sums(atom, share * is_object).round(DIGITS)[atom]
+    is_inside = _is_half(share * voting, np.minimum(drawing[group], voting)) | (marked > 0.5)
+    allowed = is_object & is_kept[group] & is_inside
+    is_claimed = group_sums(atom, allowed)[atom] > 0
+    return allowed | ((marked == 1) & ~is_claimed)
+
+
+def numbered(fused: Runs, task: FusionTask) -> LabelMap:
+    """The groups that won, with the maps' ids where they agree on them."""
+    return with_input_ids(fused, task.maps, task.weights, BACKGROUND)
+
+
+def _is_half(part: Doubles, whole: Doubles) -> Bools:
+    return 2 * part >= whole * (1 - 1e-6)

@@ -1,0 +1,87 @@
+"""The criterion `staple`: Warfield, Zou and Wells' estimate of the truth and of each rater.
+
+Expectation-maximisation alternates between each class's probability and each rater's confusion
+matrix. Pixels on which the raters vote alike have the same probabilities, so it runs on atoms.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from segfuse.core.arrays import Doubles
+from segfuse.core.label_map import VOID
+from segfuse.core.value_map import ValueMap
+from segfuse.errors import LimitError
+from segfuse.fusion import objects
+from segfuse.fusion.ballots import DIGITS, Ballots
+from segfuse.fusion.criteria import CommonFuseOptions
+from segfuse.fusion.task import FusionTask, Verdict
+from segfuse.fusion.vote import ballots_of
+
+MAX_ROUNDS = 1000
+SETTLED = 1e-7  # the largest change in a confusion matrix
+MAX_ENTRIES = 2 * 10**7  # of the probabilities, or of the confusion matrices
+TINY = 1e-300
+
+
+class Estimate(NamedTuple):
+    truth: Doubles
+    """`[atom, class - 1]`"""
+    confusion: Doubles
+    """`[rater, given class - 1, true class - 1]`: how likely the rater is to give it."""
+
+
+def fuse(task: FusionTask, options: CommonFuseOptions) -> Verdict:
+    ballots, first = ballots_of(task), task.maps[0]
+    truth, confusion = estimate(ballots, task)
+    atom, choice, *_ = ballots.tally
+    won = ballots.winners(truth[atom, choice - 1].round(DIGITS), ballots.quorate(options["quorum"]))
+    fused, rates = ballots.atoms.painted(won), _rates(ballots, Estimate(truth, confusion))
+    if not first.has_class_ids:
+        return Verdict(objects.numbered(fused, task), rates=rates)
+    probabilities = ValueMap.on_runs(ballots.atoms.runs, truth.T)
+    return Verdict(
+        ballots.label_map(fused, first.void), ballots.ids[1:], lambda: probabilities, rates
+    )
+
+
+def estimate(ballots: Ballots, task: FusionTask) -> Estimate:
+    """The prior is each class's share of all votes. Both it and the start are as in ITK."""
+    atoms, classes = ballots.atoms, ballots.ids.size - 1
+    raters, count = atoms.regions.shape
+    if max(count, raters * classes) * classes > MAX_ENTRIES:
+        raise LimitError(f"{classes:,} classes are too many for staple: use the criterion vote")
+    rater, atom = np.nonzero(atoms.regions != VOID)
+    rows = rater * classes + atoms.regions[rater, atom] - 1
+    given = sparse.csr_array((np.ones(atom.size), (rows, atom)), (raters * classes, count))
+    exponents = np.repeat(ballots.weights / ballots.weights.mean(), classes)[:, None]
+
+    truth, areas = ballots.shares().values.T.astype(float), atoms.areas[:, None]
+    log_prior = np.log((truth * areas).sum(axis=0) + TINY)
+    if classes > 2:  # then it starts from the winners of the vote, and else from the shares
+        truth = (truth == truth.max(axis=1, keepdims=True)) & atoms.voted[:, None]
+        wins_alone = truth[truth.sum(axis=1) == 1].any(axis=0)
+        truth &= wins_alone | ~(truth & wins_alone).any(axis=1, keepdims=True)
+        truth = truth / truth.sum(axis=1, keepdims=True).clip(1)
+    confusion = np.zeros((raters, classes, classes))
+    for done in range(MAX_ROUNDS):
+        task.progress("fusion", 1 - 0.95**done)
+        masses = (given @ (truth * areas)).reshape(confusion.shape)
+        earlier, confusion = confusion, masses / (masses.sum(axis=1, keepdims=True) + TINY)
+        logits = log_prior + given.T @ (exponents * np.log(confusion + TINY).reshape(-1, classes))
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True, initial=-np.inf))
+        truth = odds / (odds.sum(axis=1, keepdims=True) + TINY) * atoms.voted[:, None]
+        if np.abs(confusion - earlier).max(initial=0) < SETTLED:
+            break
+    return Estimate(truth, confusion)
+
+
+def _rates(ballots: Ballots, found: Estimate) -> Doubles:
+    """The shares of the objects' pixels, and of the background's, that each rater gets right."""
+    areas, right = ballots.atoms.areas @ found.truth, found.confusion.diagonal(axis1=1, axis2=2)
+    is_background = np.arange(1, ballots.ids.size) == ballots.background
+    is_seen = found.confusion.sum(axis=1) > 0
+    sides = np.transpose([areas * ~is_background, areas * is_background])
+    with np.errstate(invalid="ignore"):
+        return np.asarray(right @ sides / (is_seen @ sides))

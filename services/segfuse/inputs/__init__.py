@@ -1,0 +1,27 @@
+"""From what people give to `fuse` and `evaluate`, to label maps on one grid with one meaning."""
+
+from segfuse.inputs.booleans import separate_maps
+from segfuse.inputs.gathering import Gathered, gather
+from segfuse.inputs.grids import on_one_grid, shape_of
+from segfuse.inputs.sources import (
+    MAP_SUFFIXES,
+    Input,
+    Map,
+    MapReadOptions,
+    each_input,
+    name_of,
+)
+
+__all__ = [
+    "MAP_SUFFIXES",
+    "Gathered",
+    "Input",
+    "Map",
+    "MapReadOptions",
+    "each_input",
+    "gather",
+    "name_of",
+    "on_one_grid",
+    "separate_maps",
+    "shape_of",
+]

@@ -1,0 +1,122 @@
+"""Taking in the maps that are to be fused or scored."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from segfuse.core.label_map import Kind, LabelMap
+from segfuse.core.limits import DEFAULT_LIMITS, Limits
+from segfuse.core.probabilities import likeliest
+from segfuse.core.runs import Runs
+from segfuse.core.value_map import ValueMap
+from segfuse.errors import InputError
+from segfuse.inputs.booleans import with_stacks
+from segfuse.inputs.grids import on_one_grid, shape_of
+from segfuse.inputs.legends import common_table, with_common_ids
+from segfuse.inputs.shades import with_shades
+from segfuse.inputs.sources import Content, Map, each_input
+
+
+class Gathered(NamedTuple):
+    """Maps on one grid, with one kind and one void."""
+
+    maps: list[LabelMap]
+    """Of probabilities, the likeliest classes."""
+    names: tuple[str, ...]
+    kind: Kind
+    reason: str
+    """Why they are of that kind, as the end of a sentence."""
+    probabilities: Sequence[ValueMap | None]
+    """Each map's own, if it came as probabilities."""
+    has_stacks: bool
+
+
+def gather(
+    maps: Iterable[Map],
+    names: Sequence[str] | None = None,
+    *,
+    kind: Kind | None = None,
+    void: int | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    image_id: int | str | None = None,
+    expected: Kind | None = None,
+    classes_in_doubt: bool = False,
+    on_each: Callable[[int], None] = lambda count: None,
+) -> Gathered:
+    """Read the maps, and find their kind unless it is given.
+
+    Ids are `expected` to be classes, or not to be, by someone who names a criterion. A few
+    segments that are numbered from 1 may be either, and `classes_in_doubt` says which.
+    """
+    # Imported here, since they load Numba.
+    from segfuse.inputs import kinds
+    from segfuse.inputs.stacks import flatten
+
+    inputs = []
+    for each in each_input(maps, names, limits, kind=kind, image_id=image_id):
+        inputs.append(each)
+        on_each(len(inputs))
+    if not inputs:
+        raise InputError("there are no maps: give two or more")
+    named, contents = zip(*on_one_grid(with_shades(with_stacks(inputs, kind), kind)), strict=True)
+    if not (shape := max(map(shape_of, contents))):
+        of_image = "" if image_id is None else f" with image_id {image_id}"
+        raise InputError(f"no input has a mask{of_image}, so there is nothing to work on")
+
+    soft = [each if isinstance(each, ValueMap) else None for each in contents]
+    masks = [mask for each in contents if isinstance(each, Sequence) for mask in each]
+    has_categories = all(mask.category is not None for mask in masks)
+    by_category = kind == "classes" or (not kind and expected == "classes" and has_categories)
+
+    def label_map(content: Content) -> LabelMap:
+        if isinstance(content, ValueMap):
+            return likeliest(content)
+        if isinstance(content, LabelMap):
+            return replace(content, dtype=np.dtype(np.uint8)) if content.dtype == bool else content
+        return flatten(content, void, by_category=by_category) if content else _blank(shape)
+
+    has_objects = bool(masks) and not by_category  # whose tables are of objects, not of classes
+    found = with_common_ids(list(map(label_map, contents)), void, by_name=not has_objects)
+    if any(soft):
+        _check_classes(named, soft, found)
+
+    if kind:
+        reason = "kind says so"
+    elif any(soft):
+        kind, reason = "probabilities", "their values lie between 0 and 1, or are shades of grey"
+    elif has_objects:
+        kind, reason = "instances", "they are stacks of masks"
+    else:
+        kind, reason = kinds.kind_of(found, expected, classes_in_doubt)
+    if kind == "instances" and not masks and all(each.foreground.size < 2 for each in found):
+        found = list(map(kinds.separate_objects, found))
+
+    placed = (each.geometry for each in found if each.geometry)
+    geometry, table = max(placed, key=lambda g: g.is_placed, default=None), common_table(found)
+    found = [
+        replace(each, kind=kind, geometry=geometry, table=each.table if has_objects else table)
+        for each in found
+    ]
+    return Gathered(found, named, kind, reason, soft, bool(masks))
+
+
+def _check_classes(
+    names: Sequence[str], soft: Sequence[ValueMap | None], maps: Sequence[LabelMap]
+) -> None:
+    """Probabilities must be of the same classes, and ids beside them must count those from 0."""
+    counts = [max(len(each.values), 2) if each else 0 for each in soft]
+    first, count = next((name, count) for name, count in zip(names, counts, strict=True) if count)
+    for name, own, each in zip(names, counts, maps, strict=True):
+        if own not in (0, count) or not np.isin(each.ids[each.present], range(count)).all():
+            raise InputError(
+                f"{first} has probabilities of {count} classes, and {name} has other classes: "
+                "give maps of the same classes, with ids that count from 0"
+            )
+
+
+def _blank(shape: Sequence[int]) -> LabelMap:
+    bounds = np.arange(0, np.prod(shape) + 1, shape[-1], dtype=np.int32)
+    runs = Runs.of(shape, bounds, np.ones(bounds.size - 1))
+    return LabelMap(runs, np.zeros(2, np.int64), dtype=np.dtype(np.uint8))
