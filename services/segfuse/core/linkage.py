@@ -61,15 +61,22 @@ def _line_up(count: int, pairs: Ints, heights: Doubles) -> tuple[Ints, Doubles]:
 
 @kernel
 def joining_levels(heights: Doubles, pairs: Ints) -> Doubles:
-    """The level that joins each pair of leaves. None joins a leaf to 0."""
-    levels = np.zeros(len(pairs))
+    """The level that joins each pair of leaves. None joins a leaf to 0.
+
+    It is the greatest height between them, from a sparse table that is built one row at a time.
+    """
+    levels, greatest, span = np.zeros(len(pairs)), heights.copy(), 1
     for pair, (first, second) in enumerate(pairs):
-        low, high = min(first, second), max(first, second)
-        if low == 0 < high:
+        if min(first, second) == 0 < max(first, second):
             levels[pair] = NEVER
-        else:
-            for leaf in range(low, high):
-                levels[pair] = max(levels[pair], heights[leaf - 1])
+    while span <= heights.size:  # greatest[i] is that of heights[i : i + span]
+        for pair, (first, second) in enumerate(pairs):
+            low, high = min(first, second), max(first, second)
+            if low > 0 and span <= high - low < 2 * span:
+                levels[pair] = max(greatest[low - 1], greatest[high - 1 - span])
+        for start in range(heights.size - span):
+            greatest[start] = max(greatest[start], greatest[start + span])
+        span *= 2
     return levels
 
 

@@ -137,6 +137,8 @@ def warm_up() -> None:
     for name in (name for name, method in METHODS.items() if not method.requires):
         run = start(name, picture, parse_method_options(name, {"working_size": 32}))
         complete(run, {}, 1, ignore_progress)
+    squares = np.tile(np.pad(np.full((6, 6), 250, np.uint8), 3), (8, 8))
+    segment(squares + picture.rgb[..., 0] % 4, threads=1)  # a drawing to be posterised
 
 
 def _key(method: str, picture: Picture, options: SegmentOptions) -> str:

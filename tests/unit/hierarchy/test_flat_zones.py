@@ -68,7 +68,7 @@ def squares(across, ink=0, pitch=12):
     return drawn, np.where(drawn[..., None], ink, [255] * 3).astype(np.uint8)
 
 
-@pytest.mark.parametrize("across", [64, 90])
+@pytest.mark.parametrize("across", [64, 200])
 def test_thousands_of_squares_are_a_region_each(across):
     assert segfuse.segment(squares(across)[1]).region_count == across**2 + 1
 

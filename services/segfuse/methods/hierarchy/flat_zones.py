@@ -20,7 +20,6 @@ from segfuse.image.pyramid import noise_level
 
 LEAST_STEP = 8  # summed over the channels: smaller ones are the bands of a gradient
 LEAST_MEAN_AREA = 16  # smaller zones are a texture such as dithering or print
-MOST_ZONES = 32_768  # drawing their contours takes time with the square of their number
 MANY_ZONES = 64  # the model finds this many squares in a JPEG, and few of 256
 SPECK = 4.5  # the area that the default level parts: steps of a thin slanted line are smaller
 
@@ -38,7 +37,7 @@ def _hierarchy(picture: Picture, least_step: int) -> Hierarchy | None:
     runs = run_graph(colours)
     zones = label_components(runs, colours.labels, 0)
     areas = np.bincount(zones, runs.areas)
-    if areas.size - 1 > min(MOST_ZONES, areas[1:].sum() / LEAST_MEAN_AREA):
+    if areas.size - 1 > areas[1:].sum() / LEAST_MEAN_AREA:
         return None
 
     _, pairs, lengths = region_graph(runs, zones)
