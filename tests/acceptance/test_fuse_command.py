@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 import segfuse
 from segfuse.core import LabelMap
 from segfuse.io.coco import coco_document
-from segfuse.outputs import CONSENSUS_OUTPUTS
+from segfuse.outputs import consensus_outputs
 from tests.command import run_command
 from tests.maps import mosaic
 
@@ -35,8 +35,8 @@ def test_files_give_what_the_library_gives(fuse):
     assert done.status == 0
     assert done.out.splitlines()[-1].split() == ["blank.png", "0.000", "0.000", "outlier"]
     names = ["a.png", "b.png", "c.png", "blank.png"]
-    expected = segfuse.fuse(map(segfuse.read_labels, names), "fmeasure", alpha=0.6, names=names)
-    for name, output in CONSENSUS_OUTPUTS.items():
+    expected = segfuse.fuse(names, "fmeasure", alpha=0.6)
+    for name, output in consensus_outputs(False, False, False).items():
         assert Path(f"out/consensus.{name}").read_bytes() == output.render(expected)
 
 

@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import segfuse
 from segfuse import Limits, Mask
 from segfuse.image import Picture
-from segfuse.io import MapFiles
+from segfuse.inputs import each_input
 from segfuse_client import Client, InputError, LimitError, NotFoundError, OptionError, uploads
 from tests.files import blank_png, ground_truth, saved, scene, tiff
 from tests.maps import voronoi, warped
@@ -275,6 +275,6 @@ def test_an_image_arrives_as_the_picture_that_it_is(image, masked):
 @settings(max_examples=150)
 @given(arrays.arrays(NUMBERS, st.tuples(SIDES, SIDES)).filter(lambda ids: ids.max() <= 2**62))
 def test_a_label_map_arrives_with_its_ids(labels):
-    (upload,) = uploads.of_maps([labels], None)
-    (arrived,) = MapFiles([(upload.name, upload.content)], Limits())
-    assert_array_equal(arrived, labels)
+    (upload,) = uploads.of_fusion([labels], None, None, None)
+    (arrived,) = each_input([upload.content], None, Limits())
+    assert_array_equal(arrived.content.decode(), labels)

@@ -10,7 +10,7 @@ import segfuse
 from segfuse.fusion import CRITERIA
 from segfuse.io import encode_png
 from segfuse.io.label_writers import encode_tiff
-from segfuse.outputs import CONSENSUS_OUTPUTS
+from segfuse.outputs import consensus_outputs
 from tests.cluster import WAIT
 from tests.maps import mosaic
 
@@ -32,10 +32,10 @@ def masks(count, side):
 def test_every_file_is_the_librarys(api, criterion):
     options = {"criterion": criterion, "weights": "1,1.5,1", "void": "7"}
     job = send(api, FILES, **options).json()
-    expected = segfuse.fuse(map(segfuse.read_labels, FILES.values()), names=list(FILES), **options)
+    expected = segfuse.fuse(FILES.values(), names=list(FILES), **options)
     assert job["result"]["inputs"] == expected.report["inputs"]
     assert job["result"]["disputed"][0]["label"] == expected.regions[0].label
-    for name, output in CONSENSUS_OUTPUTS.items():
+    for name, output in consensus_outputs(False, expected.classes is not None, False).items():
         answer = api.get(job["links"][name])
         assert answer.content == output.render(expected)
         assert f"consensus.{name}" in answer.headers["Content-Disposition"]

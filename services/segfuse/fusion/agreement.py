@@ -26,9 +26,10 @@ def likeness(one: LabelMap, other: LabelMap) -> float:
     where regions cross: any two maps of compact regions share much by chance, but honest maps of
     one image differ mostly in how fine they are, so their local consistency error is small.
     """
-    first, second, shared, *_ = ContingencyTable.of(one, other)
+    first, second, shared, *_ = whole = ContingencyTable.of(one, other)
     here, there = one.ids[first], other.ids[second]
-    shared = shared * ((here != 0) | (there != 0))
+    is_empty = (here == 0) & (there == 0) & ((whole.iou == 1) | (one.kind != "regions"))
+    shared = shared * ~is_empty
     if not shared.any():
         return np.nan
     if one.has_class_ids:

@@ -35,7 +35,7 @@ class FusedRegion:
     --------
     >>> import numpy as np, segfuse
     >>> whole, split = np.array([[0, 0, 7, 7, 7]]), np.array([[0, 0, 2, 2, 3]])
-    >>> segfuse.fuse([whole, whole, split], kind="regions").regions[0]
+    >>> segfuse.fuse([whole, whole, split], kind="instances").regions[0]
     FusedRegion(label=7, area=3, box=(2, 0, 3, 1), dispute=0.1111, matches=(7, 7, 2), ious=(1.0,...
     """
 

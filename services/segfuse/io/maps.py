@@ -92,8 +92,8 @@ def _volume(stream: Any, may_be_slices: bool) -> Volume | None:
     tiff.check_exact(file)
     if tiff.may_be_colours(file) and not may_be_slices and file.series[0].dtype.kind != "f":
         raise InputError(
-            f"its {file.series[0].shape[0]} planes may be colours, or slices that tifffile saved "
-            "so: give kind to read a volume, or save slices with photometric='minisblack'"
+            f"its {file.series[0].shape[0]} planes may be colours, or slices that were saved as "
+            "such: give kind to fuse or score a volume, or read one plane with the option page"
         )
     return tiff.read_stack(file)
 

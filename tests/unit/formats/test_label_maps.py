@@ -73,11 +73,9 @@ def test_any_whole_numbers_are_exact(ids, write):
         (saved(IDS, "JPEG"), "lossy.*export it as PNG"),
         (saved(IDS, "WEBP"), "lossy.*export it as PNG"),
         (tiff(IDS, compression="jpeg"), "lossy.*export it as PNG"),
-        (npy(np.array([[0, 0.5]])), "whole numbers, and this has 0.5"),
+        (npy(np.array([[0, 0.5]])), "whole numbers, and this has probabilities"),
         (npy(np.array([[0, np.nan]])), "whole numbers, and this has nan"),
-        (npy(np.zeros((3, 8, 8), int)), "option page"),
         (npy(np.arange(12).reshape(2, 2, 3) * 100), "not 8-bit colours"),
-        (tiff(np.zeros((3, 8, 8), np.uint8), photometric="minisblack"), "3 pages.*option page"),
         (ground_truth([IDS, IDS]), "2 label maps.*option page"),
         (ground_truth([IDS])[:-20], "cut short"),
         (mat(note="text"), "no label map"),
@@ -88,6 +86,13 @@ def test_any_whole_numbers_are_exact(ids, write):
 def test_what_is_no_exact_label_map_is_refused_with_the_cure(data, message):
     with pytest.raises(InputError, match=f"^mask: .*{message}"):
         read_labels(data, name="mask")
+
+
+@pytest.mark.parametrize("write", [npy, lambda ids: tiff(ids, photometric="minisblack")])
+def test_a_stack_is_a_volume_unless_a_page_is_picked(write):
+    volume = np.arange(3 * 8 * 8, dtype=np.uint8).reshape(3, 8, 8)
+    np.testing.assert_array_equal(read_labels(write(volume)), volume, strict=True)
+    np.testing.assert_array_equal(read_labels(write(volume), page=2), volume[2])
 
 
 def test_a_pickled_npy_is_refused_without_unpickling(monkeypatch):

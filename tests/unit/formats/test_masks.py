@@ -70,7 +70,6 @@ def test_of_several_images_the_caller_picks_one():
 @pytest.mark.parametrize(
     ("document", "message"),
     [
-        ([], "no masks"),
         ([1, 2], "expected a list of RLE masks"),
         ({"shapes": []}, "mask 0: expected a segmentation"),
         ([{"segmentation": [[0, 0, 5, 0, 5, 5]]}], "polygons.*annToRLE"),

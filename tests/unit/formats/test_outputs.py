@@ -203,7 +203,7 @@ def test_save_tells_the_output_from_the_name(tmp_path):
 
 
 def test_a_consensus_is_saved_as_shapes_and_pictures_like_a_segmentation(tmp_path):
-    consensus = fuse([HALVES, HALVES, np.roll(HALVES, 3)])
+    consensus = fuse([HALVES, HALVES, np.roll(HALVES, 3)], kind="regions")
     for name in ("coco.json", "regions.geojson", "overlay.png", "mean.png"):
         save(tmp_path / f"fused.{name}", consensus, RGB)
         save(tmp_path / name, result_of(HALVES), RGB)

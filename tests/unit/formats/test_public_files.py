@@ -26,7 +26,7 @@ def expected(formats):
 
 
 def settling_options(name, facts):
-    if facts.get("frames", 1) > 1 and name not in HAS_A_MAIN_PICTURE:
+    if facts["kind"] == "image" and facts.get("frames", 1) > 1 and name not in HAS_A_MAIN_PICTURE:
         return {"page": 0}
     return {"bands": [0, 1, 2]} if name == "tiff/geo-5b.tif" else {}
 
@@ -40,6 +40,9 @@ def test_every_file_is_read_as_expected_or_refused_with_the_option(formats, expe
                 with pytest.raises(InputError, match=f"with the option {option}"):
                     read(formats / name)
             array = read(formats / name, **options)
+            if facts["kind"] == "label" and facts.get("frames", 1) > 1:
+                assert len(array) == facts["frames"]
+                array = array[0]
             assert array.shape[:2] == (facts["height"], facts["width"])
             if facts["kind"] == "label":
                 assert np.unique(array).tolist() == facts["ids"]

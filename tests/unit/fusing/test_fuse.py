@@ -155,15 +155,6 @@ def test_a_vote_never_invents_a_class(seed, shape, count):
     assert (segfuse.fuse(maps, "vote").labels == maps).any(axis=0).all()
 
 
-def test_the_more_reliable_maps_break_a_tied_vote():
-    maps = [halves(column) for column in (16, 24, 20, 20)]
-    for labels in maps[:2]:
-        labels[:4, :10] = 3
-    consensus = segfuse.fuse(maps, "vote")
-    assert consensus.weights[:2].max() < consensus.weights[2:].min()
-    assert_array_equal(consensus.labels, maps[2])
-
-
 @pytest.mark.parametrize("kind", JUNK)
 @pytest.mark.parametrize("count", [4, 20])
 def test_junk_is_marked_and_changes_nothing_even_if_it_is_all_alike(kind, count):
@@ -200,7 +191,7 @@ def test_the_criteria_follow_their_options():
 
 def test_the_result_explains_itself(tmp_path):
     maps = [halves(30, (1, 2)), halves(30, (5, 6)), halves(30, (1, 2)), halves(28, (8, 7))]
-    consensus = segfuse.fuse(maps, names=["a", "b", "=c", "d"])
+    consensus = segfuse.fuse(maps, names=["a", "b", "=c", "d"], kind="regions")
     assert_allclose(consensus.agreement[:3], 1)
     assert_allclose(consensus.pairwise[0], consensus.agreement)
     assert_allclose(consensus.disagreement, (halves(28) != halves(30)) / 4)

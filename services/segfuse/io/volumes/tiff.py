@@ -32,8 +32,9 @@ def check_exact(file: TiffFile) -> None:
 
 
 def may_be_colours(file: TiffFile) -> bool:
-    """tifffile saves any stack of three or four slices as the planes of one colour picture."""
-    return file.is_shaped and file.series[0].axes == "SYX"
+    """tifffile saves any stack of three or four slices as the channels of one picture."""
+    axes, shape = file.series[0].axes, file.series[0].shape
+    return (file.is_shaped and axes == "SYX") or (axes == "CYX" and shape[0] <= 4)
 
 
 def read_stack(file: TiffFile) -> Volume | None:
@@ -96,7 +97,7 @@ def encode(volume: Volume, dtype: np.dtype[Any], axes: str) -> bytes:
     if volume.no_data is not None:
         tags.append((NO_DATA, "s", 0, str(volume.no_data), True))
     colours = {id_: info.colour for id_, info in volume.table.items() if info.colour}
-    if colours and dtype == np.uint8:
+    if colours and geometry and dtype == np.uint8:  # other TIFFs stay grey, for OpenCV
         palette = np.array([colours.get(id_, (0, 0, 0)) for id_ in range(256)], np.uint16)
         options["colormap"] = 257 * palette.T
 
