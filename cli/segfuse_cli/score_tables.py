@@ -1,8 +1,6 @@
 """The tables that `segfuse evaluate` prints: the scores that suit the maps' kind."""
 
-from collections.abc import Mapping
-
-from segfuse import ClassScores, Scores
+from segfuse import Scores
 from segfuse_cli import console
 
 CLASS_TITLES = {
@@ -26,16 +24,21 @@ INSTANCE_TITLES = {
 WIDEST_CONFUSION = 16  # classes: more would not fit a terminal
 
 
-def show_scores(scores: Scores) -> None:
-    if scores.kind == "regions":
-        _show_regions(scores)
-    if scores.kind == "instances":
-        _show_instances(scores)
+def show_scores(scores: Scores, is_detected: bool) -> None:
+    """A kind that was detected may be wrong, so then those of other kinds follow its scores."""
+    tables = {"regions": _show_regions}
+    if scores.pq is not None:
+        tables = {"instances": _show_instances} | tables
     if scores.classes:
-        _show_classes(scores, scores.classes)
-    console.say(f"Scored as {scores.kind}: {scores.reason}.")
+        tables = {"classes": _show_classes} | tables
+    tables.pop("classes" if scores.kind == "probabilities" else scores.kind)(scores)
+    if is_detected:
+        for kind, show in tables.items():
+            console.say(f"As {kind}:")
+            show(scores)
     if scores.void_share:
         console.say(f"{100 * scores.void_share:.3g}% of the pixels are void, and left out.")
+    console.say(f"Scored as {scores.kind}, since {scores.reason}.")
 
 
 def _show_regions(scores: Scores) -> None:
@@ -52,19 +55,20 @@ def _show_regions(scores: Scores) -> None:
 def _show_instances(scores: Scores) -> None:
     rows = ([title, getattr(scores, name)] for name, title in INSTANCE_TITLES.items())
     console.show_table(rows, decimals=4)
-    console.say("")
     console.say(f"Instances match at an IoU of {scores.iou_threshold:g} or more.")
+    console.say("")
 
 
-def _show_classes(scores: Scores, classes: Mapping[int, ClassScores]) -> None:
+def _show_classes(scores: Scores) -> None:
+    classes = scores.classes or {}
     titles = [f"{id_} {each.name or ''}".strip() for id_, each in classes.items()]
     scored = [*zip(titles, classes.values(), strict=True), ("Mean without 0", scores)]
     rows = ([title, *(getattr(each, name) for name in CLASS_TITLES)] for title, each in scored)
     console.show_table([["Class", *CLASS_TITLES.values()], *rows], decimals=4)
+    spacing = " x ".join(f"{step:g}" for step in scores.spacing or ())
+    console.say(f"The spacing is {spacing}, and surfaces agree within {scores.tolerance:g}.")
     console.say("")
     if scores.confusion is not None and len(classes) <= WIDEST_CONFUSION:
-        counts = zip(titles, scores.confusion.tolist(), strict=True)
-        console.show_table([["True \\ given", *classes], *([title, *row] for title, row in counts)])
+        counts = ([title, *row] for title, row in zip(titles, scores.confusion, strict=True))
+        console.show_table([["True \\ predicted", *classes], *counts])
         console.say("")
-    spacing = ",".join(f"{step:g}" for step in scores.spacing or ())
-    console.say(f"Distances have a spacing of {spacing}, and a tolerance of {scores.tolerance:g}.")

@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -63,9 +64,43 @@ def command(monkeypatch, capsys):
 
 def test_evaluate_gives_the_scores_of_the_library(command):
     line = "evaluate maps/1.png --truth bsds/data/groundTruth/val/2.mat maps/3.png"
-    expected = segfuse.evaluate(regions("1"), [regions("2"), regions("2") // 2, regions("3")])
-    assert json.loads(command(f"{line} --json").out) == expected.to_dict()
+    truths = [regions("2"), regions("2") // 2, regions("3")]
+    expected = segfuse.evaluate(regions("1"), truths, kind="regions")
+    assert json.loads(command(f"{line} --json").out) == expected.to_dict() | {"reason": ANY}
     assert command(line).out.split()[:2] == ["PRI", f"{expected.pri:.4f}"]
+
+
+def test_evaluate_shows_swapped_classes_unasked(command):
+    save("swapped.png", np.uint8([0, 1, 3, 2])[regions("1")])
+    rows = [
+        line.split() for line in command("evaluate swapped.png --truth maps/1.png").out.split("\n")
+    ]
+    assert rows[0][:4] == ["Class", "Dice", "IoU", "HD95"]
+    assert [row[1] for row in rows[1:5]] == ["1.0000", "1.0000", "0.0000", "0.0000"]
+    assert rows[5][:4] == ["Mean", "without", "0", "0.3333"]
+    assert ["2", "0", "0", "0", str(np.sum(regions("1") == 2))] in rows
+    assert ["Scored", "as", "classes,"] in [row[:3] for row in rows]
+
+
+@pytest.mark.parametrize("kind", ["classes", "instances", "regions"])
+def test_evaluate_takes_volumes_and_every_option(command, kind):
+    labels, truth = (np.stack([regions(name)] * 3) for name in "12")
+    truth[0, :9] = 255
+    np.save("a.npy", labels), np.save("b.npy", truth)
+    options = {"kind": kind, "void": 255, "tolerance": 3, "iou_threshold": 0.9}
+    expected = segfuse.evaluate(labels, truth, spacing=(2.5, 1, 0.5), **options)
+    flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in options.items())
+    line = f"evaluate a.npy --truth b.npy --spacing 2.5,1,0.5 {flags}"
+    assert json.loads(command(f"{line} --json").out) == expected.to_dict()
+    shown = command(line).out
+    assert f"{expected.hd95 or expected.pq or expected.voi:.4f}" in shown
+    assert "6.25% of the pixels are void" in shown
+    assert ("PRI" in shown, "Boundary" in shown) == (kind == "regions", False)
+
+
+def test_evaluate_calls_a_bad_option_wrong_usage(command):
+    run = command("evaluate maps/1.png --truth maps/2.png --spacing 1,0")
+    assert (run.status, "spacing='0'" in run.err) == (2, True)
 
 
 def test_evaluate_gives_null_where_a_score_has_no_value(command):

@@ -31,10 +31,7 @@ def evaluate(
     max_bytes: flags.MaxBytes = Limits.max_bytes,
     **given: object,
 ) -> None:
-    """Score a label map or volume against ground truth.
-
-    Masks and class maps get Dice, IoU and surface distances, instances get panoptic quality, and
-    regions the scores of the Berkeley benchmark.
+    """Score a label map against ground truth.
 
     Parameters
     ----------
@@ -57,7 +54,7 @@ def evaluate(
             if as_json:
                 print(json.dumps(scores.to_dict(), indent=2))
             else:
-                show_scores(scores)
+                show_scores(scores, is_detected=options["kind"] is None)
     except InputError as error:
         console.warn(f"error: {error}")
         sys.exit(1)

@@ -6,21 +6,22 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from segfuse.core.geometry import check_size
-from segfuse.core.label_map import LabelMap
+from segfuse.core.label_map import Kind, LabelMap
 from segfuse.core.limits import DEFAULT_LIMITS, Limits
+from segfuse.core.masks import Mask
 from segfuse.core.options import document_options, parse_options
 from segfuse.errors import InputError
-from segfuse.io.label_readers import read_labels, read_truths
+from segfuse.inputs import Gathered, Map, gather
 from segfuse.metrics.options import EvaluateOptions
 from segfuse.metrics.scores import Scores
 
-Source = Any
+FEW_IDS = 12
+SEVERAL_OBJECTS = 4
 
 
 def evaluate(
-    labels: Source,
-    truths: Source | Iterable[Source],
+    labels: Map,
+    truths: Map | Iterable[Map],
     *,
     names: Sequence[str] | None = None,
     limits: Limits = DEFAULT_LIMITS,
@@ -35,8 +36,8 @@ def evaluate(
     Parameters
     ----------
     labels : (H, W) or (D, H, W) ndarray, or path-like
-        A map of integer ids. The masked pixels of a masked array are void. A file brings its
-        spacing, no-data and class names.
+        A map of ids, or any other map that `fuse` takes. The masked pixels of a masked array are
+        void. A file brings its spacing, no-data and class names.
     truths : one such map, or iterable of them
         One map on the same grid, or one for each annotator. A .mat file brings all its truths.
     names : sequence of str, optional
@@ -80,76 +81,82 @@ def evaluate(
     >>> segfuse.evaluate(labels, [labels + 5, np.ones_like(labels)]).covering
     0.75
     >>> mask, truth = np.array([[0, 1, 1, 1]]), np.array([[0, 0, 1, 255]])
-    >>> segfuse.evaluate(mask, truth, kind="classes", void=255).iou
-    0.5
+    >>> scores = segfuse.evaluate(mask, truth, void=255)
+    >>> scores.kind, scores.iou
+    ('classes', 0.5)
     """
     checked = parse_options(EvaluateOptions, options)
-    maps = _read(_named_sources(labels, truths, names), checked["void"], limits)
-    kind = checked["kind"] or "regions"
-    reason = "kind says so" if checked["kind"] else "no kind was given"
-    spacing = _spacing(checked["spacing"], maps)
+    kind, tolerance = checked["kind"], checked["tolerance"]
+    sources = [labels, *_separate_truths(truths, labels, kind)]
+    names = _names_of(sources) if names is None else names
+    gathered = gather(
+        sources, names, kind=kind, void=checked["void"], limits=limits, classes_in_doubt=True
+    )
+    if gathered.names[0] != names[0]:  # those of one file are numbered
+        raise InputError(f"{names[0]} holds several label maps: pick one with the option page")
+    result, *true = gathered.maps
+    spacing = _spacing(checked["spacing"], result)
     from segfuse.metrics.comparison import Comparison  # here, since it loads Numba
 
-    comparison = Comparison(maps[0], maps[1:])
+    comparison = Comparison(result, true)
     fields = comparison.regions()
-    if len(spacing) == 2:
+    if len(result.shape) == 2:
         fields |= comparison.boundaries()
-    if kind == "instances":
+    if gathered.kind == "instances" or (kind is None and _may_be_instances(gathered)):
         fields |= comparison.instances(checked["iou_threshold"])
-    if kind == "classes":
-        tolerance = checked["tolerance"]
+    if result.has_class_ids or (kind is None and _may_be_classes(gathered)):
         fields |= comparison.classes(spacing, max(spacing) if tolerance is None else tolerance)
-    return Scores(kind=kind, reason=reason, void_share=comparison.void_share, **fields)
+    return Scores(
+        kind=gathered.kind, reason=gathered.reason, void_share=comparison.void_share, **fields
+    )
 
 
 document_options(evaluate, {"evaluate": EvaluateOptions})
 
 
-def _named_sources(labels: Any, truths: Any, names: Sequence[str] | None) -> list[tuple[str, Any]]:
-    """The map and then each truth, with what to call it."""
+def _separate_truths(truths: Any, labels: Map, kind: Kind | None) -> list[Map]:
+    """An array with one axis more than the map holds several, unless it is a stack of masks."""
     if isinstance(truths, np.ndarray):
-        several = truths.ndim == 1 + getattr(labels, "ndim", truths.ndim)
+        is_stack = truths.dtype == bool and kind == "instances"
+        several = truths.ndim == 1 + getattr(labels, "ndim", truths.ndim) and not is_stack
+    elif isinstance(truths, Sequence) and truths and isinstance(truths[0], Mask):
+        several = False
     else:
         several = isinstance(truths, Iterable) and not isinstance(truths, str | bytes)
-    sources = [labels, *(truths if several else [truths])]
-    if len(sources) == 1:
-        raise InputError("there is no ground truth: give at least one label map")
-    if names is None:
-        numbered = [f"ground truth {number}" for number in range(1, len(sources))]
-        roles = ["the label map", *(numbered if numbered[1:] else ["the ground truth"])]
-        names = [
-            str(source) if isinstance(source, str | PathLike) else role
-            for source, role in zip(sources, roles, strict=True)
-        ]
-    if len(names) != len(sources):
-        raise InputError(f"there are {len(names)} names for {len(sources)} maps: give one for each")
-    return list(zip(names, sources, strict=True))
+    if separate := list(truths) if several else [truths]:
+        return separate
+    raise InputError("there is no ground truth: give at least one label map")
 
 
-def _read(sources: list[tuple[str, Any]], void: int | None, limits: Limits) -> list[LabelMap]:
-    maps: list[LabelMap] = []
-    for name, source in sources:
-        if not isinstance(source, str | bytes | PathLike):
-            arrays = [source]
-        elif maps:
-            arrays = read_truths(source, name=name, limits=limits)
-        else:
-            arrays = [read_labels(source, name=name, limits=limits)]
-        for array in arrays:
-            try:
-                maps.append(LabelMap.of(array, void))
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from None
-            check_size(sources[0][0], maps[0].shape, name, maps[-1].shape)
-    return maps
+def _names_of(sources: Sequence[Map]) -> list[str]:
+    """Each one's path, or else its role."""
+    numbered = [f"ground truth {number}" for number in range(1, len(sources))]
+    roles = ["the label map", *(numbered if len(numbered) > 1 else ["the ground truth"])]
+    return [
+        str(source) if isinstance(source, str | PathLike) else role
+        for source, role in zip(sources, roles, strict=True)
+    ]
 
 
-def _spacing(given: Collection[float] | None, maps: Sequence[LabelMap]) -> tuple[float, ...]:
-    axes = len(maps[0].shape)
+def _spacing(given: Collection[float] | None, label_map: LabelMap) -> tuple[float, ...]:
+    axes = len(label_map.shape)
     if given is None:
-        return next((each.geometry.spacing for each in maps if each.geometry), (1.0,) * axes)
+        return label_map.geometry.spacing if label_map.geometry else (1.0,) * axes
     if len(given) != axes:
         raise InputError(
             f"spacing={given}: the maps have {axes} axes, so give it as {','.join('zyx'[-axes:])}"
         )
     return tuple(given)
+
+
+def _may_be_classes(gathered: Gathered) -> bool:
+    """Whether all hold the same few ids. Swapped classes look just like renumbered regions."""
+    first, *others = (each.ids[each.present] for each in gathered.maps)
+    return first.size <= FEW_IDS and all(np.array_equal(first, ids) for ids in others)
+
+
+def _may_be_instances(gathered: Gathered) -> bool:
+    """Whether the classes count up from 0. Objects that are numbered alike look just like them."""
+    ids = np.unique(np.concat([each.ids[each.present] for each in gathered.maps]))
+    is_counted = np.array_equal(ids, np.arange(ids.size))
+    return gathered.kind == "classes" and is_counted and ids[-1] >= SEVERAL_OBJECTS

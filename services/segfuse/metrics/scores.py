@@ -47,8 +47,8 @@ class ClassScores:
 class Scores:
     """What `evaluate` returns: how well a label map agrees with its ground truths.
 
-    No score is ever NaN or infinite. Those of classes and of instances are None for maps of
-    another kind. The scores of boundaries and surfaces are computed when they are first read.
+    No score is ever NaN or infinite. Those of classes and of instances are None where they do not
+    suit the maps. The scores of boundaries and surfaces are computed when they are first read.
 
     Attributes
     ----------

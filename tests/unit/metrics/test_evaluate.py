@@ -80,11 +80,11 @@ def test_one_region_gives_numbers_or_none(labels, truth, boundary_scores):
     [
         (HALVES, [HALVES, HALVES.T], "is 40x30 pixels but ground truth 2 is 30x40"),
         (HALVES, [], "no ground truth"),
-        (HALVES, None, "the ground truth: .* shape"),
+        (HALVES, None, "the ground truth: .*NoneType"),
         (HALVES[0], HALVES, r"the label map: .*\(40,\)"),
         (np.stack([HALVES] * 5), HALVES, "is 40x30x5 pixels but the ground truth is 40x30"),
         (HALVES[:0], HALVES[:0], r"\(0, 40\)"),
-        (HALVES / 3, HALVES, "whole numbers"),
+        (HALVES / 3, HALVES, "the label map has probabilities"),
         (HALVES, HALVES * np.nan, "whole numbers"),
     ],
 )

@@ -44,7 +44,8 @@ def test_what_lies_under_void_changes_nothing(kind, drawn):
     expected = evaluate(labels, np.where(void, VOID, truth), kind=kind, void=VOID)
     assert expected == evaluate(np.where(void, VOID, labels), truth, kind=kind, void=VOID)
     spoilt = np.where(void, junk + 2, labels)
-    assert expected == evaluate(spoilt, np.where(void, VOID, truth), kind=kind, void=VOID)
+    assert expected == evaluate(spoilt, np.ma.array(truth, mask=void), kind=kind)
+    assert expected == evaluate(np.ma.array(spoilt, mask=void), truth, kind=kind)
 
 
 def test_a_perfect_map_is_perfect_against_a_truth_with_an_ignored_band():
