@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -129,19 +129,24 @@ class Segmentation:
         """
         return self._tree.cut(regions=regions, level=level)
 
-    def refine(self, mask: NDArray[Any]) -> NDArray[Any]:
+    def refine(
+        self, mask: NDArray[Any], *, kind: Literal["classes", "probabilities"] | None = None
+    ) -> NDArray[Any]:
         """Snap another model's mask, class map or probabilities to the picture's edges.
 
         Parameters
         ----------
         mask : (h, w) or (classes, h, w) or (h, w, classes) ndarray
             Of any size: it is stretched over the picture. Booleans are a mask, integers are ids
-            of classes or objects, and floats from 0 to 1 are probabilities.
+            of classes or objects, and floats from 0 to 1 are probabilities. So are integers that
+            look like shades of grey, up to 255.
+        kind : {"classes", "probabilities"}, optional
+            Settles which of the two an (h, w) array is.
 
         Returns
         -------
         ndarray
-            The same kind of map, at the picture's size. Probabilities are float32.
+            The same kind of map, at the picture's size. Probabilities in floats are float32.
 
         Raises
         ------
@@ -156,7 +161,7 @@ class Segmentation:
         >>> coarse.shape, result.refine(coarse).shape
         ((41, 61), (321, 481))
         """
-        refined: NDArray[Any] = resolve_name("segfuse.methods.refinement:refine")(mask, self)
+        refined: NDArray[Any] = resolve_name("segfuse.methods.refinement:refine")(mask, self, kind)
         return refined
 
     def select(

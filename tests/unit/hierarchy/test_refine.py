@@ -85,6 +85,19 @@ def test_probabilities_stay_probabilities_along_their_axis(result, truth, axis):
     assert iou(one.squeeze(axis) > 0.5, truth == 1) > 0.99
 
 
+def test_shades_of_grey_are_probabilities_unless_kind_says_otherwise(result, truth):
+    grey = cv2.GaussianBlur(np.uint8(255) * (shrunk(truth, 4) == 1), (0, 0), 1.5)
+    refined = result.refine(grey)
+    assert refined.dtype == np.uint8
+    assert_allclose(refined, 255 * result.refine(grey / 255), atol=0.51)
+    assert set(result.refine(grey, kind="classes").flat) <= set(grey.flat) != set(refined.flat)
+    three = np.uint8([0, 100, 255])[shrunk(truth, 10)]
+    assert np.unique(result.refine(three)).size == 3
+    assert np.unique(result.refine(three, kind="probabilities")).size > 3
+    with pytest.raises(InputError, match="kind='regions'"):
+        result.refine(grey, kind="regions")
+
+
 def test_a_map_that_follows_the_contours_comes_back_unchanged(result, truth, coffee):
     assert np.mean(result.refine(truth) == truth) > 0.999
     for labels in coffee.cut(regions=2) == 1, coffee.labels, coffee.cut(regions=60):
@@ -158,7 +171,7 @@ def test_classes_and_their_shares_agree_and_lose_no_class(photo, seed, shape, ma
         (np.zeros((481, 321), bool), "321x481 and the image 481x321"),
         (np.array([[-2.5, 3.0]]), "sigmoid"),
         (np.array([[np.nan, 0.5]]), "NaN"),
-        (np.full((4, 9, 9), 0.7), "softmax"),
+        (np.full((4, 9, 9), 0.7), "sums to 1 along neither"),
     ],
 )
 def test_what_is_no_mask_is_named(coffee, mask, message):

@@ -5,70 +5,82 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segfuse.core.arrays import Floats, Labels, ranked
-from segfuse.core.label_map import as_labels
+from segfuse.core.arrays import Floats, Labels
+from segfuse.core.label_map import LabelMap
+from segfuse.core.probabilities import as_probabilities, has_fractions
 from segfuse.core.runs import size_text
+from segfuse.core.value_map import ValueMap
 from segfuse.errors import InputError, LimitError
+from segfuse.inputs import Input
+from segfuse.inputs.shades import with_shades
 from segfuse.methods.refinement.shares import ClassShares, picked, resized
 from segfuse.methods.refinement.snapping import snap, snap_classes
 from segfuse.methods.segmentation import Segmentation
 
 MOST_CLASSES = 4096
-SLACK = 0.02  # in a sum of probabilities, which may have been rounded to 8 bits
 
 
-def refine(mask: NDArray[Any], result: Segmentation) -> NDArray[Any]:
+def refine(mask: NDArray[Any], result: Segmentation, kind: Any = None) -> NDArray[Any]:
     """`Segmentation.refine`, which tells more."""
+    if kind not in (None, "classes", "probabilities"):
+        raise InputError(f"kind={kind!r}: give 'classes', which covers objects, or 'probabilities'")
     mask = np.asarray(mask)
     if mask.ndim not in (2, 3) or mask.size == 0 or mask.dtype.kind not in "buif":
         raise InputError(
             f"the mask has shape {mask.shape} and dtype {mask.dtype}: pass an (h, w) array of "
             "booleans, class ids or probabilities, or (classes, h, w) probabilities"
         )
-    if mask.ndim == 3:
-        return _refine_stack(mask, result)
-    _check_orientation(mask.shape, result.labels.shape)
-    if mask.dtype.kind == "f" and (0 <= mask.min() <= mask.max() <= 1 or (mask % 1).any()):
-        chance = resized(_probabilities(mask), result.labels.shape)
-        refined: Floats = snap(np.stack([1 - chance, chance]), result)[1].copy()
+    if mask.ndim == 3 and 1 in mask.shape[::2]:
+        axis = 0 if len(mask) == 1 else 2
+        return np.expand_dims(refine(mask.squeeze(axis), result, kind), axis)
+
+    content = _content_of(mask, kind)
+    _check_orientation(content.shape, result.labels.shape)
+    if isinstance(content, LabelMap):
+        return _refine_classes(content, result).astype(mask.dtype, copy=False)
+    refined = _refine_probabilities(content.decode(), result)
+    if mask.ndim == 3 and mask.shape[1:] != content.shape:
+        refined = np.moveaxis(refined, 0, 2)
+    if mask.dtype.kind == "f" or mask.max() <= 1:
         return refined
-    return _refine_classes(as_labels(mask), result).astype(mask.dtype, copy=False)
+    return (refined * (255 if mask.max() <= 255 else 65535)).round().astype(mask.dtype)
 
 
-def _refine_classes(labels: Labels, result: Segmentation) -> Labels:
-    shape = result.labels.shape
-    ids, classes = ranked(labels)
+def _content_of(mask: NDArray[Any], kind: Any) -> LabelMap | ValueMap:
+    is_float = mask.dtype.kind == "f"
+    if is_float and np.isnan(mask).any():
+        raise InputError("the mask holds NaN: replace it, as with numpy.nan_to_num(mask)")
+    is_soft = is_float and (has_fractions(mask) or 0 <= mask.min() <= mask.max() <= 1)
+    if mask.ndim == 2 and (kind == "classes" or not is_soft):
+        content = with_shades([Input("the mask", LabelMap.of(mask))], kind)[0].content
+        assert isinstance(content, LabelMap | ValueMap)
+        return content
+    try:
+        probabilities = as_probabilities(mask)
+    except InputError as error:
+        raise InputError(f"the mask: {error}") from None
+    if len(probabilities.shape) > 2:
+        raise InputError(
+            f"the mask has shape {mask.shape}, and sums to 1 along neither its first nor its last "
+            "axis: pass one channel of a picture, or one mask of a stack, at a time"
+        )
+    return probabilities
+
+
+def _refine_classes(given: LabelMap, result: Segmentation) -> Labels:
+    ids, shape = given.ids[1:], result.labels.shape
     if ids.size > MOST_CLASSES:
         raise LimitError(f"the mask has {ids.size:,} ids, and refining takes {MOST_CLASSES:,}")
-    classes = picked(classes, tuple(map(min, classes.shape, shape)))
-    return ids.astype(labels.dtype)[snap_classes(ClassShares(classes, shape), result)]
+    classes = picked(given.runs.expand(given.runs.labels - 1), tuple(map(min, given.shape, shape)))
+    return ids.astype(given.dtype)[snap_classes(ClassShares(classes, shape), result)]
 
 
-def _refine_stack(stack: NDArray[Any], result: Segmentation) -> NDArray[Any]:
-    """The classes are along the first or the last axis, whichever sums to 1 or has one entry."""
-    for axis in (0, 2):
-        if stack.shape[axis] == 1:
-            return np.expand_dims(refine(stack.squeeze(axis), result), axis)
-    for axis in (0, 2):
-        if np.allclose(stack.sum(axis, np.float32), 1, rtol=0, atol=SLACK):
-            planes = np.moveaxis(_probabilities(stack), axis, 0)
-            _check_orientation(planes.shape[1:], result.labels.shape)
-            shares = np.stack([resized(plane, result.labels.shape) for plane in planes])
-            return np.moveaxis(snap(shares, result), 0, axis)
-    raise InputError(
-        f"the mask has shape {stack.shape}, and sums to 1 along neither its first nor its last "
-        "axis: take the softmax of logits, or refine masks that may overlap one at a time"
-    )
-
-
-def _probabilities(values: NDArray[Any]) -> Floats:
-    low, high = values.min(), values.max()
-    if not -SLACK <= low <= high <= 1 + SLACK:
-        raise InputError(
-            f"probabilities lie from 0 to 1, and the mask's values from {low:g} to {high:g}: "
-            "take the sigmoid of logits, and replace NaN"
-        )
-    return values.astype(np.float32).clip(0, 1)
+def _refine_probabilities(planes: Floats, result: Segmentation) -> Floats:
+    """A single plane is the foreground's, and comes back without the axis."""
+    shares = [resized(plane.clip(0, 1), result.labels.shape) for plane in planes]
+    if len(shares) == 1:
+        return np.array(snap(np.stack([1 - shares[0], shares[0]]), result)[1])
+    return snap(np.stack(shares), result)
 
 
 def _check_orientation(shape: tuple[int, ...], picture: tuple[int, ...]) -> None:

@@ -19,6 +19,7 @@ COLOUR_WEIGHTS = 0.7, 2.0, 2.0  # of the levels of 8-bit Lab, whose lightness is
 EDGE_WEIGHT = 100
 EMBEDDING_WEIGHT = 60
 SMOOTHING = 0.7  # pixels
+FRAME = 8  # working pixels
 
 
 class FeatureMaps(NamedTuple):
@@ -38,8 +39,17 @@ class FeatureMaps(NamedTuple):
             nothing = np.zeros((1, 1), np.float32), np.zeros((1, 1, SIMD_WIDTH), np.float32)
             return cls(lab, *nothing, per_pixel)
         cv2.GaussianBlur(lab, (0, 0), SMOOTHING, lab)
-        edges = EDGE_WEIGHT * (1 + np.tanh(analysis.edges / 2)) / 2
-        return cls(lab, edges, EMBEDDING_WEIGHT * analysis.embeddings[0], per_pixel)
+        edges = EDGE_WEIGHT * (1 + np.tanh(_without_frame(analysis.edges, FRAME) / 2)) / 2
+        embedding = EMBEDDING_WEIGHT * _without_frame(analysis.embeddings[0], FRAME // 4)
+        return cls(lab, edges, embedding, per_pixel)
+
+
+def _without_frame(maps: Floats, margin: int) -> Floats:
+    """The network sees edges along the picture's frame, which would draw strips there."""
+    rows, columns = (np.arange(side).clip(margin, side - 1 - margin) for side in maps.shape[:2])
+    return (
+        maps.take(rows, axis=0).take(columns, axis=1) if min(maps.shape[:2]) > 4 * margin else maps
+    )
 
 
 @inline

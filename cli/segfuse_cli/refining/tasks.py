@@ -1,0 +1,102 @@
+"""Pairing masks with their images, and refining one pair."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segfuse import InputError, Limits, Segmentation, read_image, segment
+from segfuse.core import LabelMap, Labels, ValueMap, split_options
+from segfuse.image import Picture
+from segfuse.inputs import gather
+from segfuse.io import (
+    LABEL_SUFFIXES,
+    SUFFIXES,
+    ReadOptions,
+    encode_array,
+    encode_picture,
+    encode_png,
+    encode_tiff,
+    fits_png,
+    split_suffix,
+)
+from segfuse.outputs import overlay
+from segfuse_cli.batch.inputs import find_inputs, is_folder
+from segfuse_cli.batch.manifest import OutputPaths, real_path
+from segfuse_cli.batch.runner import Product, Task, Work
+
+
+def refining_tasks(
+    images: Path, masks: Path, output: Path, asked: Mapping[str, Any], limits: Limits
+) -> list[Task]:
+    """`asked` has the masks' kind, the method with its options, and those for reading."""
+    if is_folder(masks):
+        if not is_folder(images) or real_path(images) == real_path(masks):
+            raise InputError(f"{masks} is a folder of masks: give another one, of their images")
+        if real_path(output).is_relative_to(real_path(masks)):
+            raise InputError(f"{output} is within {masks}: write the results somewhere else")
+    tasks, settings = [], {"version": version("segfuse"), **asked}
+    pictures = _by_name(images, SUFFIXES) if is_folder(images) else None
+    for name, (mask, *namesakes) in _by_name(masks, LABEL_SUFFIXES).items():
+        image, *others = [images] if pictures is None else pictures.get(name, [images])
+        fault = None
+        if is_folder(image):
+            fault = f"{images} has no image named {name}"
+        elif namesakes or others:
+            fault = f"{[*namesakes, *others][0]} has the same name: keep one"
+        paths = OutputPaths(output / name.parent, name.name, "refined")
+        make = partial(_refine, image, mask, asked, limits)
+        tasks.append(Task(str(mask), [mask, image], paths, settings, make, fault=fault))
+    return tasks
+
+
+def _by_name(path: Path, suffixes: Collection[str]) -> dict[Path, list[Path]]:
+    """A file, or those under a folder, by their paths within it less the suffix."""
+    found = defaultdict(list)
+    for each in find_inputs([path], suffixes):
+        if each.fault:
+            raise InputError(f"{each.path}: {each.fault}")
+        found[each.subfolder / split_suffix(each.path)[0]].append(each.path)
+    return dict(found)
+
+
+def _refine(
+    image_path: Path, mask: Path, asked: Mapping[str, Any], limits: Limits, work: Work
+) -> Product:
+    reading, options = split_options(ReadOptions, asked)
+    given = gather([mask], kind=options.pop("kind"), limits=limits, expected="classes")
+    if len(given.maps) > 1 or len(given.maps[0].shape) > 2:
+        raise InputError("it holds several maps, or a volume: give one map of the image")
+    image = read_image(image_path, limits=limits, **reading)
+    result = segment(image, threads=work.threads, progress=work.progress, **options)
+    if soft := given.probabilities[0]:
+        kind, (labels, files) = "probabilities", _refine_probabilities(soft, result)
+    else:
+        kind, (labels, files) = "classes", _refine_classes(given.maps[0], result)
+    picture = Picture.of(image)
+    files["refined.overlay.png"] = encode_picture(overlay(picture.rgb, labels), picture.valid)
+    return Product({"kind": kind}, files)
+
+
+def _refine_probabilities(given: ValueMap, result: Segmentation) -> tuple[Labels, dict[str, bytes]]:
+    """The likeliest classes, and the files."""
+    refined = result.refine(given.decode())
+    if len(refined) > 1:
+        return refined.argmax(axis=0), {"refined.npy": encode_array(refined)}
+    grey = (255 * refined[0]).round().astype(np.uint8)
+    return grey // 128, {"refined.png": encode_picture(grey)}
+
+
+def _refine_classes(given: LabelMap, result: Segmentation) -> tuple[Labels, dict[str, bytes]]:
+    labels = result.refine(given.decode(), kind="classes")
+    geometry = given.geometry if given.shape == labels.shape else None
+    refined = replace(given.with_labels(labels), geometry=geometry)
+    if geometry or not fits_png(refined):
+        return labels, {"refined.tif": encode_tiff(refined)}
+    is_grey = labels.dtype == np.uint8 and not given.table
+    return labels, {"refined.png": encode_picture(labels) if is_grey else encode_png(refined)}
