@@ -3,6 +3,7 @@
 from segfuse.inputs.booleans import separate_maps
 from segfuse.inputs.gathering import Gathered, gather
 from segfuse.inputs.grids import on_one_grid, shape_of
+from segfuse.inputs.shades import is_shaded
 from segfuse.inputs.sources import (
     MAP_SUFFIXES,
     Input,
@@ -20,6 +21,7 @@ __all__ = [
     "MapReadOptions",
     "each_input",
     "gather",
+    "is_shaded",
     "name_of",
     "on_one_grid",
     "separate_maps",

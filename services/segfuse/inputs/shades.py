@@ -40,6 +40,18 @@ def with_shades(inputs: Sequence[Input], kind: Kind | None) -> list[Input]:
     ]
 
 
+def is_shaded(label_map: LabelMap) -> bool:
+    """The same question for one map alone, which may be so small that its slopes are steps.
+
+    Shades then are many, reach past the middle grey, and seldom repeat from a pixel to the next.
+    """
+    ids, run_counts = label_map.ids[1:], np.bincount(label_map.runs.labels)[1:]
+    if ids.size < 4 or ids[0] < 0 or ids[-2] < 128 or _has_palette(label_map):
+        return False
+    is_speckled = np.median(label_map.areas[1:] / run_counts) < 1.5 and ids[-1] <= 65535
+    return bool(is_speckled) or _has_shades(label_map)
+
+
 def _has_shades(label_map: LabelMap) -> bool:
     """Whether the values between the extremes lie in thin bands, and in the order of their size."""
     runs, ids = label_map.runs, label_map.ids[1:]

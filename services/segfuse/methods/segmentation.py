@@ -138,8 +138,8 @@ class Segmentation:
         ----------
         mask : (h, w) or (classes, h, w) or (h, w, classes) ndarray
             Of any size: it is stretched over the picture. Booleans are a mask, integers are ids
-            of classes or objects, and floats from 0 to 1 are probabilities. So are integers that
-            look like shades of grey, up to 255.
+            of classes or objects, and floats from 0 to 1 are probabilities. So are 8-bit and
+            16-bit pictures that have many shades of grey.
         kind : {"classes", "probabilities"}, optional
             Settles which of the two an (h, w) array is.
 

@@ -98,6 +98,13 @@ def test_shades_of_grey_are_probabilities_unless_kind_says_otherwise(result, tru
         result.refine(grey, kind="regions")
 
 
+def test_a_tiny_map_is_told_from_a_tiny_picture_of_shades(coffee):
+    superpixels = shrunk(coffee.superpixels(100), 16).astype(np.uint8)
+    grey = cv2.resize(np.uint8(255) * (coffee.labels == 2), (30, 20), interpolation=cv2.INTER_AREA)
+    assert_array_equal(coffee.refine(superpixels), coffee.refine(superpixels, kind="classes"))
+    assert_array_equal(coffee.refine(grey), coffee.refine(grey, kind="probabilities"))
+
+
 def test_a_map_that_follows_the_contours_comes_back_unchanged(result, truth, coffee):
     assert np.mean(result.refine(truth) == truth) > 0.999
     for labels in coffee.cut(regions=2) == 1, coffee.labels, coffee.cut(regions=60):
@@ -114,6 +121,13 @@ def test_thin_parts_and_small_classes_stay_where_the_picture_shows_none(result, 
     refined = result.refine(np.where(parts, parts, given))
     assert_array_equal(refined[parts > 0], parts[parts > 0])
     assert iou((refined > 0) & (parts == 0), (truth == 1) & (parts == 0)) > 0.98
+
+
+@pytest.mark.parametrize("shape", [(267, 401), (160, 240), (20, 30)])
+def test_a_class_of_one_pixel_stays_at_any_size(coffee, shape):
+    given = np.zeros(shape, np.int32)
+    given[range(3, 18), range(0, 30, 2)] = range(1, 16)
+    assert_array_equal(np.unique(coffee.refine(given)), range(16))
 
 
 def test_an_object_that_fills_the_frame_keeps_its_thin_parts_too(result, truth):
@@ -179,6 +193,8 @@ def test_what_is_no_mask_is_named(coffee, mask, message):
         coffee.refine(mask)
 
 
-def test_too_many_ids_are_refused(coffee):
+def test_too_many_classes_are_refused(coffee):
+    with pytest.raises(LimitError, match="4,000 classes at 481x321"):
+        coffee.refine(np.full((4000, 2, 2), 1 / 4000))
     with pytest.raises(LimitError, match="10,000 ids"):
         coffee.refine(np.arange(10_000).reshape(100, 100))

@@ -50,7 +50,7 @@ class Evidence(NamedTuple):
 def gather(
     shares: Iterable[Share], classes: Ints, leaves: Ints, tree: Hierarchy, contours: Floats
 ) -> Evidence:
-    """`classes` has each pixel's likeliest one, and `leaves` are the tree's, decoded."""
+    """`classes` has each pixel's own, and `leaves` are the tree's, decoded."""
     count = tree.heights.size + 2
     sums = np.stack([_pool(each.values, leaves[each.window], count) for each in shares], axis=1)
     graph, side = _LeafGraph.of(tree), math.sqrt(leaves.size)

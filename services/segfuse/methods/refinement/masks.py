@@ -11,13 +11,13 @@ from segfuse.core.probabilities import as_probabilities, has_fractions
 from segfuse.core.runs import size_text
 from segfuse.core.value_map import ValueMap
 from segfuse.errors import InputError, LimitError
-from segfuse.inputs import Input
-from segfuse.inputs.shades import with_shades
-from segfuse.methods.refinement.shares import ClassShares, picked, resized
+from segfuse.inputs.shades import is_shaded
+from segfuse.methods.refinement.shares import picked, resized
 from segfuse.methods.refinement.snapping import snap, snap_classes
 from segfuse.methods.segmentation import Segmentation
 
 MOST_CLASSES = 4096
+MOST_PROBABILITIES = 2**29  # classes times pixels: 2 GB, which are held twice
 
 
 def refine(mask: NDArray[Any], result: Segmentation, kind: Any = None) -> NDArray[Any]:
@@ -51,10 +51,10 @@ def _content_of(mask: NDArray[Any], kind: Any) -> LabelMap | ValueMap:
     if is_float and np.isnan(mask).any():
         raise InputError("the mask holds NaN: replace it, as with numpy.nan_to_num(mask)")
     is_soft = is_float and (has_fractions(mask) or 0 <= mask.min() <= mask.max() <= 1)
-    if mask.ndim == 2 and (kind == "classes" or not is_soft):
-        content = with_shades([Input("the mask", LabelMap.of(mask))], kind)[0].content
-        assert isinstance(content, LabelMap | ValueMap)
-        return content
+    if mask.ndim == 2 and (kind == "classes" or not (kind or is_soft)):
+        label_map = LabelMap.of(mask)
+        if kind or mask.dtype not in (np.uint8, np.uint16) or not is_shaded(label_map):
+            return label_map
     try:
         probabilities = as_probabilities(mask)
     except InputError as error:
@@ -72,15 +72,20 @@ def _refine_classes(given: LabelMap, result: Segmentation) -> Labels:
     if ids.size > MOST_CLASSES:
         raise LimitError(f"the mask has {ids.size:,} ids, and refining takes {MOST_CLASSES:,}")
     classes = picked(given.runs.expand(given.runs.labels - 1), tuple(map(min, given.shape, shape)))
-    return ids.astype(given.dtype)[snap_classes(ClassShares(classes, shape), result)]
+    return ids.astype(given.dtype)[snap_classes(classes, result)]
 
 
 def _refine_probabilities(planes: Floats, result: Segmentation) -> Floats:
     """A single plane is the foreground's, and comes back without the axis."""
-    shares = [resized(plane.clip(0, 1), result.labels.shape) for plane in planes]
-    if len(shares) == 1:
-        return np.array(snap(np.stack([1 - shares[0], shares[0]]), result)[1])
-    return snap(np.stack(shares), result)
+    if len(planes) == 1:
+        return np.array(_refine_probabilities(np.concatenate([1 - planes, planes]), result)[1])
+    shape = result.labels.shape
+    if len(planes) > min(MOST_CLASSES, MOST_PROBABILITIES // result.labels.size):
+        raise LimitError(
+            f"the probabilities of {len(planes):,} classes at {size_text(shape)} pixels are too "
+            "many to refine: pass the likeliest classes, or a smaller image"
+        )
+    return snap(np.stack([resized(plane.clip(0, 1), shape) for plane in planes]), result)
 
 
 def _check_orientation(shape: tuple[int, ...], picture: tuple[int, ...]) -> None:

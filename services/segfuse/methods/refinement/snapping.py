@@ -9,7 +9,7 @@ from segfuse._runtime.jit import inline, kernel
 from segfuse.core.arrays import Bools, Floats, Ints
 from segfuse.core.label_map import VOID
 from segfuse.methods.refinement.evidence import Evidence, gather
-from segfuse.methods.refinement.shares import WHOLE, Share, likeliest
+from segfuse.methods.refinement.shares import WHOLE, ClassShares, Share, likeliest, picked
 from segfuse.methods.segmentation import Segmentation
 
 MOST_RETREAT = 0.03  # of an outline, in sides of a square with the picture's area
@@ -33,9 +33,11 @@ def snap(shares: Floats, result: Segmentation, voters: float = 1) -> Floats:
     return scores
 
 
-def snap_classes(shares: Iterable[Share], result: Segmentation) -> Ints:
-    """The likeliest classes of `snap`, in memory that does not grow with their number."""
-    given, leaves, evidence = _study(shares, result)
+def snap_classes(coarse: Ints, result: Segmentation) -> Ints:
+    """The same for a map of classes from 0, in memory that does not grow with their number."""
+    shares = ClassShares(coarse, result.labels.shape)
+    # The nearest class is the given one: a single pixel may nowhere be the likeliest.
+    given, leaves, evidence = _study(shares, result, picked(coarse, shares.shape))
     # Outside its window a class has no share, and its score depends on the leaf alone.
     outside = evidence.coarseness * evidence.nearby + evidence.roughness * evidence.support
     classes, best = outside.argmax(axis=0).astype(np.int32)[leaves], outside.max(axis=0)[leaves]
@@ -54,11 +56,13 @@ def snap_votes(shares: Iterable[Share], result: Segmentation, voters: float) -> 
     return snapped
 
 
-def _study(shares: Iterable[Share], result: Segmentation) -> tuple[Ints, Ints, Evidence]:
-    """Each pixel's likeliest class and its leaf, and the evidence."""
+def _study(
+    shares: Iterable[Share], result: Segmentation, given: Ints | None = None
+) -> tuple[Ints, Ints, Evidence]:
+    """Each pixel's class, by default its likeliest, and its leaf, and the evidence."""
     tree = result._tree
     leaves = tree.leaves.decode()
-    given = _likeliest(shares, leaves.shape)
+    given = _likeliest(shares, leaves.shape) if given is None else given
     return given, leaves, gather(shares, given, leaves, tree, result.boundaries)
 
 
