@@ -139,6 +139,9 @@ def warm_up() -> None:
         complete(run, {}, 1, ignore_progress)
     squares = np.tile(np.pad(np.full((6, 6), 250, np.uint8), 3), (8, 8))
     segment(squares + picture.rgb[..., 0] % 4, threads=1)  # a drawing to be posterised
+    result = segment(picture.rgb, superpixels=9, threads=1)
+    result.graph(result.refine(result.labels))
+    result.refine(result.boundaries)
 
 
 def _key(method: str, picture: Picture, options: SegmentOptions) -> str:
