@@ -1,8 +1,9 @@
 """The service under load: how much it keeps, whether keys take turns, and how small the API stays.
 
-Usage: python -m benchmarks.load [capacity] [flood] [overlays] [speckle] [--photos N] [--blobs s3]
+Usage: python -m benchmarks.load [CASE]... [--photos N] [--blobs s3]
 
-`capacity` needs 4 MB of disk for each photo. The timings of `flood` and `overlays` need idle cores.
+The cases are capacity, costs, flood, overlays and speckle. The first needs 4 MB of disk for each
+photo, and the timings need idle cores. It runs only on Linux.
 """
 
 import argparse
@@ -83,6 +84,27 @@ def capacity(cluster, api, flags):
         f"{(used - before) / kept / 1e3:.1f}, {most / 1e3:.1f} kB",
     )
     yield "The blob store then", f"{sum(cluster.stored_blobs().values()) / 1e9:.2f} GB"
+
+
+def costs(cluster, api, flags):
+    """What a phone photo takes of each role, from its upload to the download of `labels.png`."""
+    photo = phone_photo()
+    roles = {"the API": api.process, "a worker": cluster.pool, "Redis": cluster.server}
+
+    def run_jobs(count):
+        for _ in range(count):
+            api.get(finished(api, photo, BUSY)["links"]["labels.png"], headers=BUSY)
+        return {role: cpu_seconds(process) for role, process in roles.items()}
+
+    before, after = run_jobs(4), run_jobs(2 * ROUNDS)
+    for role in roles:
+        each = (after[role] - before[role]) / (2 * ROUNDS)
+        yield (
+            f"CPU time of {role} for a photo of 12 MP and its `labels.png`",
+            f"{each * 1e3:.0f} ms",
+        )
+    stored = sum(cluster.stored_blobs().values()) / (4 + 2 * ROUNDS)
+    yield "Its upload, and all its blobs", f"{len(photo) / 1e6:.1f} MB, {stored / 1e6:.1f} MB"
 
 
 def flood(cluster, api, flags):
@@ -181,13 +203,20 @@ def speckle(cluster, api, flags):
     yield "The slowest `/livez` meanwhile", f"{max(probes) * 1e3:.0f} ms"
 
 
+def cpu_seconds(process):
+    stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in process.family())
+    return sum(int(ticks) for stat in stats for ticks in stat.split()[11:13]) / os.sysconf(
+        "SC_CLK_TCK"
+    )
+
+
 def peak_memory(api):
     statuses = (Path(f"/proc/{pid}/status").read_text() for pid in api.process.family())
     return f"{max(int(re.search(r'VmHWM:.(.*) kB', text)[1]) for text in statuses) / 1e3:.0f} MB"
 
 
 def main():
-    cases = {case.__name__: case for case in (capacity, flood, overlays, speckle)}
+    cases = {case.__name__: case for case in (capacity, costs, flood, overlays, speckle)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases))
     parser.add_argument("--photos", type=int, default=2000)
@@ -199,7 +228,7 @@ def main():
         with TemporaryDirectory() as at, Cluster(at, flags.blobs, api_keys="busy,other") as cluster:
             api = cluster.api()
             if case is not flood:
-                cluster.worker(2)
+                cluster.pool = cluster.worker(2)
             for figure, measured in case(cluster, api, flags):
                 print(f"| {figure} | {measured} |", flush=True)
 

@@ -2,6 +2,7 @@
 
 import io
 import signal
+import sys
 
 import numpy as np
 import pytest
@@ -10,8 +11,6 @@ from PIL import Image
 import segfuse
 from segfuse.outputs import overlay
 from segfuse_shared import cleanup
-from segfuse_shared.jobs import Queue
-from segfuse_shared.store import Store
 from tests.cluster import WAIT, Cluster, S3Server, photo_of_width, problem, until
 from tests.small_disks import fill_disk, on_small_disk
 
@@ -170,13 +169,24 @@ def test_a_full_bucket_is_named(cluster, minio, small_photo):
     until(lambda: api.send_image(small_photo).status_code == 202)
 
 
-def test_a_job_that_the_store_fails_for_long_loses_no_attempt(cluster, api_with, small_photo):
-    api, store = api_with(), Store(cluster.parsed_settings(max_attempts=1))
-    first, second = api.submit(small_photo), api.submit(small_photo)
-    store.claim(Queue.LIGHT, "worker/task")
-    store.release("worker/task", "blob_store")
-    taken = [store.claim(Queue.LIGHT, "worker/task").job.id for _ in range(2)]
-    assert taken == [second["id"], first["id"]]
+def test_a_job_outlasts_any_absence_of_the_store(cluster, api_with, small_photo):
+    script = (
+        "from segfuse_shared import store; store.PATIENCE_SECONDS = 0.1; "
+        "from segfuse_cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", script, "worker", "--processes=1", "--queue=light"]
+    api, worker = api_with(), cluster.start(command, max_attempts=1)
+    worker.await_event("worker started")
+    worker.signal_all(signal.SIGSTOP)
+    jobs = [api.submit(small_photo) for _ in range(2)]
+    moved = cluster.blobs.rename(cluster.folder / "moved")
+    worker.signal_all(signal.SIGCONT)
+    until(lambda: len(worker.events("job put off")) >= 4)
+    moved.rename(cluster.blobs)
+
+    assert [api.ended(job)["status"] for job in jobs] == ["succeeded"] * 2
+    put_off = [event["job_id"] for event in worker.events("job put off")]
+    assert put_off[:4] == [job["id"] for job in jobs] * 2  # neither holds up the other
 
 
 def test_a_blob_that_is_lost_fails_its_job_with_the_cause(running, small_photo):
