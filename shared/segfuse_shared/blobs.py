@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -119,9 +120,15 @@ class FolderBlobs(ObjectBlobs):
             disk = shutil.disk_usage(self._folder())
         return disk.free - min(int(disk.total * HEADROOM_SHARE), HEADROOM_BYTES)
 
-    def _folder(self) -> Path:
+    def stream(self, path: str) -> Iterator[bytes]:
+        with self._watched():
+            self._folder(path)
+        return super().stream(path)
+
+    def _folder(self, written: str = "") -> Path:
+        """Without the root of a path that was written, it is another folder or an empty mount."""
         folder = Path(self._location.path)
-        if not folder.is_dir():  # it is not made anew, since its volume may come back
+        if not (folder / written.partition("/")[0]).is_dir():
             raise BlobStoreError("the blob store's folder is missing")
         return folder
 
@@ -129,16 +136,18 @@ class FolderBlobs(ObjectBlobs):
         return LocalStore(self._folder())
 
     def _put(self, path: str, data: bytes) -> None:
+        file = self._folder() / path
+        new = [file, *takewhile(lambda folder: not folder.exists(), file.parents)]
         super()._put(path, data)
-        for written in (Path(path), *Path(path).parents):
-            descriptor = os.open(self._folder() / written, os.O_RDONLY)
+        for changed in (*new, new[-1].parent):
+            descriptor = os.open(changed, os.O_RDONLY)
             try:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
 
     def _remove(self, folder: str) -> None:
-        while (self._folder() / folder).exists():
+        while (self._folder(folder) / folder).exists():
             with suppress(FileNotFoundError):  # another process is at it too
                 shutil.rmtree(self._folder() / folder)
 

@@ -11,7 +11,7 @@ from PIL import Image
 import segfuse
 from segfuse.outputs import overlay
 from segfuse_shared import cleanup
-from tests.cluster import WAIT, Cluster, S3Server, photo_of_width, problem, until
+from tests.cluster import SEGFUSE, WAIT, Api, Cluster, S3Server, photo_of_width, problem, until
 from tests.small_disks import fill_disk, on_small_disk
 
 QUICK = {"lease": 2, "blob_timeout": 1, "erase_interval": 0.5, "orphan_interval": 0.5}
@@ -169,6 +169,15 @@ def test_a_full_bucket_is_named(cluster, minio, small_photo):
     until(lambda: api.send_image(small_photo).status_code == 202)
 
 
+def test_a_full_temporary_folder_is_named(cluster, small_photo):
+    (folder := cluster.folder / "tmp").mkdir()
+    cluster.env["TMPDIR"] = str(folder)
+    process = cluster.start([*on_small_disk(folder, 1), *SEGFUSE, "api", "--port=0"])
+    api = Api(process.await_event("API listening")["url"])
+    assert "temporary folder is full" in problem(api.send_image(noisy_png(700)), 503)
+    assert api.send_image(small_photo).status_code == 202
+
+
 def test_a_job_outlasts_any_absence_of_the_store(cluster, api_with, small_photo):
     script = (
         "from segfuse_shared import store; store.PATIENCE_SECONDS = 0.1; "
@@ -180,6 +189,7 @@ def test_a_job_outlasts_any_absence_of_the_store(cluster, api_with, small_photo)
     worker.signal_all(signal.SIGSTOP)
     jobs = [api.submit(small_photo) for _ in range(2)]
     moved = cluster.blobs.rename(cluster.folder / "moved")
+    cluster.blobs.mkdir()  # as a volume that is not mounted leaves it
     worker.signal_all(signal.SIGCONT)
     until(lambda: len(worker.events("job put off")) >= 4)
     moved.rename(cluster.blobs)

@@ -5,6 +5,8 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
@@ -21,6 +23,7 @@ from segfuse_shared.store import Attempt, Store
 NEWS_SECONDS = 0.08  # progress and members wait this long, to go in one write
 RENEW_SECONDS = 0.5  # at most, and so the longest that a cancel goes unnoticed
 STOP_SECONDS = 1.5  # for the engine to reach its next report, once the job is no longer ours
+WRITERS = 6  # each waits for a disk to sync, or for S3 to answer
 
 log = structlog.get_logger()
 
@@ -78,10 +81,11 @@ class Lease:
 
     def succeed(self, outcome: JobResult) -> None:
         self.report("storing", 0.0)
-        stored, packed = 0, ((name, pack(array)) for name, array in outcome.arrays.items())
-        for name, data in chain(packed, outcome.files.items()):
-            self.store.put_result(self.attempt, name, data)
-            stored += len(data)
+        packed = {name: pack(array) for name, array in outcome.arrays.items()}
+        blobs = packed | dict(outcome.files)
+        with ThreadPoolExecutor(WRITERS) as writers:
+            list(writers.map(partial(self.store.put_result, self.attempt), blobs, blobs.values()))
+        stored = sum(map(len, blobs.values()))
         extent = sizes.measure(outcome.arrays, chain(*self.parts.values()))
         parts = self._pack_unsaved()
         self._clock()  # even with the lease lost we go on, for the store to trash our blobs
