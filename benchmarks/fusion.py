@@ -25,8 +25,8 @@ CRITERIA = "voi", "fmeasure", "nmf"
 STAPLE = "Hungarian matching, then `MultiLabelSTAPLE`"
 
 
-def fused(maps, criterion="voi"):
-    return segfuse.fuse(maps, criterion, threads=1).labels
+def fused(maps, criterion="auto", kind=None):
+    return segfuse.fuse(maps, criterion, kind=kind, threads=1).labels
 
 
 def matched(maps):
@@ -119,10 +119,12 @@ def instances():
     for count in (3, 5, 9):
         maps = [perturbed(random, truth) for _ in range(count)]
         average = np.mean([correct_instances(labels, truth) for labels in maps])
-        found = [correct_instances(fused(maps, criterion), truth) for criterion in CRITERIA]
+        found = [
+            correct_instances(fused(maps, each, "instances"), truth) for each in ("vote", *CRITERIA)
+        ]
         rows.append([count, f"{average:.1f}", *found])
     title = f"Correct instances (IoU above 0.5) of {np.unique(truth).size - 1}"
-    print_table(title, ["Perturbed copies", "Average input", *CRITERIA], rows)
+    print_table(title, ["Perturbed copies", "Average input", "vote", *CRITERIA], rows)
 
 
 def methods():
@@ -146,12 +148,13 @@ def methods():
 def cost(criterion, shape, count):
     """The CPU seconds of one fusion, and this process's peak memory with the inputs in it."""
     random = np.random.default_rng(0)
-    fused([mosaic(random, (64, 64)) for _ in range(3)], criterion)
+    kind = "classes" if criterion == "vote" else "regions"
+    fused([mosaic(random, (64, 64)) for _ in range(3)], criterion, kind)
     maps = [mosaic(random, shape) for _ in range(count)]
     times = []
     for _ in range(2):
         start = time.process_time()
-        consensus = segfuse.fuse(maps, criterion, threads=1)
+        consensus = segfuse.fuse(maps, criterion, kind=kind, threads=1)
         times.append(time.process_time() - start)
     if count == 10:
         assert consensus.report  # the memory includes the explanation

@@ -11,8 +11,6 @@ from segfuse.core.label_map import LabelMap
 Measure = Callable[[LabelMap, LabelMap], float]
 """From 0 to 1; NaN if there is no pixel on which both maps vote."""
 
-STRICTNESS = 2  # the power of the consistency, in `likeness`
-
 
 def normalised_mutual_information(one: LabelMap, other: LabelMap) -> float:
     """It does not look at ids."""
@@ -38,7 +36,7 @@ def likeness(one: LabelMap, other: LabelMap) -> float:
         first, second, shared, group_sums(first, shared), group_sums(second, shared)
     )
     smaller = np.minimum(table.first_areas[first], table.second_areas[second]).clip(1)
-    return float(_information(table) * ((shared**2 / smaller).sum() / shared.sum()) ** STRICTNESS)
+    return float(_information(table) * ((shared**2 / smaller).sum() / shared.sum()) ** 2)
 
 
 def cohen_kappa(one: LabelMap, other: LabelMap) -> float:

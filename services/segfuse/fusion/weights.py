@@ -11,7 +11,7 @@ from segfuse.fusion.agreement import agreement_table, likeness
 from segfuse.inputs.kinds import FEW, has_background
 
 PANEL = 8  # maps that all are compared with, so that the cost is linear in their number
-OUTLIER_BELOW = 0.5  # of the agreement within the majority
+OUTLIER_BELOW = 0.65  # of the agreement within the majority
 
 
 class Reliability(NamedTuple):
