@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 import segfuse
 from segfuse.core import LabelMap
@@ -15,6 +16,7 @@ from segfuse.io.coco import coco_document
 from segfuse.outputs import consensus_outputs
 from tests.command import run_command
 from tests.maps import mosaic
+from tests.unit.fusing.test_files import VOLUMES, nifti
 
 MAPS = [mosaic(np.random.default_rng(seed), (60, 80)) for seed in range(3)]
 
@@ -141,3 +143,27 @@ def test_the_results_of_segment_in_an_annotators_folder_are_not_maps(fuse, capsy
     assert Path("a/one.overlay.png").exists()
     done = fuse("a b c -o out --json")
     assert (done.status, len(json.loads(done.out))) == (0, 2)
+
+
+def test_volumes_are_written_in_their_own_format(fuse):
+    for folder, labels in zip("abc", VOLUMES, strict=True):
+        nifti(Path(folder, "case.1.nii.gz"), labels)
+    done = fuse("a/case.1.nii.gz b/case.1.nii.gz c/case.1.nii.gz -o out --criterion staple")
+    assert "taken for classes" in done.out
+    assert done.out.splitlines()[-4].split()[-2:] == ["sensitivity", "specificity"]
+    assert fuse("a b c -o all --outputs all").status == 0
+    assert_array_equal(
+        segfuse.read_labels("all/case.1.labels.nii.gz"), segfuse.fuse(VOLUMES).labels
+    )
+    assert Path("out/case.1.labels.nii.gz").exists()
+    assert Path("all/one.coco.json").exists() > Path("all/case.1.coco.json").exists()
+
+
+def test_each_fusion_takes_the_image_of_its_name(fuse):
+    Path("photos/deep").mkdir(parents=True)
+    photo = (4 * MAPS[0]).astype(np.uint8)
+    for name, pixels in ("one", photo), ("deep/=two", photo.T):
+        Image.fromarray(pixels).save(f"photos/{name}.png")
+    assert fuse("a b c -o out --image photos --outputs labels.npy,overlay.png").status == 0
+    assert_array_equal(np.load("out/one.labels.npy"), segfuse.fuse(MAPS, image=photo).labels)
+    assert "give their folder" in fuse("a b c -o out --image photos/one.png").err

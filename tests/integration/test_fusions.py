@@ -7,12 +7,16 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import segfuse
+from segfuse import Mask
 from segfuse.fusion import CRITERIA
 from segfuse.io import encode_png
 from segfuse.io.label_writers import encode_tiff
-from segfuse.outputs import consensus_outputs
+from segfuse.outputs import CONSENSUS_OUTPUTS, consensus_outputs
+from segfuse_client import Client, map_files
 from tests.cluster import WAIT
 from tests.maps import mosaic
+from tests.unit.fusing.test_files import AFFINE, VOLUMES, nifti
+from tests.unit.fusing.test_properties import raters
 
 MAPS = [mosaic(np.random.default_rng(seed), (60, 80)) for seed in range(3)]
 FILES = {f"{name}.png": encode_png(labels) for name, labels in zip("a测c", MAPS, strict=True)}
@@ -87,3 +91,44 @@ def test_a_factorisation_can_be_fused_again_with_another_count(api, small_photo,
     image = segfuse.read_image(small_photo)
     assert_array_equal(api.labels(job), segfuse.segment(image, method).labels)
     assert_array_equal(api.labels(again), segfuse.segment(image, method, clusters=3).labels)
+
+
+def test_volumes_keep_their_place_over_http_and_have_their_own_files(api, tmp_path):
+    paths = [nifti(tmp_path / f"{n}.nii.gz", each) for n, each in enumerate(VOLUMES)]
+    job = send(api, {path.name: path.read_bytes() for path in paths}, criterion="staple").json()
+    expected = segfuse.fuse(paths, "staple", names=[path.name for path in paths])
+    assert (job["result"]["kind"], job["result"]["depth"]) == ("classes", len(VOLUMES[0]))
+    for name, output in consensus_outputs(True, True, False).items():
+        assert api.get(job["links"][name]).content == output.render(expected), name
+    assert "labels.nii.gz" in api.get(f"{job['links']['self']}/labels.png").json()["detail"]
+
+    moved = nifti(tmp_path / "moved.nii", VOLUMES[0], 2 * AFFINE - np.diag([0, 0, 0, 1]))
+    refusal = send(api, {path.name: path.read_bytes() for path in (paths[0], moved)})
+    assert refusal.status_code == 422
+    assert "resample them to one grid" in refusal.json()["detail"]
+
+
+def test_the_client_sends_every_kind_as_the_library_takes_it(api, tmp_path, monkeypatch):
+    monkeypatch.setattr(map_files, "LARGE_BYTES", 1000)
+    soft = raters("probabilities", 0, 3)
+    cases = [
+        ([nifti(tmp_path / f"{n}.nii", each) for n, each in enumerate(VOLUMES)], {}),
+        ([each > 0 for each in VOLUMES], {"quorum": 3}),
+        ([np.ma.masked_equal(each, 2) for each in VOLUMES], {}),
+        ([np.array([1 - each, each]) for each in soft], {"weights": [1, 2, 1]}),
+        (soft, {"image": (255 * soft[0]).astype(np.uint8)}),
+        ([[], [Mask.of(soft[0] > 0)], np.array(soft) > 0.9], {"kind": "instances"}),
+    ]
+    with Client(str(api.base_url)) as client:
+        for maps, options in cases:
+            found, expected = client.fuse(maps, **options), segfuse.fuse(maps, **options)
+            assert (found.kind, found.regions) == (expected.kind, expected.regions)
+            assert_array_equal(found.probabilities, expected.probabilities)
+            for name in ("labels.tif", "disagreement.npy"):
+                assert CONSENSUS_OUTPUTS[name].render(found) == found.job.download(name)
+            assert_array_equal(found.labels, expected.labels)
+        assert client.fuse(soft, image=soft[0]).job.download("overlay.png")
+
+        options = {"kind": "classes", "void": 3, "spacing": (2, 1, 1)}
+        scores = client.evaluate(*VOLUMES[:2], **options)
+        assert scores.hd95 == segfuse.evaluate(*VOLUMES[:2], **options).hd95 > 0

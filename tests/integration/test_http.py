@@ -14,7 +14,7 @@ from PIL import ExifTags, Image
 import segfuse
 from segfuse.image import Picture
 from segfuse.io import encode_png
-from segfuse.outputs import SEGMENTATION_OUTPUTS, outputs_with
+from segfuse.outputs import SEGMENTATION_OUTPUTS, segmentation_outputs
 from tests.cluster import PASSWORD, WAIT, environment, photo_of_width, problem, until
 from tests.slow_job import SLOW, slow_image, slow_labels
 
@@ -43,7 +43,7 @@ def test_a_job_tells_what_was_asked_and_found(job, expected):
     assert kept == timedelta(days=1)
 
 
-@pytest.mark.parametrize("name", outputs_with("segmentation", "image"))
+@pytest.mark.parametrize("name", segmentation_outputs(has_hierarchy=False))
 def test_each_download_is_what_the_library_writes(api, job, expected, photo, name):
     answer = api.get(job["links"][name])
     picture = Picture.of(segfuse.read_image(photo))
@@ -258,7 +258,7 @@ import sys
 from segfuse_api.app import create_app
 from segfuse_shared.settings import Settings
 client = create_app(Settings()).test_client()
-for name in {list(outputs_with("segmentation", "image"))}:
+for name in {list(segmentation_outputs(has_hierarchy=False))}:
     assert client.get("{job["links"]["self"]}/" + name).status_code == 200
 assert "numba" not in sys.modules
 """

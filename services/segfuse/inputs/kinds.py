@@ -65,15 +65,18 @@ def separate_objects(mask: LabelMap) -> LabelMap:
 
 
 def has_background(label_map: LabelMap) -> bool:
-    """Whether most segments border on id 0. Unlike its area, no margin changes that."""
+    """Whether most segments border on id 0, and that is no mere margin. Its area plays no part."""
     runs = label_map.runs
-    is_zero = (label_map.ids == 0)[runs.labels] & (runs.labels > 0)
+    is_zero = (label_map.ids == 0)[runs.labels] & (runs.labels != VOID)
+    is_drawn = ~is_zero & (runs.labels != VOID)
+    if not is_drawn.any():
+        return True
+    *rows, x = np.unravel_index(runs.bounds[:-1][is_drawn], runs.shape)
+    box = np.prod(np.ptp(rows, axis=1) + 1) * ((x + runs.lengths[is_drawn]).max() - x.min())
     in_row = runs.bounds[1:-1] % runs.width > 0
-    beside = np.append(
-        runs.labels[1:][is_zero[:-1] & in_row], runs.labels[:-1][is_zero[1:] & in_row]
-    )
-    bordering = int(np.count_nonzero(np.bincount(beside, minlength=1)[1:]))
-    return bool(is_zero.any()) and 2 * bordering > label_map.present.size - 1 - (not beside.size)
+    beside = np.append(False, is_zero[:-1] & in_row) | np.append(is_zero[1:] & in_row, False)
+    bordering = np.count_nonzero(np.bincount(runs.labels[beside & is_drawn]))
+    return bool(2 * bordering > label_map.foreground.size and runs.lengths[is_drawn].sum() < box)
 
 
 def _matches(one: LabelMap, other: LabelMap) -> tuple[int, int]:

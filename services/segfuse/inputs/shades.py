@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from segfuse.core.arrays import Bools
 from segfuse.core.label_map import Kind, LabelMap
 from segfuse.core.probabilities import as_probabilities
 from segfuse.core.value_map import ValueMap
@@ -26,8 +27,8 @@ def with_shades(inputs: Sequence[Input], kind: Kind | None) -> list[Input]:
     if kind and not soft:
         shaded = set(maps)
     elif soft or shaded:
-        # A sure model has few shades. It still reaches white, as few label maps do.
-        shaded |= {n for n, each in maps.items() if each.ids[-1] == 255}
+        # A model that is sure of the object, or that there is none, has few shades.
+        shaded |= {n for n, m in maps.items() if m.ids[-1] == 255 or _may_have_shades(m)}
     for n, each in maps.items():
         if shaded and not soft and n not in shaded and each.foreground.size > 1:
             raise InputError(
@@ -55,19 +56,30 @@ def is_shaded(label_map: LabelMap) -> bool:
 def _has_shades(label_map: LabelMap) -> bool:
     """Whether the values between the extremes lie in thin bands, and in the order of their size."""
     runs, ids = label_map.runs, label_map.ids[1:]
-    if ids.size < 4 or ids[0] < 0 or runs.labels.size < 4 * ids.size:
-        return False
-    is_between = (runs.labels > 1) & (runs.labels < ids.size)
-    if np.count_nonzero(is_between & (runs.lengths <= 2)) <= 0.4 * np.count_nonzero(is_between):
-        return False
-    if not has_colour_ids(label_map) and (
-        ids[-1] > 255 or (ids.size <= MANY and ids[-1] < 255) or _has_palette(label_map)
-    ):
+    if not _may_have_shades(label_map) or (ids.size <= MANY and ids[-1] < 255):
         return False
     steps = np.diff(runs.labels)
-    on_slope = (np.sign(steps[1:]) == np.sign(steps[:-1]))[is_between[1:-1]]
+    on_slope = (np.sign(steps[1:]) == np.sign(steps[:-1]))[_is_between(label_map)[1:-1]]
     # Of random ids, a third lie between their neighbours, and steps are larger than their spread.
     return bool(on_slope.mean() > 0.5 or np.abs(steps).mean() < 0.5 * runs.labels.std())
+
+
+def _may_have_shades(label_map: LabelMap) -> bool:
+    runs, ids = label_map.runs, label_map.ids[1:]
+    if ids.size < 4 or ids[0] < 0 or runs.labels.size < 4 * ids.size:
+        return False
+    is_thin = np.mean(runs.lengths[_is_between(label_map)] <= 2) > 1 / 3
+    is_grey = ids[-1] <= 255 and not _has_palette(label_map)
+    return bool(is_thin and (is_grey or has_colour_ids(label_map)))
+
+
+def _has_palette(label_map: LabelMap) -> bool:
+    return any(info.colour != (id_,) * 3 for id_, info in label_map.table.items())
+
+
+def _is_between(label_map: LabelMap) -> Bools:
+    """For each run, whether its id is neither the least nor the greatest."""
+    return (label_map.runs.labels > 1) & (label_map.runs.labels < label_map.ids.size - 1)
 
 
 def _shades_of(label_map: LabelMap, name: str) -> ValueMap:
@@ -88,7 +100,3 @@ def _shades_of(label_map: LabelMap, name: str) -> ValueMap:
     return as_probabilities(
         label_map.runs.expand(levels[label_map.runs.labels]), label_map.geometry
     )
-
-
-def _has_palette(label_map: LabelMap) -> bool:
-    return any(info.colour != (id_,) * 3 for id_, info in label_map.table.items())
