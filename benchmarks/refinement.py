@@ -3,7 +3,6 @@
 python -m benchmarks.refinement [saliency] [coarse] [classes] [speed] [--count PHOTOS]
 """
 
-import argparse
 import tracemalloc
 from collections import defaultdict
 from functools import partial
@@ -14,6 +13,7 @@ import numpy as np
 import segfuse
 from benchmarks import masks
 from benchmarks.berkeley import ROOT, load, print_table
+from benchmarks.parts import run_parts
 from benchmarks.speed import seconds
 
 DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
@@ -140,13 +140,5 @@ def speed(count):
     print_table("On one thread", ["Photo", "", "Seconds", "MB of arrays"], rows)
 
 
-PARTS = {part.__name__: part for part in (saliency, coarse, classes, speed)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
-    parser.add_argument("--count", type=int, help="of photos in each set; by default all")
-    arguments = parser.parse_args()
-    cv2.setNumThreads(1)
-    for name in arguments.parts or PARTS:
-        PARTS[name](arguments.count)
+    run_parts(__doc__, saliency, coarse, classes, speed)

@@ -3,7 +3,6 @@
 python -m benchmarks.superpixels [accuracy] [speed] [--count PHOTOS]
 """
 
-import argparse
 from collections import defaultdict
 from functools import partial
 
@@ -13,6 +12,7 @@ from skimage.segmentation import slic
 
 import segfuse
 from benchmarks.berkeley import ROOT, load, print_table
+from benchmarks.parts import run_parts
 from benchmarks.speed import median_seconds, seconds
 
 COUNTS = 300, 1200, 5000
@@ -83,13 +83,5 @@ def speed(photos):
     print_table("Time", header, rows)
 
 
-PARTS = {part.__name__: part for part in (accuracy, speed)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
-    parser.add_argument("--count", type=int, help="of photos; by default all")
-    arguments = parser.parse_args()
-    cv2.setNumThreads(1)
-    for name in arguments.parts or PARTS:
-        PARTS[name](arguments.count)
+    run_parts(__doc__, accuracy, speed)

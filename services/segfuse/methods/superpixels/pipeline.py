@@ -18,7 +18,7 @@ from segfuse.methods.superpixels.features import AREA, FeatureMaps
 from segfuse.methods.superpixels.pieces import cut_into_pieces
 from segfuse.methods.superpixels.ward import merge_down
 
-CELLS = 5  # of the grid, at least, for each superpixel
+CELLS = 2.2  # of the grid, along the side of a superpixel
 
 
 def superpixels(tree: Hierarchy, analysis: Analysis, count: int, compactness: float) -> Ints:
@@ -28,7 +28,7 @@ def superpixels(tree: Hierarchy, analysis: Analysis, count: int, compactness: fl
         raise InputError(f"{count:,} superpixels are more than the image's {area:,} pixels")
     spacing = math.sqrt(area / count)
     maps = FeatureMaps.of(analysis, compactness / spacing)
-    pieces, graph = cut_into_pieces(tree, maps, max(1, int(spacing / math.sqrt(CELLS))))
+    pieces, graph = cut_into_pieces(tree, maps, max(1, round(spacing / CELLS)))
     owners, sums = merge_down(graph, count)
     labels: Ints = pieces.expand(np.append(np.int32(VOID), owners + 1)[pieces.labels])
     move_borders(labels, tree.leaves.decode(), maps, sums / sums[:, [AREA]])
