@@ -46,10 +46,10 @@ class FeatureMaps(NamedTuple):
 
 def _without_frame(maps: Floats, margin: int) -> Floats:
     """The network sees edges along the picture's frame, which would draw strips there."""
+    if min(maps.shape[:2]) <= 4 * margin:
+        return maps
     rows, columns = (np.arange(side).clip(margin, side - 1 - margin) for side in maps.shape[:2])
-    return (
-        maps.take(rows, axis=0).take(columns, axis=1) if min(maps.shape[:2]) > 4 * margin else maps
-    )
+    return maps.take(rows, axis=0).take(columns, axis=1)
 
 
 @inline
