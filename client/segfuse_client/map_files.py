@@ -10,7 +10,7 @@ from segfuse.core import NO_LIMITS, LabelMap, Masks, ValueMap
 from segfuse.inputs import each_input
 from segfuse.io import encode_array, encode_tiff, gzipped
 
-RAW_SUFFIXES = ".nii", ".nrrd", ".npy"
+RAW_SUFFIXES = ".nii", ".nrrd", ".npy", ".tif", ".tiff"
 LARGE_BYTES = 2**23
 
 
@@ -29,11 +29,17 @@ def encode_map(given: Any, name: str, kind: Any) -> bytes:
 
 def compressed(path: Path) -> bytes | None:
     """An uncompressed volume is larger than a request may be, though it holds little."""
-    if path.suffix.lower() not in RAW_SUFFIXES or not path.is_file():
+    suffix = path.suffix.lower()
+    if suffix not in RAW_SUFFIXES or not path.is_file() or path.stat().st_size < LARGE_BYTES:
         return None
-    if path.stat().st_size < LARGE_BYTES:
-        return None
-    if path.suffix.lower() == ".npy" and min(np.load(path, mmap_mode="r").shape[2:], default=5) < 5:
+    if suffix.startswith(".tif"):
+        ((_, content),) = each_input([path], None, NO_LIMITS, kind="classes")
+        return (
+            encode_tiff(content)
+            if isinstance(content, LabelMap) and content.runs.depth > 4
+            else None
+        )
+    if suffix == ".npy" and min(np.load(path, mmap_mode="r").shape[2:], default=5) < 5:
         return None  # a picture's channels, which in a gzip file would be slices
     with path.open("rb") as file:
         return gzipped(iter(lambda: file.read(LARGE_BYTES), b""))

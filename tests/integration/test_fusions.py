@@ -14,6 +14,7 @@ from segfuse.io.label_writers import encode_tiff
 from segfuse.outputs import CONSENSUS_OUTPUTS, consensus_outputs
 from segfuse_client import Client, map_files
 from tests.cluster import WAIT
+from tests.files import tiff
 from tests.maps import mosaic
 from tests.unit.fusing.test_files import AFFINE, VOLUMES, nifti
 from tests.unit.fusing.test_properties import raters
@@ -25,6 +26,11 @@ FILES = {f"{name}.png": encode_png(labels) for name, labels in zip("a测c", MAPS
 def send(api, files, headers=WAIT, **options):
     form = [("maps", file) for file in files.items()]
     return api.post("/v1/fusions", files=form, data=options, headers=headers)
+
+
+def written(path, labels):
+    path.write_bytes(tiff(labels))
+    return path
 
 
 def masks(count, side):
@@ -113,6 +119,7 @@ def test_the_client_sends_every_kind_as_the_library_takes_it(api, tmp_path, monk
     soft = raters("probabilities", 0, 3)
     cases = [
         ([nifti(tmp_path / f"{n}.nii", each) for n, each in enumerate(VOLUMES)], {}),
+        ([written(tmp_path / f"{n}.tif", each) for n, each in enumerate(VOLUMES)], {}),
         ([each > 0 for each in VOLUMES], {"quorum": 3}),
         ([np.ma.masked_equal(each, 2) for each in VOLUMES], {}),
         ([np.array([1 - each, each]) for each in soft], {"weights": [1, 2, 1]}),
