@@ -57,7 +57,8 @@ def _add_route(name: str, kind: JobKind) -> None:
                 parsed = kind.parse(values)
             except InputError as error:
                 raise WrongOptions(str(error)) from None
-            job, new = _accept_uploads(name, sent, parsed, callback)
+            job_request = replace(_uploaded(name, sent, parsed), given=values, callback=callback)
+            job, new = _accept(job_request, (upload.read() for upload in sent))
         return _answer(job, new)
 
     submit.__name__ = f"create_{name}"
@@ -104,7 +105,8 @@ def fuse_again(path: spec.JobPath) -> Response:
     size = segmentation_size(result["height"], result["width"], options, runs)
     job_request = _job_request(source.kind, options, source.inputs, size)
     files = (service().store.input(source, position) for position in range(len(source.inputs)))
-    return _answer(*_accept(replace(job_request, source=source.id, callback=callback), files))
+    job_request = replace(job_request, given=changes, source=source.id, callback=callback)
+    return _answer(*_accept(job_request, files))
 
 
 class MethodInfo(Model):
@@ -166,12 +168,9 @@ def _take_callback(values: dict[str, Any]) -> Callback | None:
     return Callback.checked(str(url), secret, service().settings.callback_hosts)
 
 
-def _accept_uploads(
-    kind: str, sent: Sequence[Upload], options: Mapping[str, Any], callback: Callback | None
-) -> tuple[Job, bool]:
+def _uploaded(kind: str, sent: Sequence[Upload], options: Mapping[str, Any]) -> JobRequest:
     inputs = tuple(Input(field=up.field, name=up.name, size=up.size) for up in sent)
-    job_request = _job_request(kind, options, inputs, _inspect(KINDS[kind], sent, options))
-    return _accept(replace(job_request, callback=callback), (upload.read() for upload in sent))
+    return _job_request(kind, options, inputs, _inspect(KINDS[kind], sent, options))
 
 
 def _inspect(kind: JobKind, sent: Sequence[Upload], options: Mapping[str, Any]) -> Size:

@@ -1,7 +1,7 @@
 """What a job is: the request that a client makes, and the record that Redis keeps of it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -90,6 +90,8 @@ class JobRequest:
     blob_reserve: int
     """The bytes to keep free in the blob store, for its result."""
     files: tuple[bytes, ...] = ()
+    given: Collection[str] = ()
+    """The options that the client gave, and that are not just defaults."""
     source: str | None = None
     """The job whose ensemble this one copies. The files are that job's too."""
     subject: str | None = None

@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from typing import Any, Literal, TypeVar
 
@@ -151,6 +151,8 @@ class Store:
             record |= {"folder": folder} if folder else {}
             callback = request.callback and asdict(request.callback)
             verdict, stored, *more = self.run("accept", **args, callback=callback)
+        if verdict == b"older" and not _repeats(request, _fields(stored)):
+            raise RefusedError("key_reused")
         if not stored:
             raise RefusedError(verdict.decode(), *more)
         job, new = _job(stored), verdict == b"accepted"
@@ -380,7 +382,18 @@ class Store:
 def _job(flat_record: Sequence[bytes]) -> Job:
     if not flat_record:
         raise GoneError
-    return Job.from_record(dict(zip(flat_record[::2], flat_record[1::2], strict=True)))
+    return Job.from_record(_fields(flat_record))
+
+
+def _fields(flat_record: Sequence[bytes]) -> dict[bytes, bytes]:
+    return dict(zip(flat_record[::2], flat_record[1::2], strict=True))
+
+
+def _repeats(request: JobRequest, record: Mapping[bytes, bytes]) -> bool:
+    """Whether the same request made this job under an earlier release, which had other defaults."""
+    given = {name: value for name, value in request.options.items() if name in request.given}
+    as_then = replace(request, options=json.loads(record[b"options"]) | given)
+    return _fingerprint(as_then) == record[b"fingerprint"].decode()
 
 
 def _fingerprint(request: JobRequest) -> str:

@@ -152,9 +152,14 @@ def test_a_data_folder_of_format_1_opens_whole(serve, tmp_path):
         if case["job"]["ended_at"]:
             assert only_as_in(case["job"], job) == case["job"]
         else:
-            assert outputs(job) == outputs(send(case, {}))
+            options = {name: value for name, value in job["options"].items() if value is not None}
+            assert outputs(job) == outputs(send(case | {"options": options}, {}))
+        key = {"Idempotency-Key": case["key"]}
+        assert send(case, key)["id"] == job["id"]
         if job["kind"] == "segmentation":
-            assert send(case, {"Idempotency-Key": case["key"]})["id"] == job["id"]
+            finished = next(each for each in cases if each["options"] == case["options"])
+            assert outputs(job)["labels.npy"] == finished["outputs"]["labels.npy"]
+            assert send(case | {"options": case["options"] | {"seed": 1}}, key)["status"] == 422
             again = api.post(job["links"]["fuse"]).json()
             np.testing.assert_array_equal(api.labels(again), api.labels(send(case, {})))
         api.delete(job["links"]["self"])

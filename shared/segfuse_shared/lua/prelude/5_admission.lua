@@ -18,8 +18,9 @@ local function objection()
     earlier = redis.call('GET', idempotency_key())
   end
   if earlier and field(earlier, 'id') then
-    if field(earlier, 'fingerprint') ~= record.fingerprint then return refuse('key_reused') end
-    return answer('replayed', earlier)
+    if field(earlier, 'fingerprint') == record.fingerprint then return answer('replayed', earlier) end
+    if tonumber(field(earlier, 'format')) < record.format then return answer('older', earlier) end
+    return refuse('key_reused')
   end
 
   local source = args.source or record.subject
