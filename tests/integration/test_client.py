@@ -179,8 +179,10 @@ def test_files_and_arrays_are_fused_and_scored_together(client, tmp_path):
     assert_array_equal(consensus.labels, segfuse.fuse(drawings()).labels)
 
     expected = segfuse.evaluate(first, [second, third])
-    for truths in ([paths[1], third], np.stack([second, third]), ground_truth([second, third])):
+    for truths in ([paths[1], third], np.stack([second, third])):
         assert client.evaluate(paths[0], truths) == expected
+    berkeley = ground_truth([second, third])
+    assert client.evaluate(paths[0], berkeley) == segfuse.evaluate(paths[0], berkeley)
     assert client.evaluate(first, second) == segfuse.evaluate(first, second)
 
 

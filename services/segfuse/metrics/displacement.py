@@ -37,9 +37,12 @@ class Outline(NamedTuple):
 
 def displacement_error(first: Outline, second: Outline) -> float:
     """The mean distance from each outline to the other, averaged over the two directions."""
-    there = second.distance[first.mask].mean(dtype=np.float64)
-    back = first.distance[second.mask].mean(dtype=np.float64)
-    return float(there + back) / 2
+    return (_mean(second.distance[first.mask]) + _mean(first.distance[second.mask])) / 2
+
+
+def _mean(distances: Floats) -> float:
+    """OpenCV's last bit varies from one run to another, but a distance's square is whole."""
+    return float(np.sqrt(np.square(distances, dtype=np.float64).round()).mean())
 
 
 def _neighbours(padded: NDArray[Any]) -> list[NDArray[Any]]:
