@@ -79,7 +79,7 @@ async def segmentation_of(job: "Job[RemoteSegmentation[Mode], Mode]") -> RemoteS
 
 
 async def consensus_of(job: "Job[RemoteConsensus[Mode], Mode]") -> RemoteConsensus[Mode]:
-    (data,) = await _files(job, "consensus.npz")
+    (data,) = await _files(job, "fusion.npz")
     return await job._mode.compute(lambda: decode_consensus(RemoteConsensus, data, job=job))
 
 

@@ -133,5 +133,5 @@ def _say(outcome: Outcome) -> None:
         regions = console.counted(figures["region_count"], "region")
         how = ", done before" if outcome.status == "skipped" else ""
         share = figures["disagreement"]
-        console.say(f"{maps} -> {files} ({regions}, {share:.1%} disagreement{how})")
+        console.say(f"{maps} -> {files} ({regions}, {100 * share:.2g}% disagreement{how})")
         console.say(f"  taken for {figures['kind']}, since {figures['reason']}")

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from segfuse.core.arrays import Floats
+from segfuse.core.arrays import Bools, Floats, Indices, Labels
 from segfuse.core.label_map import LabelMap
 from segfuse.core.probabilities import likeliest
 from segfuse.core.strips import strips
 from segfuse.core.value_map import ValueMap
 from segfuse.fusion.task import FusionTask, Verdict
+
+PLAUSIBLE = 0.25
 
 
 def fuse_probabilities(task: FusionTask) -> Verdict:
@@ -23,20 +25,33 @@ def mean_probabilities(task: FusionTask, verdict: Verdict) -> Verdict:
     return fuse_probabilities(task)._replace(fused=verdict.fused)
 
 
+def is_plausible(task: FusionTask, pixels: Indices, classes: Labels) -> Bools:
+    """Whether any map gives each of some flat pixels a fair probability of this class."""
+    found = np.zeros(pixels.size, bool)
+    for values in _inputs(task):
+        own = values[classes, pixels] if len(values) > 1 else abs(1 - classes - values[0, pixels])
+        found |= own >= PLAUSIBLE
+    return found
+
+
+def _inputs(task: FusionTask) -> list[Floats]:
+    """`[class, pixel]` for each map, or the one channel of the foreground if all have only that."""
+    count = max((len(each.values) for each in task.probabilities if each), default=1)
+    given = zip(task.probabilities, task.maps, strict=True)
+    return [_channels(own or each, count)[-count:] for own, each in given]
+
+
 def _mean(task: FusionTask) -> ValueMap:
     """NaN where every map abstains."""
-    count = max((len(each.values) for each in task.probabilities if each), default=1)
-    inputs = [
-        _channels(own or each, count)
-        for own, each in zip(task.probabilities, task.maps, strict=True)
-    ]
+    inputs = _inputs(task)
+    count = len(inputs[0])
     mean = np.empty((max(count, 2), inputs[0].shape[1]), np.float32)
     may_abstain = any(each.abstains for each in task.maps)
     for part in strips(mean.shape[1], count):
         # In 64 bits, so that the order of the sum does not show in the 32 that are kept.
         total, voting = np.zeros((count, part.stop - part.start)), np.zeros(1)
         for values, weight in zip(inputs, task.weights, strict=True):
-            own = values[-count:, part]
+            own = values[:, part]
             votes = ~np.isnan(own).any(axis=0) if may_abstain else np.ones(1, bool)
             total += weight * (np.where(votes, own, 0) if may_abstain else own)
             voting = voting + weight * votes

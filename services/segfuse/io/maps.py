@@ -1,6 +1,5 @@
 """Reading any file of labels into the label model."""
 
-import gzip
 import io
 import math
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from dataclasses import replace
 from typing import IO, Any, BinaryIO
 
 import numpy as np
+from zlib_ng import gzip_ng
 
 from segfuse.core.label_map import Kind, LabelMap
 from segfuse.core.limits import NO_LIMITS, Limits
@@ -76,7 +76,7 @@ def _start(stream: IO[bytes]) -> bytes:
 def _volume(stream: Any, may_be_slices: bool) -> Volume | None:
     """None for a picture."""
     if is_gzipped := _start(stream).startswith(GZIP):
-        stream = gzip.GzipFile(fileobj=stream)
+        stream = gzip_ng.open(stream)
     start = _start(stream)
     for module in (nifti, nrrd):
         if module.accepts(start):

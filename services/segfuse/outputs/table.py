@@ -262,7 +262,7 @@ OUTPUTS = (
         {"consensus", "probabilities", "volume"},
     ),
     Output(
-        "consensus.npz",
+        "fusion.npz",
         "The whole consensus in little space, as the Python client fetches it",
         lambda of: encode_consensus(of.consensus),
         {"consensus"},

@@ -272,8 +272,8 @@ def test_a_stored_consensus_gives_the_same_outputs(tmp_path, kind, axes):
     if axes == 3:
         maps = [nifti(tmp_path / f"{n}.nii", each * 1.0) for n, each in enumerate(maps)]
     consensus = segfuse.fuse(maps, "staple", kind=kind)
-    stored = decode_consensus(Consensus, rendered("consensus.npz", consensus).read())
+    stored = decode_consensus(Consensus, rendered("fusion.npz", consensus).read())
     assert stored.regions == consensus.regions
     assert_array_equal(stored.sensitivity, consensus.sensitivity)
     for name, output in consensus_outputs(axes == 3, kind != "instances", False).items():
-        assert name == "consensus.npz" or output.render(stored) == output.render(consensus), name
+        assert name == "fusion.npz" or output.render(stored) == output.render(consensus), name

@@ -133,7 +133,11 @@ def test_the_picture_moves_only_disputed_pixels(kind, seed, count):
     maps, random = np.array(raters(kind, seed, count)), np.random.default_rng(seed)
     image = (40 * warped(random, raters("instances", seed, 1)[0], 1)).astype(np.uint8)
     plain, settled = (fused(list(maps), kind, "auto", image=each) for each in (None, image))
-    is_agreed = (maps == 0).all(axis=0) if kind == "probabilities" else plain.disagreement == 0
+    is_agreed = (
+        (maps < 0.25).all(axis=0) | (maps > 0.75).all(axis=0)
+        if kind == "probabilities"
+        else plain.disagreement == 0
+    )
     assert_array_equal(settled.labels[is_agreed], plain.labels[is_agreed])
     assert_array_equal(fused(list(maps[::-1]), kind, "auto", image=image).labels, settled.labels)
     same = fused([maps[0]] * count, kind, "auto", image=image).labels

@@ -5,7 +5,6 @@ names, and drop the letters of a name that are not ASCII, so the rest is done he
 """
 
 import bz2
-import gzip
 import re
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
@@ -15,6 +14,7 @@ import nrrd
 import numpy as np
 from nrrd.reader import _determine_datatype
 from numpy.typing import NDArray
+from zlib_ng import gzip_ng
 
 from segfuse.core.geometry import RAS, Geometry
 from segfuse.core.label_map import SegmentInfo
@@ -23,7 +23,7 @@ from segfuse.io.volumes.volume import Volume, array_affine, gzipped, spatial_aff
 
 UNPACKERS: Mapping[str, Any] = {
     "raw": lambda stream: stream,
-    **dict.fromkeys(["gzip", "gz"], gzip.open),
+    **dict.fromkeys(["gzip", "gz"], gzip_ng.open),
     **dict.fromkeys(["bzip2", "bz2"], bz2.open),
 }
 LPS = np.diag([-1, -1, 1, 1])  # to and from RAS: what ITK and Slicer write

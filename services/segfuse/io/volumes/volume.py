@@ -1,6 +1,5 @@
 """What the volume formats have in common: a header, and then the voxels in reading order."""
 
-import gzip
 import io
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,6 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng import gzip_ng  # on label volumes, many times as fast as gzip
 
 from segfuse.core.geometry import Geometry
 from segfuse.core.label_map import SegmentInfo
@@ -48,7 +48,7 @@ def stored_strips(
 def gzipped(parts: Iterable[Any]) -> bytes:
     """Of bytes or arrays. The same bytes for the same parts: it has no time stamp."""
     file = io.BytesIO()
-    with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1, mtime=0) as stream:
+    with gzip_ng.GzipFile(fileobj=file, mode="wb", compresslevel=2, mtime=0) as stream:
         for part in parts:
             stream.write(part)
     return file.getvalue()

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from segfuse.core.arrays import Doubles, Ints, group_sums
-from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.label_map import LabelMap
 from segfuse.core.properties import bounding_boxes
 from segfuse.core.runs import Runs
 from segfuse.fusion.ballots import Ballots
 from segfuse.fusion.criteria import FuseOptions
+from segfuse.fusion.mean import is_plausible
 from segfuse.fusion.task import FusionTask, Verdict
 from segfuse.methods.refinement.shares import WHOLE, Share
 from segfuse.methods.refinement.snapping import snap_votes
@@ -31,14 +32,17 @@ def settle(
     if ballots.tally.atom.size == np.count_nonzero(ballots.atoms.voted):  # nothing is disputed
         return verdict
 
-    atoms, ids = ballots.atoms.runs.decode(), ballots.ids
     if fused.kind == "probabilities" and verdict.probabilities and not quorum:
         shares = [Share(WHOLE, plane) for plane in verdict.probabilities().decode()]
-        ids = np.append(ids[VOID], range(len(shares)))
-    else:
-        shares = list(_by_class(ballots, atoms, _shares(ballots, voters, quorum or 0)))
+        labels, snapped = fused.decode(), snap_votes(shares, result, voters)
+        moved = np.flatnonzero((snapped != labels) & (labels != fused.void))
+        moved = moved[is_plausible(task, moved, snapped.take(moved))]
+        labels.put(moved, snapped.take(moved))
+        return verdict._replace(fused=fused.with_labels(labels))
+    atoms = ballots.atoms.runs.decode()
+    shares = list(_by_class(ballots, atoms, _shares(ballots, voters, quorum or 0)))
     classes = (snap_votes(shares, result, voters) + 1) * ballots.atoms.voted[atoms]
-    return verdict._replace(fused=LabelMap(Runs.encode(classes), ids, fused.void))
+    return verdict._replace(fused=ballots.label_map(Runs.encode(classes), fused.void))
 
 
 def _shares(ballots: Ballots, voters: float, quorum: int) -> Doubles:
