@@ -16,5 +16,5 @@ export const pushEmptyView = (kind) =>
 
 export const pushAddress = (job) => history.pushState(null, "", addressOf(job));
 
-export const keepCutInAddress = (job, regions) =>
+export const replaceAddress = (job, regions) =>
   history.replaceState(null, "", addressOf(job, regions));

@@ -6,6 +6,14 @@ import { loadCatalogue } from "./server/catalogue.js";
 import { showNotice } from "./state.js";
 import { Workbench } from "./workbench.js";
 
+/** A double click must start one job, and not cancel it either. */
+function ignoreSecondClick(event) {
+  if (event.detail > 1 && event.target.closest(".primary, [data-example], #cancel")) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}
+
 function start(catalogue) {
   const workbench = new Workbench(catalogue);
   for (const button of document.querySelectorAll("[data-pick]")) {
@@ -14,6 +22,7 @@ function start(catalogue) {
   for (const button of document.querySelectorAll("[data-example]")) {
     button.onclick = () => workbench.tryExample();
   }
+  document.addEventListener("click", ignoreSecondClick, { capture: true });
   listenForFiles((files) => workbench.form.take(files));
   window.onhashchange = () => workbench.open(readAddress());
   workbench.open(readAddress());

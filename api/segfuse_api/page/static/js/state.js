@@ -17,6 +17,7 @@ export function setKind(kind, job) {
 /** One of empty, working, notice and result; or "working result", for work over an old result. */
 export function setState(state) {
   const focused = document.activeElement;
+  const wasWorking = document.body.dataset.state === "working";
   document.body.dataset.state = state;
   byId("canvas").inert = !state.includes("result");
   if (state !== "result") byId("stage-error").textContent = "";
@@ -25,7 +26,9 @@ export function setState(state) {
     const heir = { working: "cancel", result: "canvas", notice: "notice" }[state];
     byId(heir)?.focus({ preventScroll: true });
   }
-  if (state === "working") document.querySelector(".stage").scrollIntoView({ block: "nearest" });
+  if (state === "working" || (wasWorking && state !== "empty")) {
+    document.querySelector(".stage").scrollIntoView({ block: "nearest" });
+  }
 }
 
 export function showNotice(title, text) {

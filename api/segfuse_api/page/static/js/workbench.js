@@ -1,12 +1,14 @@
 // What the page is doing: one job at a time, from its request to its result.
 
-import { pushAddress, pushEmptyView, readAddress } from "./address.js";
+import { pushAddress, pushEmptyView, readAddress, replaceAddress } from "./address.js";
 import { byId, reportIn } from "./dom.js";
 import { exampleMaps, examplePhoto } from "./request/examples.js";
 import { RequestForm } from "./request/form.js";
 import * as progress from "./progress.js";
 import { refreshRecent } from "./recent.js";
+import { resetAlpha } from "./result/alpha.js";
 import { showFusion } from "./result/fusion.js";
+import { forgetLayer } from "./result/layers.js";
 import { fetchPhoto, showSegmentation } from "./result/segmentation.js";
 import { cancel, follow, fuseAgain, getJob, submit } from "./server/jobs.js";
 import { setKind, setState, showNotice } from "./state.js";
@@ -32,8 +34,8 @@ export class Workbench {
 
   /** Show what an address names: a job, or an empty view. */
   async open({ kind, id }) {
-    const signal = this.#takeOver();
-    this.#viewer.clear();
+    const signal = this.#startAfresh();
+    for (const form of Object.values(this.#forms)) form.clearErrors();
     if (!id) {
       setKind(kind);
       setState("empty");
@@ -51,8 +53,7 @@ export class Workbench {
 
   async tryExample() {
     const { form } = this;
-    const signal = this.#takeOver();
-    this.#viewer.clear();
+    const signal = this.#startAfresh();
     this.#begin("Preparing the example");
     try {
       const isFusion = form === this.#forms.fusion;
@@ -64,8 +65,7 @@ export class Workbench {
 
   async #request(request) {
     const form = this.#forms[request.kind];
-    const signal = this.#takeOver();
-    this.#viewer.clear();
+    const signal = this.#startAfresh();
     this.#begin(titleOf({ inputs: request.files }));
     const onSent = (share) => progress.enter("Uploading", share);
     onSent(0);
@@ -86,25 +86,26 @@ export class Workbench {
     const { signal: sourceSignal } = this.#task;
     byId("stage-error").textContent = "";
     const job = await fuseAgain(source, { alpha }).catch(reportIn(byId("stage-error")));
-    if (!job) return;
+    if (!job) return resetAlpha(source);
     const signal = sourceSignal.aborted ? sourceSignal : this.#takeOver();
     if (!signal.aborted) this.#begin(`Fusing again with alpha ${alpha}`, "working result");
-    await this.#adopt(job, this.#forms.segmentation.filesOf(source), signal, photo);
+    await this.#adopt(job, this.#forms.segmentation.filesOf(source), signal, { source, photo });
   }
 
   /** Follow a job that this page has just made, or cancel it if it is no longer wanted. */
-  async #adopt(job, files, signal, photo) {
+  async #adopt(job, files, signal, earlier) {
     try {
       this.#forms[job.kind].remember(job, files);
       if (signal.aborted) return await cancel(job).then(refreshRecent);
       pushAddress(job);
-      await this.#attend(job, signal, photo);
+      await this.#attend(job, signal, earlier);
     } catch (error) {
       if (!signal.aborted) showNotice("The result cannot be shown", error.message);
     }
   }
 
-  async #attend(job, signal, photo) {
+  /** A job that fuses a `source` again has its `photo`, and gives way to it if it has no result. */
+  async #attend(job, signal, { source, photo } = {}) {
     if (job.kind in this.#forms) {
       setKind(job.kind, job);
       this.#forms[job.kind].recall(job);
@@ -115,6 +116,12 @@ export class Workbench {
     if (!job.ended_at) {
       job = await follow(job, { onChange: progress.showJob, onTrouble: progress.trouble }, signal);
       refreshRecent();
+    }
+    if (source && !job.result) {
+      replaceAddress(source);
+      await this.#attend(source, signal, { photo });
+      byId("stage-error").textContent = job.error?.message ?? "";
+      return;
     }
     if (job.status === "canceled") return showNotice("Canceled", `${titleOf(job)} has no result.`);
     if (job.error) return showNotice("The job failed", job.error.message);
@@ -145,6 +152,12 @@ export class Workbench {
     this.#task.abort();
     this.#task = new AbortController();
     return this.#task.signal;
+  }
+
+  #startAfresh() {
+    this.#viewer.clear();
+    forgetLayer();
+    return this.#takeOver();
   }
 
   #begin(title, state = "working") {

@@ -16,7 +16,7 @@ export class ExampleFile extends File {}
 const fileAt = async (path, name, signal) =>
   new ExampleFile([await (await request(path, { signal })).blob()], name);
 
-export const examplePhoto = (signal) => fileAt("/page/assets/coffee.jpg", "coffee.jpg", signal);
+export const examplePhoto = (signal) => fileAt("page/assets/coffee.jpg", "coffee.jpg", signal);
 
 /** Label maps of the example photo, which the server makes now, by jobs that are then removed. */
 export async function exampleMaps(progress, signal) {

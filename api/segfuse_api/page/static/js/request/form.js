@@ -10,6 +10,7 @@ export class RequestForm {
   #files = [];
   #sent = new Map(); // the files of each job that this page made: the server gives none back
   #lostFiles = null;
+  #lastRead = null; // the file for which options such as `page` were given
   #fields = new Map();
   #schemas;
   #offer;
@@ -20,10 +21,14 @@ export class RequestForm {
     this.#form = byId(`${offer.kind}-form`);
     this.#form.onsubmit = (event) => {
       event.preventDefault();
-      this.#clearErrors();
+      this.clearErrors();
       const fault = this.#faultOfFiles();
       if (fault) this.#say("files", fault);
       else onRequest(this.#request());
+    };
+    this.#form.oninput = ({ target }) => {
+      this.#fields.get(target.name)?.complain("");
+      this.#part("[data-error=request]").textContent = "";
     };
     this.#picker.onchange = () => {
       this.take([...this.#picker.files]);
@@ -40,7 +45,7 @@ export class RequestForm {
 
   /** A photo is segmented at once. Maps gather, since more may follow, but not with the example. */
   take(files) {
-    this.#clearErrors();
+    this.clearErrors();
     if (this.#picker.multiple) {
       const own = this.#files.filter((file) => !(file instanceof ExampleFile));
       return this.#setFiles([...own, ...files]);
@@ -52,6 +57,11 @@ export class RequestForm {
   }
 
   orderWith(files) {
+    const [last, [next]] = [this.#lastRead, files];
+    if (last && (last.name !== next.name || last.size !== next.size)) {
+      for (const name of this.#offer.reading) this.#fields.get(name).value = undefined;
+    }
+    this.#lastRead = next;
     this.#setFiles(files);
     this.#form.requestSubmit();
   }
@@ -66,8 +76,9 @@ export class RequestForm {
 
   /** Show the files and options of a job. */
   recall(job) {
-    this.#clearErrors();
+    this.clearErrors();
     this.#setFiles(this.filesOf(job));
+    [this.#lastRead] = job.inputs;
     this.#lostFiles = `To run it with other options, choose ${titleOf(job)} again.`;
     this.#variant.value = job.options[this.#offer.chooser];
     this.#showFields(chosenOptions(job, this.#offer));
@@ -82,8 +93,10 @@ export class RequestForm {
       const named = [...this.#fields].filter(
         ([name, field]) => field.value && new RegExp(`\\b${name}\\b`).test(message),
       );
+      const wanted = this.#fields.get(message.match(/\bthe option (\w+)/)?.[1]);
       const isOfFiles = status === 413 || this.#files.some(({ name }) => message.includes(name));
-      if (isOfFiles) this.#say("files", message);
+      if (wanted) wanted.complain(message);
+      else if (isOfFiles) this.#say("files", message);
       else if (named.length) named[0][1].complain(message);
       else this.#say("request", message);
     }
@@ -133,7 +146,8 @@ export class RequestForm {
       onchange: () => this.#showFields(this.#values()),
     });
     const words = available ? description : `Not available: ${reason}`;
-    return element("label", {}, radio, element("b", {}, name), element("small", {}, words));
+    const parts = [radio, element("b", {}, name), element("small", {}, words)];
+    return element("label", { title: words }, ...parts);
   }
 
   #showFields(values) {
@@ -155,6 +169,7 @@ export class RequestForm {
     this.#lostFiles = null;
     const row = (file, index) => {
       const remove = () => {
+        this.clearErrors();
         this.#setFiles(files.toSpliced(index, 1));
         this.#part("[data-pick]").focus();
       };
@@ -179,7 +194,7 @@ export class RequestForm {
     error.scrollIntoView({ block: "nearest" });
   }
 
-  #clearErrors() {
+  clearErrors() {
     for (const error of this.#form.querySelectorAll("[data-error]")) error.textContent = "";
     for (const field of this.#fields.values()) field.complain("");
   }

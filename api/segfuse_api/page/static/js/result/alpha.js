@@ -10,7 +10,7 @@ let timer = null;
 export const hasAlpha = ({ options }) => options.criterion === "fmeasure" && "alpha" in options;
 
 export function showAlpha(job, onChosen) {
-  if (!timer) slider.value = job.options.alpha; // or it has moved on while this job ran
+  if (!timer) resetAlpha(job); // or it has moved on while this job ran
   slider.onchange = () => {
     clearTimeout(timer);
     timer = setTimeout(() => {
@@ -18,6 +18,10 @@ export function showAlpha(job, onChosen) {
       if (slider.checkVisibility()) onChosen(slider.valueAsNumber);
     }, PAUSE_MILLISECONDS);
   };
+}
+
+export function resetAlpha(job) {
+  slider.value = job.options.alpha;
   display();
 }
 

@@ -2,7 +2,6 @@
 
 import { byId, fillSwitch } from "../dom.js";
 import { chosenOptions } from "../server/catalogue.js";
-import { FILE_FIELDS } from "../server/jobs.js";
 import { currentKey } from "../server/key.js";
 import { curlCommand, pythonCall } from "./commands.js";
 
@@ -10,16 +9,17 @@ const WRITERS = { curl: curlCommand, Python: pythonCall };
 let language = "curl";
 let request;
 
-/** `cut` says where to cut a hierarchy, if not where the job did. */
-export function showCall(job, offer, cut) {
+/** `cut` says where to cut a hierarchy, if not where the job did. A `prompt` selects an object. */
+export function showCall(job, offer, cut, prompt) {
   const options = { ...chosenOptions(job, offer), ...cut };
   if (cut.regions) delete options.level;
   request = {
-    origin: location.origin,
+    url: new URL(".", location).href.slice(0, -1),
     kind: job.kind,
-    field: FILE_FIELDS[job.kind],
-    names: job.inputs.map(({ name }) => name),
+    inputs: job.inputs,
     options,
+    output: job.kind === "fusion" ? "labels.tif" : "labels.png", // a PNG cannot hold every id
+    prompt,
     needsKey: Boolean(currentKey()),
   };
   write();

@@ -11,17 +11,30 @@ function curlFile(name) {
   return /^[\w.-]+$/.test(name) ? name : `"${name.replace(/["\\]/g, "\\$&")}"`;
 }
 
-export function curlCommand({ origin, kind, field, names, options, needsKey }) {
+/** It saves the file `output`, or with a `prompt` that object's mask. */
+export function curlCommand({ url, kind, inputs, options, output, prompt, needsKey }) {
   const option = ([name, value]) =>
     `${/^[\w.,-]+$/.test(value) ? "-F" : "--form-string"} ${shellWord(`${name}=${value}`)}`;
-  return [
-    "curl -H 'Prefer: wait=60'",
-    ...(needsKey ? [`-H "Authorization: Bearer $${KEY_VARIABLE}"`] : []),
-    ...names.map((name) => `-F ${shellWord(`${field}=@${curlFile(name)}`)}`),
+  const key = needsKey ? [`-H "Authorization: Bearer $${KEY_VARIABLE}"`] : [];
+  const places = ([name, value]) => `${name}=${value.join(name === "box" ? "," : ";")}`;
+  const file = prompt ? "mask.png" : output;
+  const submit = [
+    "job=$(curl -fsS -H 'Prefer: wait=60'",
+    ...key,
+    ...inputs.map(({ field, name }) => `-F ${shellWord(`${field}=@${curlFile(name)}`)}`),
     ...Object.entries(options).map(option),
-    shellWord(`${origin}/v1/${kind}s`),
-  ].join(" \\\n  ");
+    `${shellWord(`${url}/v1/${kind}s`)} | jq -r .id)`,
+  ];
+  const save = [
+    `curl -fsS --retry 3 -o ${file}`,
+    ...key,
+    ...given(prompt).map((part) => `-d ${shellWord(places(part))}`),
+    `${shellWord(`${url}/v1/jobs/`)}$job/${file}`,
+  ];
+  return [submit, save].map((words) => words.join(" \\\n  ")).join("\n");
 }
+
+const given = (prompt) => Object.entries(prompt ?? {}).filter(([, value]) => value?.length);
 
 function pythonValue(value) {
   if (Array.isArray(value)) return `[${value.map(pythonValue).join(", ")}]`;
@@ -29,17 +42,21 @@ function pythonValue(value) {
   return JSON.stringify(value); // JSON's strings and numbers are Python's too
 }
 
-export function pythonCall({ origin, kind, names, options, needsKey }) {
-  const [verb, input] = kind === "fusion" ? ["fuse", names] : ["segment", names[0]];
+export function pythonCall({ url, kind, inputs, options, prompt, needsKey }) {
+  const named = (wanted) => inputs.filter(({ field }) => field === wanted).map(({ name }) => name);
+  const [image] = named("image");
+  const [verb, input] = kind === "fusion" ? ["fuse", named("maps")] : ["segment", image];
+  const keywords = kind === "fusion" && image ? { image, ...options } : options;
+  const keyword = ([name, value]) => `    ${name}=${pythonValue(value)},`;
   return [
     ...(needsKey ? ["import os"] : []),
     "from segfuse_client import Client",
     "",
-    `url = ${pythonValue(origin)}`,
+    `url = ${pythonValue(url)}`,
     ...(needsKey ? [`key = os.environ["${KEY_VARIABLE}"]`] : []),
-    `labels = Client(${needsKey ? "url, key=key" : "url"}).${verb}(`,
+    `${prompt ? "mask" : "labels"} = Client(${needsKey ? "url, key=key" : "url"}).${verb}(`,
     `    ${pythonValue(input)},`,
-    ...Object.entries(options).map(([name, value]) => `    ${name}=${pythonValue(value)},`),
-    ").labels",
+    ...Object.entries(keywords).map(keyword),
+    ...(prompt ? [").select(", ...given(prompt).map(keyword), ")"] : [").labels"]),
   ].join("\n");
 }

@@ -48,7 +48,7 @@ export async function showFusion({ job, catalogue, viewer }, signal) {
   });
   showDownloads(job, catalogue.fusion, {});
   showCall(job, catalogue.fusion, {});
-  await showLayers(layers, viewer, signal)();
+  await showLayers(layers, viewer, signal).draw();
 }
 
 function disputeRows({ dispute, matches, ious }, { inputs }) {

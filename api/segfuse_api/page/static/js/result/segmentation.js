@@ -1,7 +1,8 @@
 // A segmentation on the page.
 
-import { keepCutInAddress, readAddress } from "../address.js";
+import { readAddress, replaceAddress } from "../address.js";
 import { byId } from "../dom.js";
+import { objectsLayer } from "../objects/layer.js";
 import { Hierarchy } from "../regions/hierarchy.js";
 import { Leaves } from "../regions/leaves.js";
 import { paintRegions } from "../regions/painting.js";
@@ -22,16 +23,31 @@ import { once, showLayers } from "./layers.js";
 export const fetchPhoto = (job, signal) => getBitmap(job.links["preview.png"], signal);
 
 export async function showSegmentation({ job, photo, catalogue, viewer, onAlpha }, signal) {
-  const runs = await getJson(job.links["hierarchy.json"] ?? job.links["labels.json"], signal);
+  const isCut = "hierarchy.json" in job.links && !job.options.superpixels;
+  const runs = await getJson(job.links[isCut ? "hierarchy.json" : "labels.json"], signal);
   const hierarchy = runs.heights && new Hierarchy(runs.heights);
   const leaves = new Leaves({ labels: runs.leaves, ...runs }, LONGEST_SIDE);
   const survey = surveyLeaves(leaves, photo);
   const strength = once(() => getBitmap(job.links["boundaries.png"], signal).then(brightestHalves));
   const offer = catalogue.segmentation;
   let partition;
+  let asked; // the cut, if it is not the job's own
 
   const scene = (picture, outlined = false) => ({ picture, size: leaves, partition, outlined });
+  const isSelecting = () => document.body.dataset.layer === "objects";
+  const writeCall = () => showCall(job, offer, asked, isSelecting() ? objects.prompt() : null);
+  const selecting = {
+    job,
+    descriptions: catalogue.selection,
+    sceneOf: (outlined) => scene(photo, outlined),
+    onChange() {
+      if (isSelecting()) draw();
+      writeCall();
+    },
+  };
+  const objects = "mask.json" in job.links && objectsLayer(selecting, signal);
   const layers = {
+    ...(objects && { objects }),
     outlines: { label: "Outlines", scene: () => scene(photo, true) },
     means: {
       label: "Mean colours",
@@ -44,16 +60,19 @@ export async function showSegmentation({ job, photo, catalogue, viewer, onAlpha 
     },
     photo: { label: "Photo", scene: () => scene(photo) },
   };
-  const draw = showLayers(layers, viewer, signal, releaseMember);
+  const { draw, choose } = showLayers(layers, viewer, signal, () => {
+    releaseMember();
+    writeCall();
+  });
 
   /** Without a number of regions, the job's own result. */
   function cut(regions) {
     const ids = hierarchy?.cut(regions ?? job.result.region_count);
     partition = new Partition(leaves, survey, (id) => (ids ? ids[id] : id) || null);
-    const asked = regions ? { regions: partition.regions.length } : {};
+    asked = regions ? { regions: partition.regions.length } : {};
     showSummary(job, partition.regions.length);
     showDownloads(job, offer, asked);
-    showCall(job, offer, asked);
+    writeCall();
     releaseMember();
     return draw();
   }
@@ -69,10 +88,14 @@ export async function showSegmentation({ job, photo, catalogue, viewer, onAlpha 
   byId("detail").hidden = !hierarchy;
   if (hierarchy) {
     const onSettled = (regions) => {
-      keepCutInAddress(job, regions);
+      replaceAddress(job, regions);
       setKind(job.kind, job);
     };
-    showDetail(hierarchy, partition.regions.length, { onCut: cut, onSettled });
+    const onCut = (regions) => {
+      cut(regions);
+      if (isSelecting()) choose("outlines");
+    };
+    showDetail(hierarchy, partition.regions.length, { onCut, onSettled });
   }
   byId("alpha").hidden = !hasAlpha(job);
   if (hasAlpha(job)) showAlpha(job, onAlpha);

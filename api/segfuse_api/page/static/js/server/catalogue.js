@@ -10,13 +10,14 @@ const CRITERIA = {
 
 export async function loadCatalogue() {
   const [{ methods }, tables] = await Promise.all([
-    getJson("/v1/methods"),
-    getJson("/page/tables.json"),
+    getJson("v1/methods"),
+    getJson("page/tables.json"),
   ]);
   const describe = (kind, chooser, variants) => ({
     kind,
     chooser,
     maxBytes: tables.max_bytes,
+    reading: Object.keys(tables.reading[kind]),
     outputs: tables.outputs[kind],
     variants: variants.map((variant) => ({
       description: CRITERIA[variant.name] ?? variant.options.description,
@@ -27,6 +28,7 @@ export async function loadCatalogue() {
   return {
     segmentation: describe("segmentation", "method", methods),
     fusion: describe("fusion", "criterion", tables.criteria),
+    selection: tables.outputs.selection,
     palette: tables.palette,
   };
 }

@@ -1,4 +1,5 @@
-// Requests to the API. All carry the key, which an <img> or an EventSource could not.
+// Requests to the API, by paths that work under any prefix.
+// All carry the key, which an <img> or an EventSource could not.
 
 import { askForKey, currentKey } from "./key.js";
 
@@ -41,13 +42,20 @@ async function authorised(send) {
 }
 
 export const request = (path, init) =>
-  authorised((headers) => fetch(path, { ...init, headers }).catch(unlessAborted));
+  authorised((key) =>
+    fetch(path, { ...init, headers: { ...init?.headers, ...key } }).catch(unlessAborted),
+  );
 
 export const getJson = async (path, signal) =>
   (await request(path, { signal })).json().catch(unlessAborted);
 
 export const getBitmap = async (path, signal) =>
   createImageBitmap(await (await request(path, { signal })).blob().catch(unlessAborted));
+
+export function postJson(path, body, signal) {
+  const headers = { "Content-Type": "application/json" };
+  return request(path, { method: "POST", body: JSON.stringify(body), headers, signal });
+}
 
 export const post = async (path) => (await request(path, { method: "POST" })).json();
 

@@ -6,7 +6,7 @@ const RETRY_MILLISECONDS = 1000;
 
 export const FILE_FIELDS = { segmentation: "image", fusion: "maps" };
 
-export const getJob = (id, signal) => getJson(`/v1/jobs/${encodeURIComponent(id)}`, signal);
+export const getJob = (id, signal) => getJson(`v1/jobs/${encodeURIComponent(id)}`, signal);
 
 export const cancel = (job) => post(`${job.links.self}/cancel`);
 
@@ -19,7 +19,7 @@ export function submit({ kind, files, options }, onSent, signal) {
   for (const file of files)
     form.append(FILE_FIELDS[kind], file, file.name.replaceAll("\\", "\\\\"));
   for (const [name, value] of Object.entries(options)) form.append(name, value);
-  return upload(`/v1/${kind}s`, form, onSent, signal);
+  return upload(`v1/${kind}s`, form, onSent, signal);
 }
 
 /** The job once it has ended. Outlasts a restart of the server, and one with no stream to spare. */

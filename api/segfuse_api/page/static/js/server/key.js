@@ -14,6 +14,7 @@ export function askForKey(complaint = "") {
     byId("key-error").textContent = complaint;
     byId("key").value = dialog.returnValue = "";
     byId("change-key").hidden = false;
+    byId("forget-key").hidden = !currentKey();
     dialog.onclose = () => {
       const given = dialog.returnValue === "use";
       if (given) sessionStorage.setItem(STORED, byId("key").value.trim());
@@ -28,4 +29,8 @@ export function askForKey(complaint = "") {
 byId("change-key").hidden = !currentKey();
 byId("change-key").onclick = async () => {
   if (await askForKey()) location.reload(); // another key has other jobs
+};
+byId("forget-key").onclick = () => {
+  sessionStorage.clear(); // with the objects that were selected in its jobs
+  location.reload();
 };

@@ -1,37 +1,76 @@
-// Mouse, fingers and keys, turned into moves of the camera and choices of a region.
+// Mouse, fingers and keys, turned into moves of the camera, choices of a region, and uses of a tool.
 
 const CLICK_SLACK = 5; // pixels that a click may wander
 const KEY_STEP = 32;
+const FINE_KEY_STEP = 4;
+const RIGHT_BUTTON = 2;
 export const ZOOM_STEP = 1.5;
 
 const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 
-export function listenForGestures(canvas, camera, { moved, point, pin, step }) {
+/** `tool()` gives the scene's, if it has one. That then takes the clicks, and some drags. */
+export function listenForGestures(canvas, camera, { moved, point, pin, step, tool }) {
   const pressed = new Map();
   const place = (event) => ({ x: event.offsetX, y: event.offsetY });
   let travelled = 0;
+  let boxStart = null;
+
+  function click(at, event) {
+    if (!tool()) return pin(at);
+    const modifiers = [event.shiftKey, event.altKey, event.ctrlKey, event.metaKey];
+    const removes = modifiers.includes(true) || event.button === RIGHT_BUTTON;
+    tool().click(camera.toPicture(at), { removes, scale: camera.scale });
+  }
+  function hover(at) {
+    if (!tool()) point(at);
+    else if (at && tool().stretch(camera.toPicture(at))) moved();
+  }
+  function dropBox() {
+    boxStart = null;
+    tool()?.dropBox();
+    moved();
+  }
 
   canvas.onpointerdown = (event) => {
-    if (event.button !== 0) return;
+    if (event.button !== 0 && !tool()) return;
     canvas.setPointerCapture(event.pointerId);
+    canvas.classList.add("by-pointer");
     pressed.set(event.pointerId, place(event));
     travelled = pressed.size > 1 ? Infinity : 0;
+    boxStart = tool()?.drawsBox(event) ? camera.toPicture(place(event)) : null;
+    if (pressed.size > 1) dropBox();
   };
   canvas.onpointermove = (event) => {
     const [before, now] = [pressed.get(event.pointerId), place(event)];
-    if (!before) return point(now);
+    if (!before) return hover(now);
     const [, other] = [...pressed].find(([id]) => id !== event.pointerId) ?? [];
-    if (other) camera.zoomBy(distance(now, other) / distance(before, other) || 1, other);
-    else camera.pan(now.x - before.x, now.y - before.y);
+    const wasClick = travelled < CLICK_SLACK;
     travelled += distance(before, now);
     pressed.set(event.pointerId, now);
+    if (other) {
+      camera.zoomBy(distance(now, other) / distance(before, other) || 1, other);
+    } else if (!boxStart) {
+      camera.pan(now.x - before.x, now.y - before.y);
+    } else if (wasClick && travelled >= CLICK_SLACK) {
+      tool()?.dropBox();
+      tool()?.markCorner(boxStart);
+    }
+    if (boxStart) hover(now);
     moved();
   };
   canvas.onpointerup = (event) => {
-    if (pressed.delete(event.pointerId) && travelled < CLICK_SLACK) pin(place(event));
+    if (!pressed.delete(event.pointerId)) return;
+    if (travelled < CLICK_SLACK) click(place(event), event);
+    else if (boxStart) tool()?.markCorner(camera.toPicture(place(event)));
+    moved();
   };
-  canvas.onpointercancel = (event) => pressed.delete(event.pointerId);
-  canvas.onpointerleave = () => point(null);
+  canvas.onpointercancel = (event) => {
+    pressed.delete(event.pointerId);
+    dropBox();
+  };
+  canvas.onpointerleave = () => hover(null);
+  canvas.oncontextmenu = () => !tool();
+  canvas.onblur = () => canvas.classList.remove("by-pointer");
 
   canvas.onwheel = (event) => {
     event.preventDefault();
@@ -40,9 +79,10 @@ export function listenForGestures(canvas, camera, { moved, point, pin, step }) {
     moved();
   };
 
-  const panning = (dx, dy) => () => {
-    camera.pan(dx * KEY_STEP, dy * KEY_STEP);
-    point(camera.middle);
+  const panning = (dx, dy) => (event) => {
+    const length = event.shiftKey ? FINE_KEY_STEP : KEY_STEP;
+    camera.pan(dx * length, dy * length);
+    hover(camera.middle);
   };
   const keys = {
     arrowleft: panning(1, 0),
@@ -53,16 +93,18 @@ export function listenForGestures(canvas, camera, { moved, point, pin, step }) {
     "=": () => camera.zoomBy(ZOOM_STEP),
     "-": () => camera.zoomBy(1 / ZOOM_STEP),
     0: () => camera.fit(),
-    n: () => step(1),
-    p: () => step(-1),
-    enter: () => pin(camera.middle),
-    escape: () => pin(null),
+    n: () => tool() ?? step(1),
+    p: () => tool() ?? step(-1),
+    b: () => tool()?.markCorner(camera.toPicture(camera.middle)),
+    enter: (event) => click(camera.middle, event),
+    escape: () => (tool() ? dropBox() : pin(null)),
   };
   canvas.onkeydown = (event) => {
     const action = keys[event.key.toLowerCase()];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
-    action();
+    canvas.classList.remove("by-pointer");
+    action(event);
     moved();
   };
 }

@@ -43,6 +43,7 @@ export class Viewer {
       point: (point) => this.#choose(this.#pinned, regionAt(point)),
       pin: (point) => this.#choose(regionAt(point) === this.#pinned ? undefined : regionAt(point)),
       step: (by) => this.#step(by),
+      tool: () => this.#scene?.tool,
     });
     const buttons = {
       "zoom-in": () => camera.zoomBy(ZOOM_STEP),
@@ -63,17 +64,15 @@ export class Viewer {
 
   /**
    * Show a `picture`, or the best of ever smaller copies, at the `size` of its input.
-   * With it may come a `partition`, `outlined` or not.
+   * With it may come a `partition`, `outlined` or not, and a `tool` that draws over it.
    */
   show(scene) {
     const { partition } = scene;
     const isNew = partition !== this.#scene?.partition;
     this.#scene = scene;
     this.#camera.picture = scene.size;
-    if (isNew) {
-      this.#outlines = partition && outline(partition.leaves, partition.borders);
-      this.#choose();
-    }
+    if (isNew) this.#outlines = partition && outline(partition.leaves, partition.borders);
+    if (isNew || scene.tool) this.#choose();
     this.#redraw();
   }
 
@@ -148,5 +147,6 @@ export class Viewer {
     if (this.#highlight) cover(this.#highlight.tint);
     if (outlined) stroke(this.#outlines, OUTLINE);
     if (this.#highlight) stroke(this.#highlight.path, HIGHLIGHT);
+    this.#scene.tool?.draw({ context, cover, stroke, scale });
   }
 }
