@@ -9,7 +9,17 @@ from flask_openapi.openapi import OpenAPI
 from flask_openapi_swagger.plugins import RegisterPlugin as Swagger  # type: ignore[import-untyped]
 from structlog.contextvars import bind_contextvars, clear_contextvars
 
-from segfuse_api import access, downloads, jobs, monitoring, page, problems, spec, submissions
+from segfuse_api import (
+    access,
+    downloads,
+    jobs,
+    monitoring,
+    page,
+    problems,
+    selections,
+    spec,
+    submissions,
+)
 from segfuse_api.context import Service
 from segfuse_api.limiters import Limiters
 from segfuse_shared.settings import Settings
@@ -47,7 +57,7 @@ def create_app(settings: Settings) -> OpenAPI:
     app.after_request(_end)
     access.register(app, settings)
     problems.register(app)
-    for module in (submissions, jobs, downloads, monitoring):
+    for module in (submissions, jobs, downloads, selections, monitoring):
         app.register_api(module.routes)
 
     app.register_blueprint(Swagger.register(doc_url="openapi.json"))

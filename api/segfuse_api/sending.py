@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from importlib.metadata import version
 from pathlib import PureWindowsPath
 from tempfile import SpooledTemporaryFile
@@ -16,9 +16,9 @@ from werkzeug.exceptions import InternalServerError, ServiceUnavailable
 from segfuse import InputError
 from segfuse_api.context import service
 from segfuse_api.readiness import ready_workers
-from segfuse_api.uploads import SPOOL_BYTES
+from segfuse_api.uploads import SPOOL_BYTES, Upload
 from segfuse_shared.drawings import KEPT, Drawing
-from segfuse_shared.jobs import DRAWING, Job, JobRequest, Queue, Status
+from segfuse_shared.jobs import DRAWING, METHOD_QUEUES, Input, Job, JobRequest, Queue, Status
 from segfuse_shared.sizes import OUTPUT_BYTES_PER_COST, RECORD_BYTES
 from segfuse_shared.store import RefusedError
 
@@ -29,18 +29,22 @@ RELEASE = version("segfuse")
 Body = tuple[Iterator[bytes], int]
 
 
-def send(drawing: Drawing, media_type: str, saved_as: str | None = None) -> Response:
-    """The answer to a GET. The file's name ends in `saved_as`, by default the drawing's name."""
-    job, tag = drawing.job, _tag(drawing)
+def send(
+    drawing: Drawing, media_type: str, saved_as: str | None = None, upload: Upload | None = None
+) -> Response:
+    """The answer. The file's name ends in `saved_as`, by default the drawing's name."""
+    job, tag = drawing.job, None if request.method == "POST" else _tag(drawing)
     with ExitStack() as held:
-        if request.if_none_match.contains_weak(tag):
+        if tag and request.if_none_match.contains_weak(tag):
             response = Response(status=304)
         else:
-            chunks, size = (_drawn if drawing.cost <= CHEAP else _kept)(drawing, held)
+            is_cheap = drawing.cost <= CHEAP and not drawing.needs_kernels
+            chunks, size = (_drawn if is_cheap else _kept)(drawing, upload, held)
             disposition = _disposition(job, saved_as or drawing.name)
             headers = {"Content-Length": str(size), "Content-Disposition": disposition}
             response = Response(chunks, 200, headers, media_type)
-        response.set_etag(tag, weak=True)  # another machine's libraries may compress otherwise
+        if tag:
+            response.set_etag(tag, weak=True)  # another machine's libraries may compress otherwise
         response.headers["Cache-Control"] = "private, no-cache"
         response.call_on_close(held.pop_all().close)
     return response
@@ -52,20 +56,21 @@ def _tag(drawing: Drawing) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _drawn(drawing: Drawing, held: ExitStack) -> Body:
+def _drawn(drawing: Drawing, upload: Upload | None, held: ExitStack) -> Body:
     """It is sent from disk if it is long: a slow client then holds no memory."""
     limiters, owner = service().limiters, drawing.job.owner
     held.enter_context(limiters.transfer.held(owner))
     file = held.enter_context(SpooledTemporaryFile(SPOOL_BYTES))  # noqa: SIM115
     with limiters.drawing.held(owner):
-        size = file.write(drawing.draw(service().store))
+        size = file.write(drawing.draw(service().store, upload.read() if upload else None))
     file.seek(0)
     return iter(lambda: file.read(SPOOL_BYTES), b""), size
 
 
-def _kept(drawing: Drawing, held: ExitStack) -> Body:
+def _kept(drawing: Drawing, upload: Upload | None, held: ExitStack) -> Body:
     store, owner = service().store, drawing.job.owner
-    made, _ = store.accept(_job_request(drawing), owner, None)
+    with service().limiters.storing(owner, upload.size) if upload else nullcontext():
+        made, _ = store.accept(_job_request(drawing, [upload] if upload else []), owner, None)
     if not made.status.ended:
         with service().limiters.waiting.held(owner):
             *_, made = store.watch(made.id, store.settings.max_wait, progress=False)
@@ -78,16 +83,18 @@ def _kept(drawing: Drawing, held: ExitStack) -> Body:
     return store.stream_result(made, KEPT), made.stored
 
 
-def _job_request(drawing: Drawing) -> JobRequest:
+def _job_request(drawing: Drawing, sent: list[Upload]) -> JobRequest:
     job, cost = drawing.job, drawing.cost
+    queue = Queue.DRAW if cost > service().settings.heavy_cost else Queue.LIGHT
     return JobRequest(
         DRAWING,
         {"job": job.id, "name": drawing.name, "parameters": drawing.parameters},
-        inputs=(),
+        inputs=tuple(Input(field=up.field, name=up.name, size=up.size) for up in sent),
         pixels=job.pixels,
-        queue=Queue.DRAW if cost > service().settings.heavy_cost else Queue.LIGHT,
+        queue=METHOD_QUEUES.get(job.options["method"], queue) if drawing.runs_method else queue,
         memory_reserve=RECORD_BYTES,
         blob_reserve=int(min(cost, MOST_RESERVED) * OUTPUT_BYTES_PER_COST),
+        files=tuple(upload.read() for upload in sent),
         subject=job.id,
     )
 

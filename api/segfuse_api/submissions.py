@@ -10,7 +10,7 @@ from flask import Response, g, request
 from redis import RedisError
 
 from segfuse import InputError, LimitError, Limits, methods
-from segfuse.core import CutOptions, options_schema, split_options
+from segfuse.core import CutOptions, options_schema
 from segfuse_api import fields, spec, uploads
 from segfuse_api.context import service
 from segfuse_api.downloads import segmented
@@ -31,6 +31,7 @@ log = structlog.get_logger()
 ANSWERS: Any = {202: JobView, 200: JobView}
 HEADERS = [spec.PREFER, spec.IDEMPOTENCY_KEY, spec.CALLBACK_SECRET]
 EVERY_JOB = {"callback": spec.CALLBACK}
+WHICH_LABELS = {*CutOptions.__annotations__, "superpixels"}  # any of these replaces the others
 FUSION_ONLY = {
     name: field
     for name, field in fields.of_any(methods.METHOD_OPTIONS, defaults=False).items()
@@ -96,9 +97,7 @@ def fuse_again(path: spec.JobPath) -> Response:
             f"{min(others)!r} cannot change when an ensemble is fused again: "
             f"the options are {', '.join(sorted(allowed))}"
         )
-    # A new cut replaces the old, whether each is by regions or by level.
-    cut, _ = split_options(CutOptions, changes)
-    replaced = CutOptions.__annotations__ if cut else ()
+    replaced = WHICH_LABELS if changes.keys() & WHICH_LABELS else set()
     kept = {name: value for name, value in source.options.items() if name not in replaced}
     options = KINDS[source.kind].parse(kept | changes)
     runs = source.extent.runs if source.extent else 0

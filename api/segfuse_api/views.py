@@ -9,7 +9,10 @@ from pydantic import BaseModel
 
 from segfuse_api.context import service
 from segfuse_shared.jobs import Job, Model, Status
-from segfuse_shared.results import job_outputs
+from segfuse_shared.results import has_hierarchy, job_outputs
+
+# These need a prompt or a mask. Their links have no suffix, which tells them from plain files.
+PROMPTED = "mask.png", "cutout.png", "objects.json", "refined.png"
 
 
 class JobView(Job):
@@ -33,6 +36,8 @@ class JobView(Job):
         if job.status == Status.SUCCEEDED and job.kind == "segmentation":
             links |= {name: f"{path}/{name}" for name in ("fuse", "members.npz")}
             links["members"] = path + "/members/{k}.png"
+        if has_hierarchy(job):
+            links |= {name.partition(".")[0]: f"{path}/{name}" for name in PROMPTED}
         return cls.model_construct(**dict(job), links=links)
 
 

@@ -9,8 +9,12 @@ from contextlib import ExitStack, aclosing, suppress
 from typing import Any, Generic, TypeVar, Unpack
 from urllib.parse import quote
 
+from numpy.typing import ArrayLike
+
 from segfuse import InputError, Progress
 from segfuse.io import write_atomically
+from segfuse.outputs import SELECTION_OUTPUTS
+from segfuse_client import prompts
 from segfuse_client.calls import Handle, call, resolved, stream
 from segfuse_client.connection import PROMPTLY, Connection
 from segfuse_client.errors import (
@@ -128,17 +132,26 @@ class Job(Handle[Mode], Generic[Result, Mode]):
         *,
         regions: int | None = None,
         level: float | None = None,
+        include: ArrayLike | None = None,
+        exclude: ArrayLike | None = None,
+        box: ArrayLike | None = None,
+        scribbles: ArrayLike | None = None,
+        objects: Sequence[Mapping[str, Any]] | None = None,
     ) -> bytes:
         """`wait`, and fetch one file of the result.
 
         Parameters
         ----------
         name : str
-            An output of `segfuse.save`, such as "overlay.png".
+            An output of `segfuse.save`, such as "overlay.png", or of a selection: "cutout.png".
         to : path-like, optional
             Where to save it too.
         regions, level : optional
             Another cut of the hierarchy: see `Segmentation.cut`.
+        include, exclude, box, scribbles : optional
+            The object to select: see `Segmentation.select`.
+        objects : sequence of dict, optional
+            Several objects: each with its points or box, and any `name`, `category_id` and `score`.
 
         Returns
         -------
@@ -147,14 +160,18 @@ class Job(Handle[Mode], Generic[Result, Mode]):
         Raises
         ------
         InputError
-            If the job has no such file or cut.
+            If the job has no such file or cut, or the prompt is wrong.
         """
         await resolved(self.wait())
         files = [link for link in self.state.links if "." in link]
+        files += SELECTION_OUTPUTS if "mask" in self.state.links else ()
         if name not in files and not name.startswith("members/"):
             raise InputError(f"the job has no file {name!r}: it has {', '.join(files) or 'none'}")
         cut = form_fields({"regions": regions, "level": level})
-        answer = await self._connection.request("GET", job_path(self.id, f"/{name}"), params=cut)
+        prompt = {"include": include, "exclude": exclude, "box": box, "objects": objects}
+        body = await self._mode.compute(lambda: prompts.body_of(name, prompt, scribbles))
+        method, path = "POST" if body else "GET", self._path(f"/{name}")
+        answer = await self._connection.request(method, path, params=cut, **body)
         if to is not None:
             await self._mode.compute(lambda: write_atomically(to, answer.content))
         return answer.content
@@ -196,6 +213,9 @@ class Job(Handle[Mode], Generic[Result, Mode]):
         """Delete the job if the server answers at once. If not, it will expire."""
         with suppress(ServiceError):
             await self._connection.request("DELETE", job_path(self.id), until=0, timeout=PROMPTLY)
+
+    def _path(self, ending: str) -> str:
+        return job_path(self.id, ending)
 
     async def _events(self) -> AsyncGenerator[JobState]:
         last = None

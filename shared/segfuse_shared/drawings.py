@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, cast
 from segfuse.core import CutOptions, Labels
 from segfuse.io import encode_picture, encode_png, encode_runs
 from segfuse.methods import encode_members
-from segfuse_shared import sizes
+from segfuse.outputs import SELECTION_OUTPUTS
+from segfuse_shared import selections, sizes
 from segfuse_shared.fusions import stored_consensus
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Job
@@ -36,18 +37,39 @@ class Drawing:
     name: str
     parameters: Parameters
     """Checked, and fit for JSON. Of an output in the engine's table: the cut, if any."""
+    upload_size: int = 0
+    """Of the file that came with the request: scribbles, or a mask to refine."""
+
+    @property
+    def runs_method(self) -> bool:
+        """Whether it segments the job's image again."""
+        return self.name in SELECTION_OUTPUTS and selections.lacks_selector(self.job)
+
+    @property
+    def needs_kernels(self) -> bool:
+        return self.runs_method or self.name in selections.REFINED
 
     @property
     def cost(self) -> float:
         if self.name in DRAWERS:
             return DRAWERS[self.name].cost(self.job)
+        if self.name in SELECTION_OUTPUTS:
+            count = len(self.parameters["objects"])
+            return selections.selection_cost(self.job, self.name, count, self.upload_size)
+        if self.name in selections.REFINED:
+            return sizes.settling_cost(self.job.pixels)
         output = job_outputs(self.job)[self.name]
         return sizes.output_cost(self.job, output, is_cut=bool(self.parameters))
 
-    def draw(self, store: Store) -> bytes:
+    def draw(self, store: Store, upload: bytes | None = None) -> bytes:
         job = self.job
         if self.name in DRAWERS:
             return DRAWERS[self.name].draw(store, job, self.parameters)
+        if self.name in SELECTION_OUTPUTS:
+            objects = self.parameters["objects"]
+            return selections.draw_selection(store, job, self.name, objects, upload)
+        if self.name in selections.REFINED:
+            return selections.draw_refined(store, job, self.name, upload or b"")
         output = job_outputs(job)[self.name]
         picture = stored_picture(store, job) if "image" in output.needs else None
         name = "" if job.image_position is None else job.inputs[job.image_position].name

@@ -24,6 +24,7 @@ MATCH_STEPS_PER_COST = 50_000_000  # a boundary pixel's partner may be further o
 BYTES_PER_INPUT_PIXEL = 0.25
 RECORD_BYTES = 8_000
 BYTES_PER_RUN = 8
+SELECTOR_BYTES = 800_000
 BYTES_PER_REPORT_CELL = 6
 BYTES_PER_NAME = 1_000
 # An output of cost 1 also takes no more than about 50 MB to draw.
@@ -94,6 +95,8 @@ def segmentation_size(height: int, width: int, options: Mapping[str, Any], runs:
     reading = pixels / INPUT_PIXELS_PER_COST + runs / MASK_RUNS_PER_COST
     ensemble = run.stored_bytes / (4 if method.makes_hierarchy else 1)  # which has it at half size
     result = run.stored_bytes - ensemble + pixels * BYTES_PER_INPUT_PIXEL + runs * BYTES_PER_RUN
+    if method.makes_hierarchy:
+        result += min(SELECTOR_BYTES, 40 * pixels) + pixels * BYTES_PER_INPUT_PIXEL
     serial, memory = reading + run.serial_work, RECORD_BYTES + ensemble
     return Size(pixels, serial, run.parallel_work, int(result), int(memory))
 

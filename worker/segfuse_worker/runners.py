@@ -10,7 +10,7 @@ import segfuse
 from segfuse import methods
 from segfuse.core import NO_LIMITS
 from segfuse.fusion import CriterionName, arrays_of
-from segfuse_shared import fusions, results
+from segfuse_shared import fusions, results, selections
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.inputs import stored_file, stored_image
 from segfuse_shared.jobs import DRAWING, Queue
@@ -37,7 +37,10 @@ def segment(lease: Lease, threads: int) -> JobResult:
     if is_shared:
         spread.generate(lease, run, progress)
     result = methods.complete(run, lease, threads, progress)
-    return JobResult(results.describe(result, lease.parts), results.arrays_of(result))
+    files = {}
+    if result.hierarchy:
+        files[selections.SELECTOR] = selections.pack_selector(result.selector)
+    return JobResult(results.describe(result, lease.parts), results.arrays_of(result), files)
 
 
 def fuse(lease: Lease, threads: int) -> JobResult:
@@ -67,8 +70,9 @@ def evaluate(lease: Lease, threads: int) -> JobResult:
 
 def draw(lease: Lease, threads: int) -> JobResult:
     store, asked = lease.store, lease.job.options
-    data = Drawing(store.get(asked["job"]), asked["name"], asked["parameters"]).draw(store)
-    return JobResult({}, {}, {KEPT: data})
+    drawing = Drawing(store.get(asked["job"]), asked["name"], asked["parameters"])
+    upload = stored_file(store, lease.job, 0) if lease.job.inputs else None
+    return JobResult({}, {}, {KEPT: drawing.draw(store, upload)})
 
 
 RUNNERS: Mapping[str, Callable[[Lease, int], JobResult]] = {

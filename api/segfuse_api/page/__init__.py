@@ -6,7 +6,7 @@ from segfuse.core import options_schema
 from segfuse.fusion import CRITERION_OPTIONS, DEFAULT_CRITERION
 from segfuse.inputs import MapReadOptions
 from segfuse.io import PALETTE, ReadOptions
-from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS
+from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS, SELECTION_OUTPUTS
 from segfuse_api.context import service
 
 POLICY = (
@@ -41,6 +41,7 @@ def tables() -> Response:
         },
         outputs={
             "segmentation": {name: each.description for name, each in SEGMENTATION_OUTPUTS.items()},
+            "selection": {name: each.description for name, each in SELECTION_OUTPUTS.items()},
             "fusion": {name: each.description for name, each in CONSENSUS_OUTPUTS.items()},
         },
         palette=PALETTE.tolist(),

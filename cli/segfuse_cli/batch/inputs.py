@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from segfuse.io import split_suffix
-from segfuse.outputs import SEGMENTATION_OUTPUTS
+from segfuse.outputs import SEGMENTATION_OUTPUTS, SELECTION_OUTPUTS
 from segfuse_cli.batch.manifest import OutputPaths, real_path
+
+SELECTED = "selected"  # the owner of the manifests of `segfuse select`
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,11 @@ def _files_under(
 
 
 def _is_result(path: Path) -> bool:
-    """Whether `segfuse segment` wrote this file."""
+    """Whether `segfuse segment` or `segfuse select` wrote this file."""
     return any(
-        OutputPaths(path.parent, path.name.removesuffix(f".{output}")).manifest_file.exists()
-        for output in SEGMENTATION_OUTPUTS
+        OutputPaths(path.parent, path.name.removesuffix(f".{output}"), owner).manifest_file.exists()
+        for owner, outputs in (("", SEGMENTATION_OUTPUTS), (SELECTED, SELECTION_OUTPUTS))
+        for output in outputs
         if path.name.endswith(f".{output}")
     )
 

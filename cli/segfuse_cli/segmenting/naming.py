@@ -3,7 +3,7 @@
 import itertools
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from segfuse.outputs import SEGMENTATION_OUTPUTS
@@ -14,18 +14,22 @@ MAX_STEM_BYTES = 220  # leaves room for any ending within a file system's 255
 
 
 def assign_output_paths(
-    inputs: Sequence[InputFile], output: Path, force: bool
+    inputs: Sequence[InputFile],
+    output: Path,
+    force: bool,
+    outputs: Collection[str] = SEGMENTATION_OUTPUTS,
+    owner: str = "",
 ) -> dict[InputFile, OutputPaths]:
     """An input keeps its paths from earlier runs, or else takes its first name that is free."""
     protected = {_key(real_path(each.path)) for each in inputs}
     wanted = Counter(_key(each.subfolder / stem) for each in inputs for stem in _plain_stems(each))
-    earlier = _earlier_paths({output / each.subfolder for each in inputs})
+    earlier = _earlier_paths({output / each.subfolder for each in inputs}, owner)
     taken: set[str] = set()
     assigned: dict[InputFile, OutputPaths] = {}
 
     def take(each: InputFile, paths: OutputPaths) -> bool:
         folder = paths.folder.resolve()
-        files = {_key(folder / paths.file(name).name) for name in SEGMENTATION_OUTPUTS}
+        files = {_key(folder / paths.file(name).name) for name in outputs}
         if files & protected or _key(folder / paths.stem) in taken:
             return False
         taken.add(_key(folder / paths.stem))
@@ -38,8 +42,8 @@ def assign_output_paths(
     for each in [each for each in inputs if each not in assigned]:
         own = [stem for stem in _plain_stems(each) if wanted[_key(each.subfolder / stem)] == 1]
         for stem in itertools.chain(own, _coded_stems(each)):
-            paths = OutputPaths(output / each.subfolder, stem)
-            if not _belongs_to_another(paths, each.path, force) and take(each, paths):
+            paths = OutputPaths(output / each.subfolder, stem, owner)
+            if not _belongs_to_another(paths, outputs, each.path, force) and take(each, paths):
                 break
     return assigned
 
@@ -63,24 +67,26 @@ def _shortened(stem: str) -> str:
     return stem
 
 
-def _earlier_paths(folders: set[Path]) -> dict[tuple[Path, str], OutputPaths]:
+def _earlier_paths(folders: set[Path], owner: str) -> dict[tuple[Path, str], OutputPaths]:
     assigned = [
-        OutputPaths(folder, file.stem)
+        OutputPaths(folder, file.stem, owner)
         for folder in folders
-        for file in sorted((folder / MANIFESTS).glob("*.json"))
+        for file in sorted((folder / MANIFESTS / owner).glob("*.json"))
     ]
     return {(paths.folder, paths.manifest().source): paths for paths in assigned}
 
 
-def _belongs_to_another(paths: OutputPaths, path: Path, force: bool) -> bool:
+def _belongs_to_another(
+    paths: OutputPaths, outputs: Collection[str], path: Path, force: bool
+) -> bool:
     """Whether the paths hold the results of another picture. A moved file is the same one."""
-    if not any(paths.file(name).exists() for name in SEGMENTATION_OUTPUTS):
+    if not any(paths.file(name).exists() for name in outputs):
         return False
     manifest = paths.manifest()
     if not manifest.sha256:  # no run of ours wrote them: they may be someone's own masks
         return not force and not paths.manifest_file.exists()
     try:
-        return manifest.sha256 != sha256_of(path)
+        return manifest.sha256.split()[0] != sha256_of(path)
     except OSError:  # it cannot be read, so nothing will be written
         return False
 

@@ -12,6 +12,7 @@ from segfuse.methods.segmentation import Member, Segmentation
 from segfuse.methods.selection.outline import coco_mask
 from segfuse.methods.selection.prompt import PromptOptions
 from segfuse.methods.selection.selector import Selector
+from segfuse.methods.superpixels import COMPACTNESS
 from segfuse.methods.table import (
     DEFAULT_METHOD,
     METHOD_OPTIONS,
@@ -23,6 +24,7 @@ from segfuse.methods.table import (
 )
 
 __all__ = [
+    "COMPACTNESS",
     "DEFAULT_METHOD",
     "METHODS",
     "METHOD_OPTIONS",

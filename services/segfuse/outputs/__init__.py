@@ -1,9 +1,18 @@
 """From a result to its files: one table of outputs, for library, command and service alike."""
 
+from segfuse.outputs.objects import (
+    SELECTION_OUTPUTS,
+    ObjectOptions,
+    Selection,
+    SelectionOutput,
+    SourceImage,
+    parse_objects,
+)
 from segfuse.outputs.pictures import overlay
 from segfuse.outputs.saving import save
 from segfuse.outputs.table import (
     CONSENSUS_OUTPUTS,
+    MEDIA_TYPES,
     SEGMENTATION_OUTPUTS,
     Output,
     consensus_outputs,
@@ -12,10 +21,17 @@ from segfuse.outputs.table import (
 
 __all__ = [
     "CONSENSUS_OUTPUTS",
+    "MEDIA_TYPES",
     "SEGMENTATION_OUTPUTS",
+    "SELECTION_OUTPUTS",
+    "ObjectOptions",
     "Output",
+    "Selection",
+    "SelectionOutput",
+    "SourceImage",
     "consensus_outputs",
     "overlay",
+    "parse_objects",
     "save",
     "segmentation_outputs",
 ]

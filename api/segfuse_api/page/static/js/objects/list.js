@@ -21,7 +21,9 @@ export function showList(job, prompts, masks, descriptions) {
     Object.entries(labels).map(([name, label]) =>
       downloadButton(label, `${name}: ${descriptions[name]}`, byId("object-error"), async () => ({
         tag: tag?.(),
-        response: await postJson(job.links[name], { objects: objects().map(described) }),
+        response: await postJson(`${job.links.self}/${name}`, {
+          objects: objects().map(described),
+        }),
       })),
     );
   const current = () => [prompts.current];

@@ -23,11 +23,11 @@ export class Masks {
   #masks = new Map();
   #objects = [];
   #updating = null;
-  #job;
+  #path;
   #signal;
 
   constructor(job, signal) {
-    this.#job = job;
+    this.#path = `${job.links.self}/mask.json`;
     this.#signal = signal;
   }
 
@@ -50,7 +50,7 @@ export class Masks {
     const textOf = (object) => JSON.stringify(promptOf(object));
     const isStale = (each) => promptOf(each) && this.of(each)?.prompt !== textOf(each);
     for (let object; (object = this.#objects.find(isStale)); ) {
-      const response = await postJson(this.#job.links["mask.json"], promptOf(object), this.#signal);
+      const response = await postJson(this.#path, promptOf(object), this.#signal);
       const drawn = drawable(await response.json(), colourOf(object));
       this.#masks.set(object.number, { prompt: textOf(object), ...drawn });
     }

@@ -45,7 +45,7 @@ export async function showSegmentation({ job, photo, catalogue, viewer, onAlpha 
       writeCall();
     },
   };
-  const objects = "mask.json" in job.links && objectsLayer(selecting, signal);
+  const objects = "mask" in job.links && objectsLayer(selecting, signal);
   const layers = {
     ...(objects && { objects }),
     outlines: { label: "Outlines", scene: () => scene(photo, true) },

@@ -1,0 +1,131 @@
+"""The routes that select objects in a finished segmentation, and that refine a mask by it."""
+
+import re
+from collections.abc import Iterator, Set
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from flask import Response, g, request
+from werkzeug.exceptions import NotFound
+
+from segfuse import InputError
+from segfuse.core import options_schema
+from segfuse.methods import PromptOptions
+from segfuse.outputs import (
+    MEDIA_TYPES,
+    SELECTION_OUTPUTS,
+    ObjectOptions,
+    SelectionOutput,
+    parse_objects,
+)
+from segfuse_api import fields, spec, uploads
+from segfuse_api.context import own_job, service
+from segfuse_api.downloads import segmented
+from segfuse_api.sending import send
+from segfuse_api.uploads import Upload
+from segfuse_shared.drawings import Drawing
+from segfuse_shared.jobs import Job
+from segfuse_shared.results import has_hierarchy
+from segfuse_shared.selections import REFINED
+
+routes = spec.blueprint("objects")
+
+PROMPT = fields.of(PromptOptions)
+PROMPT["box"]["description"] += " Several boxes, separated by semicolons, are several objects."
+SCRIBBLES = {"description": "A label map of the image's size: 1 includes, and 2 excludes."}
+OBJECT = options_schema(ObjectOptions)
+OBJECTS = {"type": "object", "properties": {"objects": {"type": "array", "items": OBJECT}}}
+PROMPT_BODY = {
+    "application/json": {"schema": {"anyOf": [OBJECTS, OBJECT]}},
+    **spec.form(PROMPT | {"scribbles": spec.BINARY | SCRIBBLES}),
+}
+MASK_BODY = {
+    "application/octet-stream": {"schema": spec.BINARY},
+    **spec.form({"mask": spec.BINARY}),
+}
+
+
+def _with_hierarchy(job_id: str) -> Job:
+    if (kind := own_job(job_id).kind) != "segmentation":
+        raise NotFound(f"a job of kind {kind} has no objects: segment the image")
+    job, _ = segmented(job_id)
+    if not has_hierarchy(job):
+        raise NotFound(
+            f"this needs a hierarchy, and the method {job.options['method']} makes none: "
+            "use the method hierarchy"
+        )
+    return job
+
+
+@contextmanager
+def _received(field: str, optional: Set[str]) -> Iterator[tuple[Upload | None, dict[str, str]]]:
+    """The file waits on disk, and holds no place among the transfers, while it is used."""
+    with ExitStack() as kept:
+        with service().limiters.transfer.held(g.owner):
+            sent, values = kept.enter_context(uploads.received({field: False}, optional))
+        yield next(iter(sent), None), values
+
+
+def _select(job: Job, output: SelectionOutput, values: Any, scribbles: Upload | None) -> Response:
+    for name in PromptOptions.__annotations__:
+        if len(repeated := request.values.getlist(name)) > 1:
+            values[name] = ";".join(repeated)
+    size = scribbles.size if scribbles else 0
+    drawing = Drawing(job, output.name, {"objects": parse_objects(values)}, size)
+    return send(drawing, output.media_type, upload=scribbles)
+
+
+def _add_selecting(output: SelectionOutput) -> None:
+    def get(path: spec.JobPath) -> Response:
+        return _select(_with_hierarchy(path.id), output, uploads.query_options(), None)
+
+    def post(path: spec.JobPath) -> Response:
+        job = _with_hierarchy(path.id)
+        if request.mimetype == "multipart/form-data":
+            with _received("scribbles", {"scribbles"}) as (scribbles, values):
+                return _select(job, output, values, scribbles)
+        with service().limiters.transfer.held(g.owner):
+            options = uploads.options_alone()
+        return _select(job, output, options, None)
+
+    for view in (get, post):
+        view.__name__ += "_" + re.sub(r"\W", "_", output.name)
+    rule = f"/jobs/<id>/{output.name}"
+    routes.get(
+        rule,
+        summary=output.description,
+        responses=spec.download(output.media_type),
+        openapi_extensions=spec.parameters(*spec.in_query(PROMPT)),
+    )(get)
+    routes.post(
+        rule,
+        summary=f"{output.description}, from scribbles or a long prompt",
+        request_body={"required": True, "content": PROMPT_BODY},
+        responses={200: spec.file_of(output.media_type)},
+    )(post)
+
+
+def _add_refining(name: str) -> None:
+    media_type = MEDIA_TYPES[name.rpartition(".")[2]]
+
+    def refine(path: spec.JobPath) -> Response:
+        job = _with_hierarchy(path.id)
+        with _received("mask", set()) as (mask, values):
+            if values:
+                raise InputError(f"unknown option {min(values)!r}: refining takes none")
+            return send(Drawing(job, name, {}, mask.size if mask else 0), media_type, upload=mask)
+
+    refine.__name__ = "post_" + re.sub(r"\W", "_", name)
+    routes.post(
+        f"/jobs/<id>/{name}",
+        summary="Snap another model's mask or class map to the image's edges",
+        description="The mask may have any size. Probabilities go in and come out as .npy.",
+        request_body={"required": True, "content": MASK_BODY},
+        responses={200: spec.file_of(media_type)},
+    )(refine)
+
+
+for _output in SELECTION_OUTPUTS.values():
+    _add_selecting(_output)
+for _name in REFINED:
+    _add_refining(_name)

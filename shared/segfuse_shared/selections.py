@@ -1,0 +1,104 @@
+"""Selecting objects in a stored segmentation, and refining masks by it."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segfuse import LimitError, read_labels, segment
+from segfuse.core import split_options
+from segfuse.io import ReadOptions, encode_array, encode_png, encode_tiff, read_coarse_mask
+from segfuse.methods import Selector
+from segfuse.outputs import SELECTION_OUTPUTS, Selection, SourceImage
+from segfuse_shared import sizes
+from segfuse_shared.arrays import pack, unpack
+from segfuse_shared.inputs import stored_image, stored_picture
+from segfuse_shared.jobs import Job
+from segfuse_shared.results import StoredSegmentation
+from segfuse_shared.store import Store
+
+SELECTOR = "selector"  # the name of its blob
+CACHED_SELECTORS = 8  # of a few megabytes each
+SMALL_PIXELS = 1_000_000
+
+# Costs count in the ordinary jobs of sizes.py.
+OBJECTS_PER_COST = 24
+MASK_PIXELS_PER_COST = 25_000_000
+OBJECT_ROWS_PER_COST = 100_000
+LEAF_RUNS_PER_COST = 2_000_000
+
+REFINED: Mapping[str, Callable[[NDArray[Any]], bytes]] = {
+    "refined.png": encode_png,
+    "refined.tif": encode_tiff,
+    "refined.npy": encode_array,
+}
+
+
+def pack_selector(selector: Selector) -> bytes:
+    """The names of its arrays, then those."""
+    arrays = selector.arrays()
+    return pack(np.frombuffer(json.dumps(list(arrays)).encode(), np.uint8), *arrays.values())
+
+
+def lacks_selector(job: Job) -> bool:
+    """As a job of format 1 does. A worker then has to analyse its image again."""
+    return job.extent is None
+
+
+@lru_cache(CACHED_SELECTORS)
+def _selector(store: Store, job_id: str) -> Selector:
+    job = store.get(job_id)
+    if lacks_selector(job):
+        _, options = split_options(ReadOptions, job.options)
+        return segment(stored_image(store, job), threads=1, **options).selector
+    data = store.result(job, SELECTOR)
+    names = json.loads(unpack(data, 1)[0].tobytes())
+    return Selector.from_arrays(dict(zip(names, unpack(data, 1 + len(names))[1:], strict=True)))
+
+
+def draw_selection(
+    store: Store, job: Job, name: str, objects: list[Any], scribbles: bytes | None
+) -> bytes:
+    # A short file may hold a far larger picture than the job's, by which the cost was judged.
+    limits = replace(store.settings.limits, max_pixels=max(job.pixels, SMALL_PIXELS))
+    drawn = None if scribbles is None else read_labels(scribbles, name="scribbles", limits=limits)
+    selection = Selection.of(_selector(store, job.id), objects, drawn)
+    source = SourceImage(job.inputs[0].name, lambda: stored_picture(store, job))
+    return SELECTION_OUTPUTS[name].render(selection, source)
+
+
+def selection_cost(job: Job, name: str, count: int, scribbles_size: int) -> float:
+    cost = count / OBJECTS_PER_COST + count * math.sqrt(job.pixels) / OBJECT_ROWS_PER_COST
+    cost += sizes.extent_of(job).leaf_runs / LEAF_RUNS_PER_COST
+    has_labels = scribbles_size or name == "objects.png"
+    cost += job.pixels / (sizes.ARRAY_VALUES_PER_COST if has_labels else MASK_PIXELS_PER_COST)
+    cost += scribbles_size / sizes.PICTURE_BYTES_PER_COST
+    if name == "cutout.png":
+        cost += sizes.picture_cost(job)
+    if lacks_selector(job):
+        result = job.result or {}
+        cost += sizes.segmentation_size(result["height"], result["width"], job.options).cost
+    return cost
+
+
+def draw_refined(store: Store, job: Job, name: str, file: bytes) -> bytes:
+    mask = read_coarse_mask(file, "the mask", store.settings.limits)
+    if (planes := _planes(mask)) * job.pixels > (most := store.settings.max_job_pixels):
+        raise LimitError(
+            f"{planes:,} planes of probabilities at the image's size are past a job's limit of "
+            f"{most:,} pixels (SEGFUSE_MAX_JOB_PIXELS): send the class map"
+        )
+    return REFINED[name](StoredSegmentation(store, job).refine(mask))
+
+
+def _planes(mask: NDArray[Any]) -> int:
+    """How many classes have a probability each: they lie along the axis that sums to 1."""
+    if mask.ndim != 3 or 1 in (mask.shape[0], mask.shape[2]):
+        return 1
+    fitting = (axis for axis in (0, 2) if np.allclose(mask.sum(axis, np.float32), 1, atol=0.5))
+    return max((mask.shape[axis] for axis in fitting), default=1)
