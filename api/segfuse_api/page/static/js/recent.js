@@ -3,7 +3,7 @@
 import { addressOf, readAddress } from "./address.js";
 import { byId, element, reportIn } from "./dom.js";
 import { getJson } from "./server/http.js";
-import { ago, counted, titleOf } from "./words.js";
+import { ago, partsOf, titleOf } from "./words.js";
 
 const PAGE = 12;
 const AGAIN_MILLISECONDS = 2000;
@@ -45,8 +45,7 @@ more.onclick = () => {
 
 function row(job) {
   const { method, criterion } = job.options;
-  const regions = job.result?.region_count;
-  const outcome = regions === undefined ? job.status : counted(regions, "region");
+  const outcome = job.result?.region_count === undefined ? job.status : partsOf(job.result);
   const link = element(
     "a",
     {

@@ -1,7 +1,7 @@
 // Which view shows, and in which state. The style sheets hide the parts that belong to others.
 
 import { addressOf, readAddress } from "./address.js";
-import { byId } from "./dom.js";
+import { byId, element } from "./dom.js";
 import { titleOf } from "./words.js";
 
 /** The view's tab then leads back to its job, at the cut that the address has. */
@@ -31,9 +31,7 @@ export function setState(state) {
   }
 }
 
-export function showNotice(title, text) {
-  const [heading, paragraph] = byId("notice").children;
+export function showNotice(title, text, ...more) {
   setState("notice");
-  heading.textContent = title;
-  paragraph.textContent = text;
+  byId("notice").replaceChildren(element("h2", {}, title), element("p", {}, text), ...more);
 }

@@ -9,7 +9,8 @@ const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
 
 export const number = (value) => value.toLocaleString("en");
 
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun, plural = `${noun}s`) =>
+  `${number(count)} ${count === 1 ? noun : plural}`;
 
 export const percent = (share) =>
   share.toLocaleString("en", { style: "percent", maximumSignificantDigits: share < 0.1 ? 2 : 3 });
@@ -32,5 +33,16 @@ export function ago(time) {
 }
 
 /** What a job is called: after its file, or the number of its files. */
-export const titleOf = ({ inputs }) =>
-  inputs.length === 1 ? inputs[0].name : `${inputs[0].name} and ${inputs.length - 1} more`;
+export function titleOf({ inputs: [first, ...others] }) {
+  const more = others.filter(({ field }) => field !== "image").length;
+  return more ? `${first.name} and ${more} more` : first.name;
+}
+
+/** How many there are of what a result is made of. */
+export const partsOf = ({ kind, class_count, region_count }) =>
+  kind === "classes" || kind === "probabilities"
+    ? counted(class_count ?? region_count, "class", "classes")
+    : counted(region_count, "region");
+
+export const takenFor = ({ kind, reason }) =>
+  kind ? `The maps were taken for ${kind}, since ${reason}.` : "";

@@ -9,6 +9,7 @@ import { refreshRecent } from "./recent.js";
 import { resetAlpha } from "./result/alpha.js";
 import { showFusion } from "./result/fusion.js";
 import { forgetLayer } from "./result/layers.js";
+import { scoresOf } from "./result/scores.js";
 import { fetchPhoto, showSegmentation } from "./result/segmentation.js";
 import { cancel, follow, fuseAgain, getJob, submit } from "./server/jobs.js";
 import { setKind, setState, showNotice } from "./state.js";
@@ -78,7 +79,7 @@ export class Workbench {
       setState("empty");
       return form.complain(error);
     }
-    await this.#adopt(job, request.files, signal);
+    await this.#adopt(job, request, signal);
   }
 
   /** The old result stays in view, at the same zoom, until the new one is there. */
@@ -89,13 +90,13 @@ export class Workbench {
     if (!job) return resetAlpha(source);
     const signal = sourceSignal.aborted ? sourceSignal : this.#takeOver();
     if (!signal.aborted) this.#begin(`Fusing again with alpha ${alpha}`, "working result");
-    await this.#adopt(job, this.#forms.segmentation.filesOf(source), signal, { source, photo });
+    await this.#adopt(job, this.#forms.segmentation.requestOf(source), signal, { source, photo });
   }
 
   /** Follow a job that this page has just made, or cancel it if it is no longer wanted. */
-  async #adopt(job, files, signal, earlier) {
+  async #adopt(job, request, signal, earlier) {
     try {
-      this.#forms[job.kind].remember(job, files);
+      this.#forms[job.kind].remember(job, request);
       if (signal.aborted) return await cancel(job).then(refreshRecent);
       pushAddress(job);
       await this.#attend(job, signal, earlier);
@@ -125,7 +126,7 @@ export class Workbench {
     }
     if (job.status === "canceled") return showNotice("Canceled", `${titleOf(job)} has no result.`);
     if (job.error) return showNotice("The job failed", job.error.message);
-    if (job.kind === "evaluation") return showNotice("Scores", scoresOf(job));
+    if (job.kind === "evaluation") return showNotice("Scores", ...scoresOf(job));
 
     progress.enter("Loading the result", 1);
     progress.onCancel(() => this.#giveUp());
@@ -178,8 +179,3 @@ export class Workbench {
     refreshRecent();
   }
 }
-
-const scoresOf = ({ result }) =>
-  Object.entries(result)
-    .map(([name, score]) => `${name} ${score?.toFixed?.(3) ?? score}`)
-    .join(" · ");

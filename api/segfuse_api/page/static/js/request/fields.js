@@ -33,7 +33,7 @@ export class Field {
   set value(value) {
     const input = this.#input;
     if (input.type === "checkbox") input.checked = String(value ?? this.#default) === "true";
-    else input.value = value ?? (input.type === "text" ? "" : this.#default);
+    else input.value = value ?? (input.type === "text" ? "" : (this.#default ?? ""));
   }
 
   complain(message) {
@@ -50,7 +50,10 @@ export class Field {
 function controlFor(schema) {
   const { type, enum: choices } = schema.anyOf?.[0] ?? schema; // the other choice is null
   if (type === "boolean") return element("input", { type: "checkbox" });
-  if (choices) return element("select", {}, ...choices.map((choice) => new Option(choice)));
+  if (choices) {
+    const unset = schema.default === null && new Option("detect", "");
+    return element("select", {}, unset, ...choices.map((choice) => new Option(choice)));
+  }
   // A number input would hand over what it cannot read as blank, and so as the default.
   return element("input", {
     type: "text",

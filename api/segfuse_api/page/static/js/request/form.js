@@ -8,7 +8,8 @@ import { Field } from "./fields.js";
 
 export class RequestForm {
   #files = [];
-  #sent = new Map(); // the files of each job that this page made: the server gives none back
+  #photo = null; // of a fusion: the picture that was labelled
+  #sent = new Map(); // the request of each job that this page made: the server gives no file back
   #lostFiles = null;
   #lastRead = null; // the file for which options such as `page` were given
   #fields = new Map();
@@ -34,6 +35,7 @@ export class RequestForm {
       this.take([...this.#picker.files]);
       this.#picker.value = "";
     };
+    if (this.#picker.multiple) this.#listenForExtras();
     const variants = offer.variants.toSorted((a, b) => b.default - a.default);
     this.#part(".choices").append(...variants.map((variant) => this.#choice(variant)));
     this.#showFields({});
@@ -48,7 +50,7 @@ export class RequestForm {
     this.clearErrors();
     if (this.#picker.multiple) {
       const own = this.#files.filter((file) => !(file instanceof ExampleFile));
-      return this.#setFiles([...own, ...files]);
+      return this.#setFiles([...own, ...files], this.#photo);
     }
     if (files.length > 1) {
       return this.#say("files", "Give one photo at a time. The segfuse command takes folders.");
@@ -66,18 +68,19 @@ export class RequestForm {
     this.#form.requestSubmit();
   }
 
-  remember(job, files) {
-    this.#sent.set(job.id, files);
+  remember(job, request) {
+    this.#sent.set(job.id, request);
   }
 
-  filesOf(job) {
-    return this.#sent.get(job.id) ?? [];
+  requestOf(job) {
+    return this.#sent.get(job.id) ?? { files: [] };
   }
 
   /** Show the files and options of a job. */
   recall(job) {
     this.clearErrors();
-    this.#setFiles(this.filesOf(job));
+    const { files, photo } = this.requestOf(job);
+    this.#setFiles(files, photo);
     [this.#lastRead] = job.inputs;
     this.#lostFiles = `To run it with other options, choose ${titleOf(job)} again.`;
     this.#variant.value = job.options[this.#offer.chooser];
@@ -94,7 +97,7 @@ export class RequestForm {
         ([name, field]) => field.value && new RegExp(`\\b${name}\\b`).test(message),
       );
       const wanted = this.#fields.get(message.match(/\bthe option (\w+)/)?.[1]);
-      const isOfFiles = status === 413 || this.#files.some(({ name }) => message.includes(name));
+      const isOfFiles = status === 413 || this.#allFiles.some(({ name }) => message.includes(name));
       if (wanted) wanted.complain(message);
       else if (isOfFiles) this.#say("files", message);
       else if (named.length) named[0][1].complain(message);
@@ -105,12 +108,32 @@ export class RequestForm {
   /** A server that refuses a long upload hangs up, and a browser then hides its answer. */
   #faultOfFiles() {
     const { maxBytes } = this.#offer;
-    const size = this.#files.reduce((sum, file) => sum + file.size, 0);
+    const size = this.#allFiles.reduce((sum, file) => sum + file.size, 0);
     if (size > maxBytes) {
       return `That is ${bytes(size)}, and this server takes ${bytes(maxBytes)} (SEGFUSE_MAX_BYTES).`;
     }
     if (this.#files.length) return null;
     return this.#lostFiles ?? "Choose a file first, or take the example.";
+  }
+
+  #listenForExtras() {
+    const picker = byId("fusion-photo");
+    picker.onchange = () => {
+      this.clearErrors();
+      this.#setFiles(this.#files, picker.files[0]);
+      picker.value = "";
+    };
+    byId("add-photo").onclick = () => picker.click();
+    byId("clear-maps").onclick = () => {
+      this.clearErrors();
+      this.#setFiles([]);
+      this.#fields.get("weights").value = undefined;
+      this.#part("[data-pick]").focus();
+    };
+  }
+
+  get #allFiles() {
+    return this.#photo ? [...this.#files, this.#photo] : this.#files;
   }
 
   get #picker() {
@@ -128,7 +151,7 @@ export class RequestForm {
   #request() {
     const { kind, chooser } = this.#offer;
     const options = { [chooser]: this.#variant.value, ...this.#values() };
-    return { kind, files: this.#files, options };
+    return { kind, files: this.#files, photo: this.#photo, options };
   }
 
   #values() {
@@ -164,20 +187,22 @@ export class RequestForm {
     if (Object.keys(this.#values()).length) this.#part("details").open = true;
   }
 
-  #setFiles(files) {
+  #setFiles(files, photo = null) {
     this.#files = files;
+    this.#photo = photo;
     this.#lostFiles = null;
     const row = (file, index) => {
       const remove = () => {
         this.clearErrors();
-        this.#setFiles(files.toSpliced(index, 1));
+        this.#dropWeight(index);
+        this.#setFiles(files.toSpliced(index, 1), file === photo ? null : photo);
         this.#part("[data-pick]").focus();
       };
       return element(
         "li",
         {},
         element("span", { className: "name", title: file.name }, file.name),
-        element("small", {}, bytes(file.size)),
+        element("small", {}, file === photo ? "the photo" : bytes(file.size)),
         element(
           "button",
           { type: "button", ariaLabel: `Remove ${file.name}`, onclick: remove },
@@ -185,7 +210,14 @@ export class RequestForm {
         ),
       );
     };
-    this.#part(".files").replaceChildren(...files.map(row));
+    this.#part(".files").replaceChildren(...this.#allFiles.map(row));
+  }
+
+  /** The other weights stay with their files. */
+  #dropWeight(index) {
+    const field = this.#fields.get("weights");
+    const weights = field?.value?.split(",");
+    if (weights?.length === this.#files.length) field.value = weights.toSpliced(index, 1).join(",");
   }
 
   #say(place, message) {

@@ -11,6 +11,7 @@ import { getBitmap, getJson } from "../server/http.js";
 import { setKind } from "../state.js";
 import { brightestHalves } from "../viewer/reductions.js";
 import { LONGEST_SIDE } from "../viewer/viewer.js";
+import { counted } from "../words.js";
 import { hasAlpha, showAlpha } from "./alpha.js";
 import { showCall } from "./calls.js";
 import { showDetail } from "./detail.js";
@@ -70,7 +71,7 @@ export async function showSegmentation({ job, photo, catalogue, viewer, onAlpha 
     const ids = hierarchy?.cut(regions ?? job.result.region_count);
     partition = new Partition(leaves, survey, (id) => (ids ? ids[id] : id) || null);
     asked = regions ? { regions: partition.regions.length } : {};
-    showSummary(job, partition.regions.length);
+    showSummary(job, counted(partition.regions.length, "region"));
     showDownloads(job, offer, asked);
     writeCall();
     releaseMember();

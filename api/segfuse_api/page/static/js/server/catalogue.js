@@ -2,10 +2,12 @@
 
 import { getJson } from "./http.js";
 
-// Two criteria share one model of options, so its description cannot tell them apart.
+// Some criteria share one model of options, so its description cannot tell them apart.
 const CRITERIA = {
-  voi: "The partition nearest to all the maps. For regions and instances, whatever their ids.",
-  vote: "The class with most weight at each pixel. For ids that mean the same in every map.",
+  auto: "Finds out what the ids mean, and says so. Then voi for regions, and vote for all else.",
+  staple: "Estimates how far each map can be trusted with each class, and weighs it so.",
+  voi: "The partition nearest to all the maps. For regions, whatever their ids.",
+  vote: "What has most weight at each pixel. For masks, classes, instances and probabilities.",
 };
 
 export async function loadCatalogue() {

@@ -4,7 +4,7 @@ import { Problem, getJson, post, request, upload } from "./http.js";
 
 const RETRY_MILLISECONDS = 1000;
 
-export const FILE_FIELDS = { segmentation: "image", fusion: "maps" };
+const FILE_FIELDS = { segmentation: "image", fusion: "maps" };
 
 export const getJob = (id, signal) => getJson(`v1/jobs/${encodeURIComponent(id)}`, signal);
 
@@ -13,11 +13,12 @@ export const cancel = (job) => post(`${job.links.self}/cancel`);
 export const fuseAgain = (job, options) =>
   post(`${job.links.fuse}?${new URLSearchParams(options)}`);
 
-export function submit({ kind, files, options }, onSent, signal) {
+export function submit({ kind, files, photo, options }, onSent, signal) {
   const form = new FormData();
   // The server takes a backslash in a name as an escape, and a browser does not.
-  for (const file of files)
-    form.append(FILE_FIELDS[kind], file, file.name.replaceAll("\\", "\\\\"));
+  const attach = (field, file) => form.append(field, file, file.name.replaceAll("\\", "\\\\"));
+  for (const file of files) attach(FILE_FIELDS[kind], file);
+  if (photo) attach("image", photo);
   for (const [name, value] of Object.entries(options)) form.append(name, value);
   return upload(`v1/${kind}s`, form, onSent, signal);
 }
