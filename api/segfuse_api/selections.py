@@ -8,8 +8,7 @@ from typing import Any
 from flask import Response, g, request
 from werkzeug.exceptions import NotFound
 
-from segfuse import InputError
-from segfuse.core import options_schema
+from segfuse.core import options_schema, parse_options
 from segfuse.methods import PromptOptions
 from segfuse.outputs import (
     MEDIA_TYPES,
@@ -25,8 +24,8 @@ from segfuse_api.sending import send
 from segfuse_api.uploads import Upload
 from segfuse_shared.drawings import Drawing
 from segfuse_shared.jobs import Job
+from segfuse_shared.refinements import REFINED, RefineOptions
 from segfuse_shared.results import has_hierarchy
-from segfuse_shared.selections import REFINED
 
 routes = spec.blueprint("objects")
 
@@ -41,7 +40,7 @@ PROMPT_BODY = {
 }
 MASK_BODY = {
     "application/octet-stream": {"schema": spec.BINARY},
-    **spec.form({"mask": spec.BINARY}),
+    **spec.form({"mask": spec.BINARY} | fields.of(RefineOptions)),
 }
 
 
@@ -111,17 +110,17 @@ def _add_refining(name: str) -> None:
     def refine(path: spec.JobPath) -> Response:
         job = _with_hierarchy(path.id)
         with _received("mask", set()) as (mask, values):
-            if values:
-                raise InputError(f"unknown option {min(values)!r}: refining takes none")
-            return send(Drawing(job, name, {}, mask.size if mask else 0), media_type, upload=mask)
+            drawing = Drawing(job, name, parse_options(RefineOptions, values))
+            return send(drawing, media_type, upload=mask)
 
     refine.__name__ = "post_" + re.sub(r"\W", "_", name)
     routes.post(
         f"/jobs/<id>/{name}",
         summary="Snap another model's mask or class map to the image's edges",
-        description="The mask may have any size. Probabilities go in and come out as .npy.",
+        description="The mask may have any size. Several classes' probabilities are a .npy.",
         request_body={"required": True, "content": MASK_BODY},
         responses={200: spec.file_of(media_type)},
+        openapi_extensions=spec.parameters(*spec.in_query(fields.of(RefineOptions))),
     )(refine)
 
 

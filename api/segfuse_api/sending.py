@@ -80,7 +80,7 @@ def _kept(drawing: Drawing, upload: Upload | None, held: ExitStack) -> Body:
             ready_workers(store)  # raises the cause, if that is the blob store
         raise _failure(drawing.name, made)
     held.enter_context(service().limiters.transfer.held(owner))
-    return store.stream_result(made, KEPT), made.stored
+    return store.stream_result(made, KEPT), made.stored - sum(item.size for item in made.inputs)
 
 
 def _job_request(drawing: Drawing, sent: list[Upload]) -> JobRequest:

@@ -7,8 +7,8 @@ from cyclopts import App, CycloptsError
 
 COMMANDS = {
     "segment": ("segment", "Divide images into regions."),
-    "refine": ("refine", "Snap masks, class maps or probabilities to their images."),
     "select": ("select", "Get the masks of objects, from clicks, boxes or scribbles."),
+    "refine": ("refine", "Snap masks, class maps or probabilities to their images."),
     "fuse": ("fuse", "Fuse several label maps of one image into one."),
     "evaluate": ("evaluate", "Score a label map against ground truth."),
     "benchmark": ("benchmark", "Score a method, or a folder of results, on a data set."),

@@ -26,14 +26,14 @@ def body_of(name: str, prompt: Mapping[str, Any], scribbles: ArrayLike | None) -
     if len(objects) != 1:
         raise InputError("scribbles belong to one object: give them with at most one box")
     fields = {key: _text(value) for key, value in objects[0].items() if value not in (None, ())}
-    return {"data": fields, "files": {"scribbles": file_of(np.asarray(scribbles))}}
+    return {"data": fields, "files": {"scribbles": _file_of(np.asarray(scribbles))}}
 
 
 def is_labels(array: NDArray[Any]) -> bool:
     return array.ndim == 2 and array.size > 0 and array.dtype.kind in "bui"
 
 
-def file_of(array: NDArray[Any]) -> bytes:
+def _file_of(array: NDArray[Any]) -> bytes:
     """Labels are compressed. Anything else goes as it is, for the server to judge."""
     return encode_tiff(array) if is_labels(array) else encode_array(array)
 

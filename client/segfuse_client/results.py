@@ -4,7 +4,7 @@ import io
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,11 +22,13 @@ from segfuse import (
 )
 from segfuse.core import NO_LIMITS, Runs, parse_options
 from segfuse.fusion import decode_consensus
+from segfuse.io import encode_array, encode_tiff
 from segfuse.methods import COMPACTNESS, PromptOptions, decode_members
 from segfuse_client import prompts
 from segfuse_client.calls import Handle, call, resolved
 from segfuse_client.connection import Connection
 from segfuse_client.modes import Async, Mode
+from segfuse_client.uploads import form_fields
 
 if TYPE_CHECKING:
     from segfuse_client.job import Job
@@ -130,13 +132,15 @@ class RemoteSegmentation(Segmentation, Handle[Mode]):
         return [Mask(mask.height, mask.width, mask.counts) for mask in masks]
 
     @call
-    async def refine(self, mask: NDArray[Any]) -> NDArray[Any]:  # type: ignore[override]
+    async def refine(  # type: ignore[override]
+        self, mask: NDArray[Any], *, kind: Literal["classes", "probabilities"] | None = None
+    ) -> NDArray[Any]:
         """Snap another model's mask to the picture's edges, as `Segmentation.refine` does.
 
         Parameters
         ----------
-        mask : ndarray
-            A mask, class map or probabilities, of any size.
+        mask, kind
+            As for `Segmentation.refine`.
 
         Returns
         -------
@@ -156,10 +160,12 @@ class RemoteSegmentation(Segmentation, Handle[Mode]):
         (321, 481)
         """
         mask = np.asarray(mask)
-        is_labels = prompts.is_labels(mask)
+        may_be_shades = kind is None and mask.dtype in (np.uint8, np.uint16)
+        is_labels = prompts.is_labels(mask) and kind in (None, "classes") and not may_be_shades
         path = self._served._path("/refined.tif" if is_labels else "/refined.npy")
-        file = await self._mode.compute(lambda: prompts.file_of(mask))
-        data = (await self._connection.request("POST", path, content=file)).content
+        file = await self._mode.compute(lambda: (encode_tiff if is_labels else encode_array)(mask))
+        query = form_fields({"kind": "classes" if is_labels else kind})
+        data = (await self._connection.request("POST", path, params=query, content=file)).content
 
         def decode() -> NDArray[Any]:
             if is_labels:

@@ -12,6 +12,7 @@ from segfuse_shared import selections, sizes
 from segfuse_shared.fusions import stored_consensus
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Job
+from segfuse_shared.refinements import REFINED, draw_refined
 from segfuse_shared.results import StoredSegmentation, job_outputs
 from segfuse_shared.store import Store
 
@@ -38,7 +39,7 @@ class Drawing:
     parameters: Parameters
     """Checked, and fit for JSON. Of an output in the engine's table: the cut, if any."""
     upload_size: int = 0
-    """Of the file that came with the request: scribbles, or a mask to refine."""
+    """Of the scribbles that came with the request."""
 
     @property
     def runs_method(self) -> bool:
@@ -47,7 +48,7 @@ class Drawing:
 
     @property
     def needs_kernels(self) -> bool:
-        return self.runs_method or self.name in selections.REFINED
+        return self.runs_method or self.name in REFINED
 
     @property
     def cost(self) -> float:
@@ -56,7 +57,7 @@ class Drawing:
         if self.name in SELECTION_OUTPUTS:
             count = len(self.parameters["objects"])
             return selections.selection_cost(self.job, self.name, count, self.upload_size)
-        if self.name in selections.REFINED:
+        if self.name in REFINED:
             return sizes.settling_cost(self.job.pixels)
         output = job_outputs(self.job)[self.name]
         return sizes.output_cost(self.job, output, is_cut=bool(self.parameters))
@@ -68,8 +69,8 @@ class Drawing:
         if self.name in SELECTION_OUTPUTS:
             objects = self.parameters["objects"]
             return selections.draw_selection(store, job, self.name, objects, upload)
-        if self.name in selections.REFINED:
-            return selections.draw_refined(store, job, self.name, upload or b"")
+        if self.name in REFINED:
+            return draw_refined(store, job, self.name, upload or b"", self.parameters["kind"])
         output = job_outputs(job)[self.name]
         picture = stored_picture(store, job) if "image" in output.needs else None
         name = "" if job.image_position is None else job.inputs[job.image_position].name

@@ -1,25 +1,22 @@
-"""Selecting objects in a stored segmentation, and refining masks by it."""
+"""Selecting objects in a stored segmentation."""
 
 import json
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from segfuse import LimitError, read_labels, segment
+from segfuse import read_labels, segment
 from segfuse.core import split_options
-from segfuse.io import ReadOptions, encode_array, encode_png, encode_tiff, read_coarse_mask
+from segfuse.io import ReadOptions
 from segfuse.methods import Selector
 from segfuse.outputs import SELECTION_OUTPUTS, Selection, SourceImage
 from segfuse_shared import sizes
 from segfuse_shared.arrays import pack, unpack
 from segfuse_shared.inputs import stored_image, stored_picture
 from segfuse_shared.jobs import Job
-from segfuse_shared.results import StoredSegmentation
 from segfuse_shared.store import Store
 
 SELECTOR = "selector"  # the name of its blob
@@ -31,12 +28,6 @@ OBJECTS_PER_COST = 24
 MASK_PIXELS_PER_COST = 25_000_000
 OBJECT_ROWS_PER_COST = 100_000
 LEAF_RUNS_PER_COST = 2_000_000
-
-REFINED: Mapping[str, Callable[[NDArray[Any]], bytes]] = {
-    "refined.png": encode_png,
-    "refined.tif": encode_tiff,
-    "refined.npy": encode_array,
-}
 
 
 def pack_selector(selector: Selector) -> bytes:
@@ -84,21 +75,3 @@ def selection_cost(job: Job, name: str, count: int, scribbles_size: int) -> floa
         result = job.result or {}
         cost += sizes.segmentation_size(result["height"], result["width"], job.options).cost
     return cost
-
-
-def draw_refined(store: Store, job: Job, name: str, file: bytes) -> bytes:
-    mask = read_coarse_mask(file, "the mask", store.settings.limits)
-    if (planes := _planes(mask)) * job.pixels > (most := store.settings.max_job_pixels):
-        raise LimitError(
-            f"{planes:,} planes of probabilities at the image's size are past a job's limit of "
-            f"{most:,} pixels (SEGFUSE_MAX_JOB_PIXELS): send the class map"
-        )
-    return REFINED[name](StoredSegmentation(store, job).refine(mask))
-
-
-def _planes(mask: NDArray[Any]) -> int:
-    """How many classes have a probability each: they lie along the axis that sums to 1."""
-    if mask.ndim != 3 or 1 in (mask.shape[0], mask.shape[2]):
-        return 1
-    fitting = (axis for axis in (0, 2) if np.allclose(mask.sum(axis, np.float32), 1, atol=0.5))
-    return max((mask.shape[axis] for axis in fitting), default=1)

@@ -23,22 +23,19 @@ def run(folder, example, *arguments):
     return ran
 
 
-def test_the_pipeline_cuts_out_an_object_and_goes_past_a_bad_photo(server, tmp_path, photo):
-    rows, columns = np.indices((90, 120))
-    disc = np.hypot(rows - 40, columns - 70) < 25
-    noise = np.random.default_rng(0).integers(12, size=(90, 120, 3))
-    ball = np.where(disc[..., None], (220, 40, 30), (40, 110, 60)) + noise
-    np.save(tmp_path / "ball.npy", ball.astype(np.uint8))
-
-    ran = run(tmp_path, "proposals.py", "ball.npy", "lost.jpg", photo, "--server", server)
+def test_the_pipeline_cuts_out_a_detectors_boxes_and_goes_past_a_bad_photo(server, tmp_path, photo):
+    np.save(tmp_path / "empty.npy", np.eye(9))
+    photos, boxes = ("lost.jpg", "empty.npy", photo), EXAMPLES / "boxes.json"
+    ran = run(tmp_path, "boxes_to_masks.py", *photos, "--boxes", boxes, "--server", server)
     assert (ran.returncode, "lost.jpg: cannot open" in ran.stderr) == (1, True)
-    folder = tmp_path / "out" / "proposals"
-    entries = list(map(json.loads, (folder / "proposals.jsonl").read_text().splitlines()))
-    np.testing.assert_allclose(entries[0]["box"], [46, 16, 49, 49], atol=2)
-    assert [entry["photo"] for entry in entries].count(str(photo)) == 6
-    x, y, width, height = entries[-1]["box"]
-    cutout = segfuse.read_image(folder / entries[-1]["file"])
-    assert_array_equal(cutout[..., :3], segfuse.read_image(photo)[y : y + height, x : x + width])
+    assert "empty.npy: 0 found" in ran.stdout
+
+    folder, image = tmp_path / "out" / "objects", segfuse.read_image(photo)
+    cup = segfuse.read_masks(folder / "coffee.objects.json")[0]
+    box = json.loads(boxes.read_text())["annotations"][0]["bbox"]
+    assert_array_equal(cup.decode(), segfuse.segment(image).select(box=box))
+    cutout = segfuse.read_image(folder / "coffee.1-cup.png")
+    assert_array_equal(cutout[cutout[..., 3] > 0, :3], image[cup.decode()])
 
 
 def test_the_review_puts_the_faulty_map_first(tmp_path):

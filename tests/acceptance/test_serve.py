@@ -162,6 +162,12 @@ def test_a_data_folder_of_format_1_opens_whole(serve, tmp_path):
             assert send(case | {"options": case["options"] | {"seed": 1}}, key)["status"] == 422
             again = api.post(job["links"]["fuse"]).json()
             np.testing.assert_array_equal(api.labels(again), api.labels(send(case, {})))
+        if "hierarchy.json" in job["links"]:
+            old, new = (
+                api.get(each["links"]["mask"], params={"box": "9,9,60,50"}).raise_for_status()
+                for each in (job, send(case, {}))
+            )
+            assert old.content == new.content
         api.delete(job["links"]["self"])
     assert api.metric("segfuse_redis_reserved_bytes") == 0
 

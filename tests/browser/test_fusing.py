@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 import segfuse
 from segfuse.io.encoders import encode_array
+from tests.browser.visitor import encoded
 
 COLUMNS = np.indices((60, 90))[1]
 MAPS = {
@@ -29,11 +30,12 @@ def test_the_consensus_its_disputes_and_each_maps_agreement(visitor, tmp_path):
     for name, labels in MAPS.items():
         (tmp_path / name).write_bytes(encode_array(labels))
         visitor.pick({name: encode_array(labels)})
+    visitor.choose("voi")
     visitor.option("keep_specks").check()
     visitor.option("weights").fill("1, 1, 0.5, 1")
     visitor.button("Fuse").click()
     job = visitor.result()
-    wanted = segfuse.fuse(MAPS.values(), keep_specks=True, weights=[1, 1, 0.5, 1])
+    wanted = segfuse.fuse(MAPS.values(), "voi", keep_specks=True, weights=[1, 1, 0.5, 1])
 
     rows = page.locator("#agreement tbody tr")
     expect(rows.locator("th")).to_have_text(list(MAPS))
@@ -53,7 +55,7 @@ def test_the_consensus_its_disputes_and_each_maps_agreement(visitor, tmp_path):
     assert visitor.picture(job)[20, [10, 46]].tolist() == [agreed, disputed] != [agreed, agreed]
 
     page.locator("#disputed button").first.click()
-    assert visitor.facts()[0] == wanted.regions[0].label
+    assert visitor.facts()[0] == max(wanted.regions, key=lambda r: r.dispute * r.area).label
     for labels in visitor.labels_by_calls(tmp_path):
         assert (labels == wanted.labels).all()
 
@@ -99,3 +101,58 @@ def test_the_example_is_made_by_the_server_and_leaves_one_job(visitor):
     expect(visitor.page.locator("form:visible .files .name")).to_have_text(
         ["mine.npy", "theirs.npy"]
     )
+
+
+def files_in(job):
+    return [name for name in job["links"] if "." in name]
+
+
+def test_masks_are_settled_by_their_photo_and_a_new_fusion_is_one_step(visitor, tmp_path):
+    page = visitor.page
+    files = {f"{edge}.npy": encode_array(np.uint8(edge < COLUMNS)) for edge in (20, 41, 44, 50)}
+    photo = encoded(np.uint8(COLUMNS > 45) * 200)
+    visitor.pick(files)
+    visitor.option("weights").fill("9,1,1,2")
+    visitor.button("Remove 20.npy").click()
+    page.locator("#fusion-photo").set_input_files(
+        {"name": "p.png", "mimeType": "", "buffer": photo}
+    )
+    visitor.button("Fuse").click()
+    job = visitor.result()
+    assert (job["inputs"][-1]["field"], job["options"]["weights"]) == ("image", [1, 1, 2])
+    result = job["result"]
+    expect(page.locator("#summary")).to_contain_text(f"{result['kind']}, since {result['reason']}")
+    expect(page.locator("#downloads button")).to_have_text(files_in(job))
+    visitor.choose("Photo")
+
+    for name, content in (files | {"p.png": photo}).items():
+        (tmp_path / name).write_bytes(content)
+    for labels in visitor.labels_by_calls(tmp_path):
+        assert (labels == visitor.api.labels(job)).all()
+    visitor.button("Clear").click()
+    expect(page.locator("#fusion-form .files li")).to_have_count(0)
+    expect(visitor.option("weights")).to_be_empty()
+
+
+def test_a_volume_shows_its_most_disputed_slice_and_its_tables(visitor):
+    page, x = visitor.page, np.indices((8, 20, 30))[2]
+    visitor.pick({f"{edge}.npy": encode_array(np.uint8(x > edge)) for edge in (9, 10, 14)})
+    visitor.option("kind").select_option("classes")
+    visitor.button("Fuse").click()
+    job = visitor.result()
+    expect(page.locator("#summary")).to_contain_text("2 classes")
+    expect(page.locator("#agreement tbody tr")).to_have_count(3)
+    expect(page.locator("#downloads button")).to_have_text(files_in(job))
+    heat = np.asarray(Image.open(visitor.download("disagreement.png").path()))
+    assert visitor.picture(job)[5, [2, 12]].tolist() == heat[5, [2, 12]].tolist()
+    page.locator("#disputed button").first.click()
+    assert visitor.facts()[1]["Volume"] == f"{8 * 20 * 19:,} voxels"
+
+
+def test_an_evaluation_shows_the_scores_of_its_kind(visitor):
+    files = {"labels": encode_array(COLUMNS // 30), "truths": encode_array(COLUMNS // 33)}
+    job = visitor.api.post("/v1/evaluations", files=files, data={"kind": "classes"}).json()
+    dice = visitor.api.ended(job)["result"]["dice"]
+    visitor.page.goto(f"{visitor.origin}/#job={job['id']}")
+    expect(visitor.page.locator("#notice dt").first).to_have_text("Dice")
+    expect(visitor.page.locator("#notice dd").first).to_have_text(f"{dice:.3f}")

@@ -60,6 +60,7 @@ def viewer(visit, service, job):
     """A visitor who has opened a finished job by its address."""
     visitor = visit(service.open, f"#job={job['id']}")
     visitor.result()
+    visitor.choose("Outlines")
     return visitor
 
 
@@ -78,6 +79,12 @@ def test_the_example_gives_a_result_with_its_ensemble(visitor, photo):
     page.locator("#members button").first.click()
     expect(page.locator("#legend")).to_contain_text(members[0]["name"])
     assert np.abs(visitor.picture(job) - before).mean() > 10
+    visitor.choose("Outlines")
+    expect(page.locator("#legend")).to_be_hidden()
+    page.locator("#members button").first.click()
+    expect(page.locator("#legend")).to_be_visible()
+    page.get_by_role("radio", name="Outlines").click()
+    expect(page.locator("#legend")).to_be_hidden()
 
 
 def test_a_photo_may_be_dropped_or_pasted_and_is_then_a_recent_job(visitor, small_photo):
@@ -167,7 +174,9 @@ def test_the_slider_cuts_in_the_browser_and_all_else_follows(viewer, job, small_
     assert [url for url in requests if "/v1/jobs/" in url] == []
 
     wanted = segfuse.segment(segfuse.read_image(small_photo), method="hierarchy").cut(regions=7)
-    assert (np.load(viewer.download("labels.npy").path()) == wanted).all()
+    download = viewer.download("labels.npy")
+    assert download.suggested_filename == "small.7-regions.labels.npy"
+    assert (np.load(download.path()) == wanted).all()
     (tmp_path / "small.jpg").write_bytes(small_photo)
     for labels in viewer.labels_by_calls(tmp_path):
         assert (labels == wanted).all()
@@ -278,6 +287,11 @@ def test_a_server_with_keys_asks_for_one_and_then_all_works(visit, service, smal
     for labels in visitor.labels_by_calls(tmp_path):
         assert (labels == wanted).all()
 
+    visitor.button("Key").click()
+    visitor.button("Forget the key in use").click()
+    visitor.page.wait_for_function("() => sessionStorage.length === 0")
+    expect(visitor.page.get_by_role("dialog")).to_be_visible()
+
 
 def test_errors_stand_beside_their_cause(visitor, small_photo, tmp_path):
     page, huge = visitor.page, tmp_path / "huge.tif"
@@ -311,18 +325,15 @@ def test_errors_stand_beside_their_cause(visitor, small_photo, tmp_path):
 def test_it_works_by_keyboard_alone(visitor):
     page = visitor.page
 
-    def tab_to(target):
-        expect(target).to_be_visible()
-        for _ in range(40):
-            if target.evaluate("element => element === document.activeElement"):
-                return
-            page.keyboard.press("Tab")
-        pytest.fail(f"Tab does not reach {target}")
+    tab_to = visitor.tab_to
 
     tab_to(visitor.button("Try the example"))
     page.keyboard.press("Enter")
     job = visitor.result()
     expect(visitor.canvas).to_be_focused()
+    tab_to(page.get_by_role("radio", name="Objects"))
+    page.keyboard.press("ArrowRight")
+    tab_to(visitor.canvas)
     page.keyboard.type("nnnp")
     assert visitor.facts()[0] == 2
     page.keyboard.press("+")
@@ -345,6 +356,7 @@ def test_it_fits_a_phone_and_answers_to_fingers(visit, service, job):
     visitor = visit(service.open, f"#job={job['id']}", **phone)
     visitor.result()
     assert visitor.page.evaluate("document.documentElement.scrollWidth") == 320
+    visitor.choose("Outlines")
     visitor.page.touchscreen.tap(*visitor.place_of(job, 75, 50))
     assert visitor.facts()[0] == service.open.labels(job)[50, 75]
     expect(visitor.page.locator("#region")).to_be_in_viewport(ratio=1)
@@ -357,3 +369,84 @@ def test_it_fits_a_phone_and_answers_to_fingers(visit, service, job):
         fingers = [{"x": x - spread, "y": y}, {"x": x + spread, "y": y}]
         touch.send("Input.dispatchTouchEvent", {"type": phase, "touchPoints": fingers})
     expect(visitor.page.locator("#zoom-fit")).to_contain_text("%")
+
+
+def test_a_tiffs_page_is_asked_for_and_belongs_to_that_file(visitor, small_photo):
+    pixels = segfuse.read_image(small_photo)
+    pages = encoded(pixels, "TIFF", save_all=True, append_images=[Image.fromarray(~pixels)])
+    expect(visitor.page.get_by_text("Options", exact=True).first).to_be_in_viewport(ratio=1)
+    visitor.pick({"pages.tif": pages})
+    field = visitor.page.locator("form:visible [name=page]")
+    expect(field).to_be_focused()
+    expect(field).to_be_in_viewport(ratio=1)
+    field.fill("1")
+    expect(visitor.page.locator(".error:visible")).to_have_count(0)
+    field.press("Enter")
+    first = visitor.result()
+    assert first["options"]["page"] == 1
+
+    visitor.choose("Photo")
+    visitor.pick({"small.jpg": small_photo})
+    assert visitor.result(after=first)["options"]["page"] is None
+    expect(visitor.page.get_by_role("radio", name="Objects")).to_be_checked()
+
+
+def test_a_double_click_makes_one_job_whose_result_is_in_view(visit, service, small_photo):
+    visitor, posts = visit(service.open, viewport={"width": 360, "height": 640}), []
+    visitor.pick({"small.jpg": small_photo})
+    first = visitor.result()
+    visitor.page.on("request", lambda request: request.method == "POST" and posts.append(request))
+    visitor.button("Segment").dblclick()
+    visitor.result(after=first)
+    assert len(posts) == 1
+    expect(visitor.canvas).to_be_in_viewport(ratio=0.99)
+
+    visitor.page.set_viewport_size({"width": 1280, "height": 800})
+    second = visitor.result()
+    visitor.button("Segment").dblclick()
+    visitor.result(after=second)
+    assert len(posts) == 2
+
+
+def test_alpha_goes_back_with_its_result_if_the_job_is_refused_or_canceled(
+    visitor, service, small_photo
+):
+    page, slider = visitor.page, visitor.page.get_by_role("slider", name="Alpha")
+    visitor.choose("fmbfm")
+    visitor.pick({"small.jpg": small_photo})
+    first = visitor.result()
+    with paused(service.pool):
+        with page.expect_response("**/events"):
+            slider.fill("0.3")
+        visitor.button("Cancel").click()
+        expect(page).to_have_url(re.compile(first["id"]))
+    assert visitor.result() == first
+    expect(slider).to_have_value("0.86")
+
+    visitor.api.delete(first["links"]["self"])
+    slider.fill("0.4")
+    expect(page.locator("#stage-error")).to_contain_text("no such job")
+    expect(slider).to_have_value("0.86")
+
+
+def test_recent_jobs_follow_one_that_was_left_and_go_on_past_a_page(visit, service, small_photo):
+    with paused(service.pool):
+        for _ in range(13):
+            service.open.submit(small_photo, method="fastcon", working_size=32)
+        visitor = visit(service.open)
+        rows = visitor.page.locator("#recent a")
+        expect(rows).to_have_count(12)
+        expect(rows.first).to_contain_text("queued")
+    expect(rows.first).to_contain_text("region")
+    visitor.button("Show more").click()
+    expect(rows.nth(12)).to_be_attached()
+
+
+def test_superpixels_show_as_they_are_and_not_as_a_cut(visitor, small_photo):
+    visitor.option("superpixels").fill("300")
+    visitor.pick({"small.jpg": small_photo})
+    job = visitor.result()
+    expect(visitor.page.locator("#summary strong")).to_have_text("300 regions")
+    visitor.choose("Outlines")
+    visitor.page.mouse.move(*visitor.place_of(job, 70, 40))
+    assert visitor.facts()[0] == visitor.api.labels(job)[40, 70]

@@ -1,7 +1,6 @@
 """Someone who uses the page, by what it shows."""
 
 import io
-import json
 import os
 import re
 import subprocess
@@ -10,6 +9,8 @@ import sys
 import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
+
+import segfuse
 
 KEY = "a-key-that-only-the-tests-know"
 FITTED = 0.96  # the share of the canvas that a fitted picture takes
@@ -37,7 +38,7 @@ class Visitor:
             self.faults.append(message.text)
 
     def _note_request(self, request):
-        if not request.url.removeprefix("blob:").startswith(self.origin):
+        if not request.url.startswith((self.origin, "blob:")):
             self.faults.append(request.url)
 
     def button(self, name):
@@ -58,6 +59,14 @@ class Visitor:
         chooser.value.set_files(
             [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
         )
+
+    def tab_to(self, target):
+        expect(target).to_be_visible()
+        for _ in range(120):
+            if target.evaluate("element => element === document.activeElement"):
+                return
+            self.page.keyboard.press("Tab")
+        raise AssertionError(f"Tab does not reach {target}")
 
     def give_key(self, key):
         self.page.get_by_label("API key").fill(key)
@@ -81,6 +90,19 @@ class Visitor:
     def place_of(self, job, x, y):
         left, top, scale = self._placing(job)
         return left + (x + 0.5) * scale, top + (y + 0.5) * scale
+
+    def click(self, job, x, y, holding=None):
+        if holding:
+            self.page.keyboard.down(holding)
+        self.page.mouse.click(*self.place_of(job, x, y))
+        if holding:
+            self.page.keyboard.up(holding)
+
+    def drag(self, job, start, end):
+        self.page.mouse.move(*self.place_of(job, *start))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.place_of(job, *end), steps=3)
+        self.page.mouse.up()
 
     def picture(self, job):
         """What the screen shows at the centre of each pixel of the fitted picture."""
@@ -109,14 +131,15 @@ class Visitor:
         expect(self.button("Copied")).to_be_visible()
         return self.page.evaluate("navigator.clipboard.readText()")
 
-    def labels_by_calls(self, folder):
+    def labels_by_calls(self, folder, variable="labels"):
         """Run both copied calls in a folder. The label maps that they give."""
         env = os.environ | {"no_proxy": "*"}
         if "Authorization" in self.api.headers:
             env["SEGFUSE_CLIENT_KEY"] = KEY
         curl, python = self.copied("curl"), self.copied("Python")
         assert KEY not in curl + python
-        answer = subprocess.check_output(["bash", "-c", curl], cwd=folder, env=env)
-        save = "\nimport numpy, sys; numpy.save(sys.stdout.buffer, labels)"
+        subprocess.check_call(["bash", "-ec", curl], cwd=folder, env=env)
+        saved = segfuse.read_labels(folder / re.search(r" -o (\S+)", curl)[1])
+        save = f"\nimport numpy, sys; numpy.save(sys.stdout.buffer, {variable})"
         array = subprocess.check_output([sys.executable, "-c", python + save], cwd=folder, env=env)
-        return self.api.labels(json.loads(answer)), np.load(io.BytesIO(array))
+        return saved, np.load(io.BytesIO(array))

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
 from segfuse import InputError, Limits
-from segfuse.core import parse_options, split_options
+from segfuse.core import parse_options
 from segfuse.io import SUFFIXES, ReadOptions
-from segfuse.methods import DEFAULT_METHOD, METHODS
 from segfuse.outputs import SELECTION_OUTPUTS, parse_objects
 from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import SELECTED, InputFile, find_inputs
@@ -24,7 +23,6 @@ from segfuse_cli.selecting.detections import Detections
 from segfuse_cli.selecting.local import Request, select_in_file
 
 OF_ONE, OF_SEVERAL = "mask.png,cutout.png", "objects.json,objects.png"
-SELECTING = [name for name, method in METHODS.items() if method.makes_hierarchy]
 
 PROMPT = Group("Prompt", sort_key=0)
 REPEATED = Parameter(group=PROMPT, negative="", allow_leading_hyphen=True)
@@ -56,14 +54,12 @@ def select(
     force: Annotated[bool, Parameter(negative="")] = False,
     as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
     method: Annotated[
-        str, Parameter(group=flags.METHOD_GROUP, help=f"How to segment: {', '.join(SELECTING)}.")
-    ] = DEFAULT_METHOD,
-    working_size: Annotated[
-        str | None, Parameter(group=flags.METHOD_GROUP, metavar="INT", show_default="the method's")
-    ] = None,
+        Literal["hierarchy", "deep"], Parameter(group=flags.METHOD_GROUP)
+    ] = "hierarchy",
+    working_size: Annotated[int, Parameter(group=flags.METHOD_GROUP)] = 512,
     max_pixels: flags.MaxPixels = Limits.max_pixels,
     max_bytes: flags.MaxBytes = Limits.max_bytes,
-    **given: object,
+    **reading: object,
 ) -> None:
     """Get the masks of objects, from clicks, boxes or scribbles.
 
@@ -96,19 +92,17 @@ def select(
         Select again what is already done, and replace files that you made or changed.
     as_json
         Print one JSON array with each input's status, areas and files, in place of lines.
+    method
+        How to analyse the image. `deep` needs fewer clicks, and is slower.
     working_size
-        The longest side at which the image is analysed.
+        Longest side at which the image is analysed. Raise it for small objects in a large image.
     """
     limits, inputs = Limits(max_pixels, max_bytes), find_inputs(images, SUFFIXES)
     places = {"include": include, "exclude": exclude, "box": box}
     prompt = {name: ";".join(texts) for name, texts in places.items() if texts}
     with console.usage_errors():
-        if method not in SELECTING:
-            raise InputError(f"to select, use --method {' or '.join(SELECTING)}")
-        reading, _ = split_options(ReadOptions, given)
-        sized = {"working_size": working_size} if working_size else {}
         asked = {"method": method, **parse_options(ReadOptions, reading)}
-        asked |= flags.method_options(method, sized)
+        asked |= flags.method_options(method, {"working_size": working_size})
         if boxes and (prompt or scribbles):
             raise InputError("give either --boxes or a prompt of your own")
         if boxes:

@@ -13,7 +13,7 @@ import numpy as np
 from segfuse import InputError, Limits, Segmentation, read_image, segment
 from segfuse.core import LabelMap, Labels, ValueMap, split_options
 from segfuse.image import Picture
-from segfuse.inputs import each_input, gather, is_shaded
+from segfuse.inputs import read_coarse_mask
 from segfuse.io import (
     LABEL_SUFFIXES,
     SUFFIXES,
@@ -69,7 +69,7 @@ def _refine(
     image_path: Path, mask: Path, asked: Mapping[str, Any], limits: Limits, work: Work
 ) -> Product:
     reading, options = split_options(ReadOptions, asked)
-    content = _read_mask(mask, options.pop("kind"), limits)
+    content = read_coarse_mask(mask, str(mask), options.pop("kind"), limits)
     image = read_image(image_path, limits=limits, **reading)
     result = segment(image, threads=work.threads, progress=work.progress, **options)
     if isinstance(content, ValueMap):
@@ -79,17 +79,6 @@ def _refine(
     picture = Picture.of(image)
     files["refined.overlay.png"] = encode_picture(overlay(picture.rgb, labels), picture.valid)
     return Product({"kind": kind}, files)
-
-
-def _read_mask(path: Path, kind: Any, limits: Limits) -> LabelMap | ValueMap:
-    (name, content), *others = each_input([path], None, limits)
-    if others or not isinstance(content, LabelMap | ValueMap) or len(content.shape) > 2:
-        raise InputError("it holds several maps or masks, or a volume: give one map of the image")
-    if isinstance(content, LabelMap) and (
-        kind == "probabilities" or (not kind and is_shaded(content))
-    ):
-        return gather([content], [name], kind="probabilities").probabilities[0] or content
-    return content
 
 
 def _refine_probabilities(given: ValueMap, result: Segmentation) -> tuple[Labels, dict[str, bytes]]:

@@ -1,6 +1,5 @@
 """File formats: reading images, label maps and masks, and encoding label maps."""
 
-from segfuse.io.coarse_masks import read_coarse_mask
 from segfuse.io.colours import PALETTE
 from segfuse.io.decoders import SUFFIXES
 from segfuse.io.decoders.mat import read_variables
@@ -30,7 +29,6 @@ __all__ = [
     "gzipped",
     "is_source",
     "opened",
-    "read_coarse_mask",
     "read_image",
     "read_labels",
     "read_masks",

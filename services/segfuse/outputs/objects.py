@@ -178,11 +178,12 @@ def _coco(selection: Selection, source: SourceImage) -> bytes:
 
 def _category_ids(objects: Sequence[ObjectOptions]) -> list[int]:
     """An object without one shares that of its namesakes, or else gets a new one."""
-    ids = {each["name"]: id_ for each in objects if (id_ := each["category_id"]) is not None}
-    highest = max((each["category_id"] or 0 for each in objects), default=0)
-    new = dict.fromkeys(each["name"] for each in objects if each["name"] not in ids)
+    said = [(each["name"], each["category_id"]) for each in objects]
+    ids: dict[str | None, int] = {name: id_ for name, id_ in said if name and id_ is not None}
+    new = dict.fromkeys(name for name, id_ in said if id_ is None and name not in ids)
+    highest = max((id_ or 0 for _, id_ in said), default=0)
     ids |= {name: id_ for id_, name in enumerate(new, highest + 1)}
-    return [ids[each["name"]] if (id_ := each["category_id"]) is None else id_ for each in objects]
+    return [ids[name] if id_ is None else id_ for name, id_ in said]
 
 
 def _geojson(selection: Selection, source: SourceImage) -> bytes:

@@ -7,13 +7,8 @@ import { Prompts, isBlank, promptOf } from "./prompts.js";
 import { SelectTool } from "./tool.js";
 
 const BY_TOUCH = matchMedia("(hover: none)").matches;
-const HINTS = {
-  first: BY_TOUCH ? "Tap the object that you want" : "Click an object, or drag a box around it",
-  lacking: "Now add a point that is on the object",
-  next: BY_TOUCH
-    ? "Tap what is missing, or choose Remove"
-    : "Click what is missing · Shift-click what is too much",
-};
+const FIRST = BY_TOUCH ? "Tap an object to select it" : "Click an object, or drag a box around it";
+const LACKING = "Now add a point that is on the object";
 
 /**
  * `sceneOf` gives the photo, with or without the regions' outlines. `onChange` is called whenever
@@ -27,9 +22,6 @@ export function objectsLayer({ job, descriptions, sceneOf, onChange }, signal) {
 
   function show() {
     if (signal.aborted) return;
-    const { current } = prompts;
-    const hint = isBlank(current) ? "first" : promptOf(current) ? "next" : "lacking";
-    byId("select-hint").textContent = HINTS[hint];
     refreshList();
     onChange();
   }
@@ -54,6 +46,10 @@ export function objectsLayer({ job, descriptions, sceneOf, onChange }, signal) {
   return {
     label: "Objects",
     scene: () => ({ ...sceneOf(prompts.all.every(isBlank)), tool }),
+    get legend() {
+      const { current } = prompts;
+      return promptOf(current) ? {} : { text: isBlank(current) ? FIRST : LACKING };
+    },
     prompt: () => promptOf(prompts.current),
   };
 }

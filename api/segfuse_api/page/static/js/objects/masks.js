@@ -14,7 +14,8 @@ const COLOURS = [
   [167, 139, 255],
   [255, 138, 61],
 ];
-const TINT = 96; // of 255
+const VEIL = "rgb(10 10 14 / 0.55)"; // over all but the objects, which keep their own colours
+const TINT = 0.14;
 
 export const colourOf = ({ number }) => COLOURS[(number - 1) % COLOURS.length];
 
@@ -22,6 +23,8 @@ export const colourOf = ({ number }) => COLOURS[(number - 1) % COLOURS.length];
 export class Masks {
   #masks = new Map();
   #objects = [];
+  #veiled = [];
+  #veil;
   #updating = null;
   #path;
   #signal;
@@ -34,6 +37,16 @@ export class Masks {
   /** `{ tint, path, area }`, or nothing. */
   of(object) {
     return promptOf(object) ? this.#masks.get(object.number) : undefined;
+  }
+
+  /** A picture to lay over the photo, once there is a mask. */
+  get veil() {
+    const tints = this.#objects.map((each) => this.of(each)?.tint).filter(Boolean);
+    const isSame = (tint, index) => tint === this.#veiled[index];
+    if (tints.length !== this.#veiled.length || !tints.every(isSame)) {
+      [this.#veiled, this.#veil] = [tints, tints.length ? veilOf(tints) : undefined];
+    }
+    return this.#veil;
   }
 
   /** Resolves once every object has the mask of its prompt. */
@@ -59,10 +72,23 @@ export class Masks {
 
 function drawable(runs, colour) {
   const leaves = new Leaves(runs, LONGEST_SIDE);
-  const tints = leaves.ids.map((id) => id && [...colour, TINT]);
+  const tints = leaves.ids.map((id) => id && colour);
   return {
     tint: paintLeaves(leaves, tints),
     path: outline(leaves, leaves.borders),
     area: leaves.measure()[leaves.ids.indexOf(1)]?.area ?? 0,
   };
+}
+
+function veilOf(tints) {
+  const veil = new OffscreenCanvas(tints[0].width, tints[0].height);
+  const context = Object.assign(veil.getContext("2d"), { fillStyle: VEIL });
+  context.fillRect(0, 0, veil.width, veil.height);
+  for (const pass of [
+    { globalCompositeOperation: "destination-out" },
+    { globalCompositeOperation: "source-over", globalAlpha: TINT },
+  ]) {
+    for (const tint of tints) Object.assign(context, pass).drawImage(tint, 0, 0);
+  }
+  return veil;
 }

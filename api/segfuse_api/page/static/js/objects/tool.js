@@ -71,11 +71,11 @@ export class SelectTool {
   /** `cover` draws an image over the whole picture, and `stroke` a path in screen widths. */
   draw({ context, cover, stroke, scale }) {
     const { all, current } = this.#prompts;
+    if (this.#masks.veil) cover(this.#masks.veil);
     for (const object of [...all.filter((each) => each !== current), current]) {
       const mask = this.#masks.of(object);
       if (!mask) continue;
       const width = object === current ? 2.5 : 1.5;
-      cover(mask.tint);
       stroke(mask.path, [
         [SHADOW, width + 2],
         [`rgb(${colourOf(object)})`, width],

@@ -19,19 +19,21 @@ export function curlCommand({ url, kind, inputs, options, output, prompt, needsK
   const places = ([name, value]) => `${name}=${value.join(name === "box" ? "," : ";")}`;
   const file = prompt ? "mask.png" : output;
   const submit = [
-    "job=$(curl -fsS -H 'Prefer: wait=60'",
+    "job=$(curl -fsS",
+    "-H 'Prefer: wait=60'",
     ...key,
     ...inputs.map(({ field, name }) => `-F ${shellWord(`${field}=@${curlFile(name)}`)}`),
     ...Object.entries(options).map(option),
-    `${shellWord(`${url}/v1/${kind}s`)} | jq -r .id)`,
+    `"$api/${kind}s" | jq -r .id)`,
   ];
   const save = [
-    `curl -fsS --retry 3 -o ${file}`,
+    `curl -fsS -o ${file}`,
     ...key,
     ...given(prompt).map((part) => `-d ${shellWord(places(part))}`),
-    `${shellWord(`${url}/v1/jobs/`)}$job/${file}`,
+    `"$api/jobs/$job/${file}"`,
   ];
-  return [submit, save].map((words) => words.join(" \\\n  ")).join("\n");
+  const api = [`api=${shellWord(`${url}/v1`)}`];
+  return [api, submit, save].map((words) => words.join(" \\\n  ")).join("\n");
 }
 
 const given = (prompt) => Object.entries(prompt ?? {}).filter(([, value]) => value?.length);
