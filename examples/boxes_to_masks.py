@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("photos", nargs="+", type=Path)
     parser.add_argument("-o", "--output", type=Path, default=Path("out/objects"))
     parser.add_argument("--server", required=True, help="such as http://127.0.0.1:8000")
-    parser.add_argument("--min-score", type=float, default=0.8)
+    parser.add_argument("--min-score", type=float, default=0.95)
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--boxes", type=Path, help="a COCO data set that names the photos")
     source.add_argument("--detector", help="a model, such as facebook/detr-resnet-50")

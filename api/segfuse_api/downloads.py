@@ -8,7 +8,7 @@ from pydantic import Field
 from werkzeug.exceptions import Conflict, NotFound
 
 from segfuse import InputError
-from segfuse.core import CutOptions, parse_options
+from segfuse.core import CutOptions, parse_options, shortfall
 from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS, Output
 from segfuse_api import fields, spec
 from segfuse_api.context import own_job
@@ -70,12 +70,16 @@ def _add_route(name: str, output: Output) -> None:
             )
         if name not in FILES[job.kind]:
             raise NotFound(f"a {job.kind} has no {name}, but {', '.join(FILES[job.kind])}")
-        _result(job)
+        result = _result(job)
         if name not in job_outputs(job) and job.kind == "fusion":
             raise NotFound(f"this fusion has no {name}, but {', '.join(job_outputs(job))}")
         if name not in job_outputs(job):
             raise NotFound(f"{name} holds a hierarchy, and {_lacks_hierarchy(job)}")
-        return send(Drawing(job, name, _asked_cut(job)), output.media_type)
+        cut = _asked_cut(job)
+        response = send(Drawing(job, name, cut), output.media_type)
+        if cut and (warning := shortfall(cut["regions"], result["leaf_count"])):
+            response.headers["Segfuse-Warning"] = warning
+        return response
 
     download.__name__ = "get_" + re.sub(r"\W", "_", name)
     routes.get(

@@ -28,6 +28,7 @@ from segfuse_client.errors import (
 from segfuse_client.modes import Async, Mode
 from segfuse_client.options import SegmentJobOptions
 from segfuse_client.results import RESULTS
+from segfuse_client.retries import log
 from segfuse_client.state import JobState, Status
 from segfuse_client.uploads import Upload, form_fields
 
@@ -172,6 +173,8 @@ class Job(Handle[Mode], Generic[Result, Mode]):
         body = await self._mode.compute(lambda: prompts.body_of(name, prompt, scribbles))
         method, path = "POST" if body else "GET", self._path(f"/{name}")
         answer = await self._connection.request(method, path, params=cut, **body)
+        if warning := answer.headers.get("Segfuse-Warning"):
+            log.warning(warning)
         if to is not None:
             await self._mode.compute(lambda: write_atomically(to, answer.content))
         return answer.content

@@ -28,6 +28,7 @@ from segfuse_client import prompts
 from segfuse_client.calls import Handle, call, resolved
 from segfuse_client.connection import Connection
 from segfuse_client.modes import Async, Mode
+from segfuse_client.retries import log
 from segfuse_client.uploads import form_fields
 
 if TYPE_CHECKING:
@@ -241,6 +242,8 @@ AsyncConsensus = RemoteConsensus[Async]
 
 async def segmentation_of(job: "Job[RemoteSegmentation[Mode], Mode]") -> RemoteSegmentation[Mode]:
     summary = job.state.result or {}
+    if warning := summary.get("warning"):
+        log.warning(warning)
     labels, boundaries, members = await _files(job, "labels.tif", "boundaries.png", "members.npz")
     tree = None if summary["leaf_count"] is None else await resolved(job.download("hierarchy.json"))
     return await job._mode.compute(

@@ -17,6 +17,7 @@ from segfuse_shared.jobs import Extent, Job
 # Costs count in ordinary jobs: a photo at its method's default working size.
 INPUT_PIXELS_PER_COST = 2_500_000
 MASK_RUNS_PER_COST = 200_000  # each island of an image's alpha is a region
+SUPERPIXELS_PER_COST = 5_000
 MAP_PIXELS_PER_COST = 1_000_000
 RUN_VISITS_PER_COST = 5_000_000  # a fusion's report compares each map's runs with every other's
 MATCH_STEPS_PER_COST = 50_000_000  # a boundary pixel's partner may be further off in a larger map
@@ -98,6 +99,9 @@ def segmentation_size(height: int, width: int, options: Mapping[str, Any], runs:
     if method.makes_hierarchy:
         result += min(SELECTOR_BYTES, 40 * pixels) + pixels * BYTES_PER_INPUT_PIXEL
     serial, memory = reading + run.serial_work, RECORD_BYTES + ensemble
+    if count := options.get("superpixels"):
+        serial += count / SUPERPIXELS_PER_COST + 2 * pixels / INPUT_PIXELS_PER_COST
+        result += min(pixels, math.sqrt(count * pixels)) * BYTES_PER_RUN
     return Size(pixels, serial, run.parallel_work, int(result), int(memory))
 
 

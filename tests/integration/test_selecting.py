@@ -181,3 +181,11 @@ def test_the_async_client_has_the_same_calls_and_leaves_no_job(api, result):
                 await remote.select(**CLICKS)
 
     asyncio.run(use())
+
+
+def test_fewer_regions_than_were_asked_for_are_not_silent(remote, caplog):
+    remote.job.download("labels.png", regions=20)
+    assert not caplog.messages
+    remote.job.download("labels.png", regions=9000)
+    remote.job.fuse_again(regions=9000).result()
+    assert ["not 9,000" in message for message in caplog.messages] == [True, True]

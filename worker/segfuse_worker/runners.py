@@ -8,7 +8,7 @@ import structlog
 
 import segfuse
 from segfuse import methods
-from segfuse.core import NO_LIMITS
+from segfuse.core import NO_LIMITS, shortfall
 from segfuse.fusion import CriterionName, arrays_of
 from segfuse_shared import fusions, results, selections
 from segfuse_shared.drawings import KEPT, Drawing
@@ -37,10 +37,12 @@ def segment(lease: Lease, threads: int) -> JobResult:
     if is_shared:
         spread.generate(lease, run, progress)
     result = methods.complete(run, lease, threads, progress)
-    files = {}
+    summary, files = results.describe(result, lease.parts), {}
     if result.hierarchy:
         files[selections.SELECTOR] = selections.pack_selector(result.selector)
-    return JobResult(results.describe(result, lease.parts), results.arrays_of(result), files)
+        if warning := shortfall(job.options["regions"], summary["leaf_count"]):
+            summary["warning"] = warning
+    return JobResult(summary, results.arrays_of(result), files)
 
 
 def fuse(lease: Lease, threads: int) -> JobResult:

@@ -3,7 +3,7 @@
 from segfuse._runtime.threads import available_cores
 from segfuse.core.arrays import Labels, narrowed
 from segfuse.core.geometry import check_size
-from segfuse.core.hierarchy import CutOptions
+from segfuse.core.hierarchy import CutOptions, shortfall
 from segfuse.core.label_map import LabelMap, as_labels
 from segfuse.core.limits import NO_LIMITS, counted_pixels
 from segfuse.core.masks import LAYERS, Masks
@@ -40,5 +40,6 @@ __all__ = [
     "parse_options",
     "runs_in_array",
     "schemas_by_option",
+    "shortfall",
     "split_options",
 ]

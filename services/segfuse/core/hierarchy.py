@@ -78,11 +78,8 @@ class Hierarchy:
         at = asked["level"] if asked["regions"] is None else self.level_of(asked["regions"])
         if at is None:
             raise InputError("say where to cut: give regions or level")
-        if (asked["regions"] or 0) > (leaves := self.heights.size + 1):
-            logging.getLogger("segfuse").warning(
-                f"The cut has {leaves:,} regions and not {asked['regions']:,}, because the "
-                "hierarchy has no more leaves. For any exact number, ask for superpixels."
-            )
+        if warning := shortfall(asked["regions"], self.heights.size + 1):
+            logging.getLogger("segfuse").warning(warning)
         return self.leaves.expand(self.run_regions(at))
 
     def level_of(self, regions: int) -> float:
@@ -139,3 +136,13 @@ class Hierarchy:
         parents = np.arange(2 * count - 1, dtype=np.int64)
         parents[merges[:, :2].astype(np.intp)] = count + np.arange(count - 1)[:, None]
         return parents, np.concatenate([np.zeros(count), merges[:, 2]])
+
+
+def shortfall(regions: int | None, leaves: int) -> str | None:
+    """The warning for a cut that has fewer regions than were asked for."""
+    if regions is None or regions <= leaves:
+        return None
+    return (
+        f"The cut has {leaves:,} regions and not {regions:,}, because the hierarchy has no more "
+        "leaves. For any exact number, ask for superpixels."
+    )
