@@ -25,7 +25,8 @@ MATCH_STEPS_PER_COST = 50_000_000  # a boundary pixel's partner may be further o
 BYTES_PER_INPUT_PIXEL = 0.25
 RECORD_BYTES = 8_000
 BYTES_PER_RUN = 8
-SELECTOR_BYTES = 800_000
+SELECTOR_BYTES = 32_000  # and two for each pixel, up to:
+SELECTOR_PIXELS = 512 * 512
 BYTES_PER_REPORT_CELL = 6
 BYTES_PER_NAME = 1_000
 # An output of cost 1 also takes no more than about 50 MB to draw.
@@ -97,7 +98,7 @@ def segmentation_size(height: int, width: int, options: Mapping[str, Any], runs:
     ensemble = run.stored_bytes / (4 if method.makes_hierarchy else 1)  # which has it at half size
     result = run.stored_bytes - ensemble + pixels * BYTES_PER_INPUT_PIXEL + runs * BYTES_PER_RUN
     if method.makes_hierarchy:
-        result += min(SELECTOR_BYTES, 40 * pixels) + pixels * BYTES_PER_INPUT_PIXEL
+        result += SELECTOR_BYTES + 2 * min(pixels, SELECTOR_PIXELS)
     serial, memory = reading + run.serial_work, RECORD_BYTES + ensemble
     if count := options.get("superpixels"):
         serial += count / SUPERPIXELS_PER_COST + 2 * pixels / INPUT_PIXELS_PER_COST

@@ -234,7 +234,7 @@ def test_the_files_of_a_request_that_dies_are_removed(cluster, api_with, small_p
 
 
 def test_an_allowance_bounds_the_store(api_with, small_photo):
-    api = api_with(max_stored="2MB")
+    api = api_with(max_stored="2.8MB")
     png = noisy_png(400)
     jobs = [api.submit(png) for _ in range(2)]
     for answer in (api.send_image(png), api.get("/readyz")):

@@ -62,9 +62,9 @@ def test_retry_after_follows_the_pace_of_the_queue(cluster, api_with, small_phot
 def test_a_key_fills_only_its_share_of_the_store(cluster, api_with, photo, space):
     if space == "memory with blobs":
         cluster.settings["blob_url"] = None
-    api = api_with(max_stored="6MB" if space == "blobs" else None, retention=1000)
+    api = api_with(max_stored="12MB" if space == "blobs" else None, retention=1000)
     if space != "blobs":
-        cluster.redis.config_set("maxmemory", "8mb")
+        cluster.redis.config_set("maxmemory", "8mb" if space == "memory" else "14mb")
     flood, refused = until_refused(api, photo.read_bytes(), FLOOD)
     assert "your share of the store" in problem(refused, 429)
     assert api.get("/readyz").status_code == 200
