@@ -14,7 +14,7 @@ ARG TORCH_INDEX=""
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/segfuse \
-    && if [ "${DEEP}" = true ]; then package=".[deep]"; else package=.; fi \
+    && if [ "${DEEP}" = true ]; then package=".[deep,geo]"; else package=".[geo]"; fi \
     && if [ "${DEEP}" = true ] && [ -n "${TORCH_INDEX}" ]; then \
         pip install --no-cache-dir --constraint constraints.txt --no-deps \
             --index-url "${TORCH_INDEX}" torch; \

@@ -219,7 +219,7 @@ def test_pages_bands_and_limits_are_settled_by_flags(segment, monkeypatch):
         ("--alpha 0.9", "no option of hierarchy: leave it out, or use --method fmbfm"),
         ("--regions 3 --level 0.5", "give only one"),
         ("--method nmf --outputs hierarchy.json", "use --method hierarchy"),
-        ("--bands 1,2", "one band or three"),
+        ("--bands 1,x", "valid integer"),
         ("--threads 0", "--threads"),
         ("--colours 3", "--colours"),
     ],

@@ -1,7 +1,7 @@
 """Where a map's pixels lie in the world, and whether two maps lie on one grid."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,12 @@ class Geometry:
     def spacing(self) -> tuple[float, ...]:
         """The distance between neighbouring pixels along each axis of the array."""
         return tuple(np.linalg.norm(self.affine[:-1, :-1], axis=0).tolist())
+
+    def from_pixel(self, *index: int) -> "Geometry":
+        """That of a window whose first pixel has this index."""
+        affine = self.affine.copy()
+        affine[:, -1] = self.affine @ [*index, 1]
+        return replace(self, affine=affine)
 
     def matches(self, other: "Geometry", shape: Sequence[int]) -> bool:
         """Whether both put every pixel of a map of this shape in the same place."""

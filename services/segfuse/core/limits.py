@@ -21,6 +21,9 @@ class Limits:
         and so do four voxels of a volume.
     max_bytes : int, default 100 MiB
         Bytes in one file. That of a volume may be larger, if its voxels are within the limit.
+    max_scene_pixels : int, default 10,000,000,000
+        Pixels in a TIFF or .npy file that is segmented at full size, and so read by windows.
+        Bands count as they do for `max_pixels`. Its bytes are not limited.
 
     Examples
     --------
@@ -32,6 +35,7 @@ class Limits:
 
     max_pixels: int = 125_000_000
     max_bytes: int = 100 * 2**20
+    max_scene_pixels: int = 10_000_000_000
 
     def check_bytes(self, count: int) -> None:
         """Refuse a file of too many bytes."""
@@ -46,6 +50,16 @@ class Limits:
         if height * width * max(bands, BANDS_PER_PIXEL) > self.max_pixels * BANDS_PER_PIXEL:
             in_bands = f" in {bands:,} bands" if bands > BANDS_PER_PIXEL else ""
             raise self.too_many_pixels(f"{width} x {height} pixels{in_bands}")
+
+    def check_scene(self, height: int, width: int, bands: int = 1) -> None:
+        """Refuse a scene of too many pixels."""
+        if height * width * max(bands, BANDS_PER_PIXEL) > self.max_scene_pixels * BANDS_PER_PIXEL:
+            in_bands = f" in {bands:,} bands" if bands > BANDS_PER_PIXEL else ""
+            raise LimitError(
+                f"{width} x {height} pixels{in_bands} is past the limit of "
+                f"{self.max_scene_pixels:,} pixels for a scene: use a smaller input, or raise "
+                "max_scene_pixels (SEGFUSE_MAX_SCENE_PIXELS)"
+            )
 
     def check_shape(self, shape: Sequence[int]) -> None:
         """Refuse a map or a volume of too many values."""
@@ -68,5 +82,5 @@ def counted_pixels(shape: Sequence[int]) -> int:
 
 
 DEFAULT_LIMITS = Limits()
-NO_LIMITS = Limits(max_pixels=2**40, max_bytes=2**40)
+NO_LIMITS = Limits(max_pixels=2**40, max_bytes=2**40, max_scene_pixels=2**50)
 """For files whose size another process has already accepted, or will judge."""

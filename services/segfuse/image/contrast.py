@@ -13,14 +13,17 @@ FULL_SCALES = (1, 255, 4095, 65535)  # white in the usual encodings
 OUTLIER_SHARE = 0.0005  # of the pixels, at each end: far less than any region
 SAMPLE_SIZE = 1 << 20
 
+Scale = tuple[float, float, float, float]
+"""Black, white, the gain, and what is added before fractions are dropped."""
 
-def to_8_bits(colour: NDArray[Any], valid: Bools | None) -> Bytes:
-    """The levels of an (H, W, channels) array. Only its valid pixels decide the scale.
+
+def fit_scale(colour: NDArray[Any], valid: Bools | None) -> Scale:
+    """For an (H, W, channels) array. Only its valid pixels count.
 
     Data that fills half of a usual encoding gives the 8-bit picture that it encodes. Any other
     is stretched over the 256 levels. All channels share one scale, which keeps the hues.
     """
-    black, white = _range(colour, valid)
+    black, white = value_range(colour, valid)
     scale = next((scale for scale in FULL_SCALES if white <= scale), None)
     gain, rounding = 255 / (white - black or 1), 0.5
     if scale and black >= 0 and (white == black or white - black >= scale / 2):
@@ -28,7 +31,11 @@ def to_8_bits(colour: NDArray[Any], valid: Bools | None) -> Bytes:
         if scale > 255:
             # Keeping the top 8 bits undoes both a shift and a full-range scaling exactly.
             gain, rounding = 256 / (scale + 1), 0
+    return black, white, gain, rounding
 
+
+def to_8_bits(colour: NDArray[Any], scale: Scale) -> Bytes:
+    black, white, gain, rounding = scale
     levels = np.empty(colour.shape, np.uint8)
     for rows in strips(*colour.shape[:2]):
         strip = colour[rows].astype(np.float64)
@@ -37,7 +44,7 @@ def to_8_bits(colour: NDArray[Any], valid: Bools | None) -> Bytes:
     return levels
 
 
-def _range(colour: NDArray[Any], valid: Bools | None) -> tuple[float, float]:
+def value_range(colour: NDArray[Any], valid: Bools | None) -> tuple[float, float]:
     """The least and greatest value, without the few hot pixels that would flatten the rest."""
     least, greatest, samples = math.inf, -math.inf, []
     step = 1 + colour.size // SAMPLE_SIZE

@@ -1,6 +1,7 @@
 """The one form in which the engine takes an image, whatever array the caller has."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import cv2
@@ -8,9 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segfuse.core.arrays import Bools, Bytes
+from segfuse.core.geometry import Geometry
 from segfuse.core.runs import check_pixel_count
 from segfuse.errors import InputError
-from segfuse.image.contrast import to_8_bits
+from segfuse.image.contrast import Scale, fit_scale, to_8_bits
+from segfuse.image.spectra import Mix, band_ranges, fit_mix
+
+UNLIKE_SPANS = 16  # three bands whose ranges differ so much have different units
 
 
 class Bands(NamedTuple):
@@ -20,6 +25,79 @@ class Bands(NamedTuple):
     """(H, W, bands)"""
 
     no_data: float | None = None
+
+
+class Channels(NamedTuple):
+    """What a picture is made from, in its own units."""
+
+    values: NDArray[Any]
+    """(H, W, channels), without alpha."""
+
+    valid: Bools | None = None
+    bands: Bands | None = None
+
+    is_colour: bool = True
+    """Whether the channels are known to be grey or RGB."""
+
+    @classmethod
+    def of(cls, image: NDArray[Any], bands: Bands | None = None) -> "Channels":
+        """Of grey or RGB, perhaps with alpha, or of more than four bands."""
+        pixels = _checked(image)
+        masks = [pixels[..., -1] > 0] if pixels.shape[2] in (2, 4) else []
+        if np.ma.is_masked(image):
+            masks.append(np.logical_not(np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)))
+        return cls.masked(without_alpha(pixels), masks, bands, is_colour=pixels.shape[2] <= 4)
+
+    @classmethod
+    def masked(
+        cls, values: NDArray[Any], masks: list[Bools], bands: Bands | None, *, is_colour: bool
+    ) -> "Channels":
+        """A colour needs a number in every channel, and a spectrum only in some."""
+        if values.dtype.kind == "f":
+            finite = (np.isfinite(band) for band in np.moveaxis(values, 2, 0))
+            needs_all = values.shape[2] == 3
+            masks = [*masks, reduce(np.logical_and if needs_all else np.logical_or, finite)]
+        valid = reduce(np.logical_and, masks) if masks else None
+        return cls(values, None if valid is None or valid.all() else valid, bands, is_colour)
+
+    @property
+    def no_data(self) -> float | None:
+        return self.bands.no_data if self.bands else None
+
+    @property
+    def is_8_bit_picture(self) -> bool:
+        return self.values.dtype == np.uint8 and self.values.shape[2] in (1, 3)
+
+
+class Look(NamedTuple):
+    """How channels become a picture in 8 bits. It is made of plain numbers, and so fit for JSON."""
+
+    scale: Scale | None = None
+    mix: list[Any] | None = None
+    """The fields of a `Mix`, as lists."""
+
+    @classmethod
+    def of(cls, channels: Channels) -> "Look":
+        values, valid = channels.values, channels.valid
+        if channels.is_8_bit_picture:
+            return cls()
+        if not channels.is_colour:
+            ranges = band_ranges(values, valid, channels.no_data)
+            spans = ranges[1] - ranges[0]
+            if len(spans) != 3 or (spans[spans > 0] * UNLIKE_SPANS < np.ptp(ranges)).any():
+                mix = fit_mix(values, valid, ranges)
+                return cls(fit_scale(mix.colours(values), valid), [each.tolist() for each in mix])
+        return cls(fit_scale(values, valid))
+
+    def picture(self, channels: Channels) -> "Picture":
+        values, valid = channels.values, channels.valid
+        if self.mix:
+            values = Mix(*map(np.array, self.mix)).colours(values)
+        rgb = _as_rgb(to_8_bits(values, self.scale) if self.scale else values)
+        if valid is not None:
+            valid = np.ascontiguousarray(valid)
+            rgb = np.asarray(cv2.copyTo(rgb, valid.view(np.uint8)), np.uint8)
+        return Picture(rgb, valid, channels.bands)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,40 +113,32 @@ class Picture:
     bands: Bands | None = None
     """Of a raster whose regions are to be measured. A photo has none."""
 
+    geometry: Geometry | None = None
+    """Where a GeoTIFF lies."""
+
+    name: str = ""
+    """Of its file, without the folders."""
+
     @classmethod
-    def of(cls, image: NDArray[Any]) -> "Picture":
-        """The picture that a grey or RGB array shows, with or without alpha, in any real dtype."""
-        pixels = _checked(image)
-        colour = without_alpha(pixels)
-
-        valid = pixels[..., -1] > 0 if colour.shape != pixels.shape else None
-        if colour.dtype.kind == "f":
-            for band in np.moveaxis(colour, 2, 0):
-                valid = np.isfinite(band) if valid is None else valid & np.isfinite(band)
-        if np.ma.is_masked(image):
-            unmasked = np.logical_not(np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2))
-            valid = unmasked if valid is None else valid & unmasked
-        if valid is not None and valid.all():
-            valid = None
-
-        rgb = _as_rgb(pixels if pixels.dtype == np.uint8 else to_8_bits(colour, valid))
-        if valid is None:
-            return cls(rgb)
-        valid = np.ascontiguousarray(valid)
-        return cls(np.asarray(cv2.copyTo(rgb, valid.view(np.uint8)), np.uint8), valid)
+    def of(cls, image: "NDArray[Any] | Picture | Channels") -> "Picture":
+        """The picture that an array shows, in any real dtype: see `Channels.of`."""
+        if isinstance(image, Picture):
+            return image
+        channels = image if isinstance(image, Channels) else Channels.of(image)
+        return Look.of(channels).picture(channels)
 
     @classmethod
     def measured(cls, image: NDArray[Any]) -> "Picture":
-        """As `of`, with the array's channels as its bands, unless it has 8 bits as a photo does."""
-        picture, pixels = cls.of(image), _checked(image)
-        if pixels.dtype in (np.uint8, bool):
-            return picture
+        """As `of`, with the array's channels as its bands, unless it could be an 8-bit photo."""
+        pixels = _checked(image)
+        if pixels.dtype in (np.uint8, bool) and pixels.shape[2] <= 4:
+            return cls.of(image)
         values = without_alpha(pixels)
         if pixels.shape[2] == 4 and np.array_equal(
             values[..., 1:], values[..., :2], equal_nan=True
         ):
             values = values[..., :1]  # one band with holes, as `read_image` gives it
-        return replace(picture, bands=Bands(values))
+        return cls.of(Channels.of(image, Bands(values)))
 
     @property
     def pixels(self) -> Bytes:
@@ -97,6 +167,11 @@ def without_alpha(pixels: NDArray[Any]) -> NDArray[Any]:
     return pixels[..., :-1] if pixels.shape[2] in (2, 4) else pixels
 
 
+def has_bands_last(shape: tuple[int, ...]) -> bool:
+    """Whether three axes are rows, columns and bands. Slices or bands come first if fewest."""
+    return shape[2] <= 4 or shape[0] >= min(shape[1:])
+
+
 def _checked(image: NDArray[Any]) -> NDArray[Any]:
     """The array as (H, W, channels)."""
     if not isinstance(image, np.ndarray):
@@ -108,24 +183,20 @@ def _checked(image: NDArray[Any]) -> NDArray[Any]:
         raise InputError(f"the image has dtype {image.dtype}: pass integers, floats or booleans")
     if image.size == 0:
         raise InputError(f"the image has shape {image.shape}, so no pixels")
-    if image.ndim == 2 or (image.ndim == 3 and image.shape[2] <= 4):
+    if image.ndim == 2 or (image.ndim == 3 and has_bands_last(image.shape)):
         check_pixel_count(image.shape[:2])
         return np.atleast_3d(np.asarray(image))
 
-    if image.ndim == 3 and image.shape[0] <= 4:
-        cure = "put the channels last, with numpy.moveaxis(image, 0, -1)"
-    elif image.ndim == 3:
-        cure = "pick one or three bands, as in image[..., [0, 1, 2]], or one slice, as in image[0]"
+    if image.ndim == 3:
+        cure = "put the channels last, with numpy.moveaxis(image, 0, -1), or pass one slice"
     else:
         cure = "pass one image at a time"
-    raise InputError(
-        f"the image has shape {image.shape}, not (H, W), (H, W, 3) or (H, W, 4): {cure}"
-    )
+    raise InputError(f"the image has shape {image.shape}, not (H, W) or (H, W, channels): {cure}")
 
 
 def _as_rgb(pixels: Bytes) -> Bytes:
-    if pixels.shape[2] == 3:
-        return np.ascontiguousarray(pixels)
-    if pixels.shape[2] == 4:
-        return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), np.uint8)
+    if pixels.shape[2] == 3 and pixels.flags.c_contiguous:
+        return pixels
+    if pixels.shape[2] == 3:  # channel by channel is far quicker than one strided copy
+        return np.stack([*np.moveaxis(pixels, 2, 0)], axis=2, out=np.empty(pixels.shape, np.uint8))
     return np.asarray(cv2.cvtColor(pixels[..., 0], cv2.COLOR_GRAY2RGB), np.uint8)

@@ -5,11 +5,12 @@ from segfuse.io.decoders import SUFFIXES
 from segfuse.io.decoders.mat import read_variables
 from segfuse.io.encoders import encode_array, encode_csv, encode_picture
 from segfuse.io.files import split_suffix, write_atomically
-from segfuse.io.images import ReadOptions, read_image, read_picture
+from segfuse.io.images import ReadOptions, as_picture, read_image, read_picture
 from segfuse.io.label_readers import read_labels, read_truths
 from segfuse.io.label_writers import encode_png, encode_runs, encode_tiff, fits_png, write_labels
 from segfuse.io.maps import LABEL_SUFFIXES
 from segfuse.io.masks import read_masks
+from segfuse.io.scenes import open_scene
 from segfuse.io.source import Source, is_source, opened
 from segfuse.io.volumes.volume import gzipped
 
@@ -19,6 +20,7 @@ __all__ = [
     "SUFFIXES",
     "ReadOptions",
     "Source",
+    "as_picture",
     "encode_array",
     "encode_csv",
     "encode_picture",
@@ -28,6 +30,7 @@ __all__ = [
     "fits_png",
     "gzipped",
     "is_source",
+    "open_scene",
     "opened",
     "read_image",
     "read_labels",

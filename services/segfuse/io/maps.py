@@ -128,12 +128,13 @@ def _volume_map(volume: Volume) -> LabelMap | ValueMap:
 def _picture_map(
     stream: BinaryIO, start: bytes, page: int | None, limits: Limits
 ) -> LabelMap | ValueMap:
-    raster, geometry = decode(stream, page, limits), None
+    raster = decode(stream, page, limits)
+    geometry = raster.geometry
     if tiff_decoder.accepts(start):
         stream.seek(0)
         file = tiff.opened(stream)
         tiff.check_exact(file)
-        geometry = tiff.georeference(file.pages.first)
+        geometry = geometry or tiff.georeference(file.pages.first)
     if raster.lossy_format:
         raise InputError(
             f"{raster.lossy_format} is a lossy format, which blurs a mask's ids: export it as PNG"

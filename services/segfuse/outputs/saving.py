@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from segfuse.core.options import document_options
 from segfuse.errors import InputError
 from segfuse.fusion.consensus import Consensus
-from segfuse.image.picture import Picture
 from segfuse.io.files import split_suffix, write_atomically
-from segfuse.io.images import ReadOptions, read_picture
-from segfuse.io.source import Source, is_source
+from segfuse.io.images import ReadOptions, as_picture
+from segfuse.io.source import Source
 from segfuse.methods.segmentation import Segmentation
 from segfuse.outputs.table import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS
 
@@ -86,19 +85,13 @@ def save(
         result = replace(result, labels=result.cut(regions=regions, level=level))
     if not image_name and isinstance(image, str | os.PathLike):
         image_name = Path(image).name
-    picture = _picture(image, options) if image is not None and "image" in chosen.needs else None
+    picture = (
+        as_picture(image, **options) if image is not None and "image" in chosen.needs else None
+    )
     write_atomically(path, chosen.render(result, picture, image_name))
 
 
 document_options(save, {"reading": ReadOptions})
-
-
-def _picture(image: NDArray[Any] | Source, options: ReadOptions) -> Picture:
-    if is_source(image):
-        return read_picture(image, **options)
-    if given := [name for name, value in options.items() if value is not None]:
-        raise InputError(f"the option {given[0]} is for files: index the array instead")
-    return Picture.measured(image)
 
 
 def _output_for(path: Path, known: Iterable[str]) -> str:

@@ -43,8 +43,7 @@ def test_one_hot_bands_are_not_colours_or_alpha(classes):
 
 
 def test_the_second_band_of_an_array_is_not_alpha():
-    with pytest.raises(segfuse.InputError, match="option bands"):
-        segfuse.read_image(saved(np.save, np.zeros((5, 6, 2), "f4")))
+    assert Picture.of(segfuse.read_image(saved(np.save, np.zeros((5, 6, 2), "f4")))).valid is None
 
 
 def test_unrelated_variables_are_not_annotators():

@@ -8,6 +8,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from segfuse import InputError, LimitError, Limits, read_image, read_labels
 from segfuse.image import Picture
+from segfuse.image.picture import Channels
 from tests.files import npy, saved, scene, tiff
 
 RGB = scene()
@@ -179,8 +180,9 @@ def test_the_pages_of_a_hyperstack_are_its_planes(kind, axes):
     data = tiff(stored, photometric="minisblack", metadata={"axes": f"{axes}YX"}, **{kind: True})
     with pytest.raises(InputError, match=r"6 pages.*option page"):
         read_image(data, bands=[0])
-    with pytest.raises(InputError, match=r"4 bands.*option bands$"):
-        read_image(data, page=4)
+    np.testing.assert_array_equal(
+        read_image(data, page=4), Picture.of(Channels(np.dstack(stack[1, 1]), is_colour=False)).rgb
+    )
     found = read_image(data, page=4, bands=[3, 0, 1])
     np.testing.assert_array_equal(found, np.dstack(stack[1, 1, [3, 0, 1]]))
 
@@ -288,15 +290,16 @@ def test_a_thumbnail_is_not_a_page(tmp_path):
     ],
     ids=["tiff", "planar", "rgb and infrared", "npy", "planar npy"],
 )
-def test_of_many_bands_the_caller_picks_one_or_three(data):
-    with pytest.raises(InputError, match=r"[45] bands.*option bands"):
-        read_image(data)
+def test_of_many_bands_the_caller_may_pick_some(data):
     np.testing.assert_array_equal(read_image(data, bands=[2, 1, 0]), RGB[..., ::-1])
     np.testing.assert_array_equal(read_image(data, bands=[3]), GREY // 2)
     with pytest.raises(InputError, match="band 5: the last band is"):
         read_image(data, bands=[5])
-    with pytest.raises(InputError, match="one band or three"):
-        read_image(data, bands=[0, 1])
+
+
+def test_planes_that_may_be_slices_need_an_option():
+    with pytest.raises(InputError, match=r"5 planes.*option bands.*option page"):
+        read_image(npy(np.moveaxis(BANDS, 2, 0)))
 
 
 @pytest.mark.parametrize("kind", WHOLE_FILES)

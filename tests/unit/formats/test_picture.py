@@ -105,7 +105,7 @@ def test_any_array_is_accepted_whatever_its_layout_and_never_changed(array, arra
     ("image", "message"),
     [
         (np.zeros((3, 20, 30)), r"\(3, 20, 30\).*moveaxis"),
-        (np.zeros((20, 30, 5)), "pick one or three bands"),
+        (np.zeros((5, 20, 30)), "one slice"),
         (np.zeros((2, 20, 30, 3)), "one image at a time"),
         (np.zeros((0, 5)), "no pixels"),
         (np.zeros((5, 5), complex), "complex128"),

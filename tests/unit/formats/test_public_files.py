@@ -36,8 +36,8 @@ def test_every_file_is_read_as_expected_or_refused_with_the_option(formats, expe
         with subtests.test(name):
             read = read_labels if facts["kind"] == "label" else read_image
             options = settling_options(name, facts)
-            for option in options:
-                with pytest.raises(InputError, match=f"with the option {option}"):
+            if "page" in options:
+                with pytest.raises(InputError, match="with the option page"):
                     read(formats / name)
             array = read(formats / name, **options)
             if facts["kind"] == "label" and facts.get("frames", 1) > 1:

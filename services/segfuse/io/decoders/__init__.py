@@ -5,7 +5,7 @@ from typing import BinaryIO
 from segfuse.core.limits import Limits
 from segfuse.errors import InputError
 from segfuse.io.decoders import npy, pillow, tiff
-from segfuse.io.decoders.raster import Raster
+from segfuse.io.decoders.raster import Raster, Windows
 
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp"),
@@ -27,3 +27,12 @@ def decode(stream: BinaryIO, page: int | None, limits: Limits) -> Raster:
     raise InputError(
         "not an image: the formats are JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP, GIF and .npy"
     )
+
+
+def windows(stream: BinaryIO, page: int | None, limits: Limits) -> Windows | None:
+    """The same page, to be read in parts. None if it can only be decoded whole."""
+    start = stream.read(16)
+    stream.seek(0)
+    if tiff.accepts(start):
+        return tiff.windows(stream, page, limits)
+    return npy.windows(stream, page, limits) if npy.accepts(start) else None

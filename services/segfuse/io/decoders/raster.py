@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from segfuse.core.arrays import Bools, Bytes
+from segfuse.core.geometry import Geometry
 from segfuse.core.strips import strips
 from segfuse.errors import InputError
 
@@ -21,10 +22,13 @@ class Raster:
     """(H, W, bands), as stored."""
 
     is_picture: bool = True
-    """Whether the bands are grey or RGB, then perhaps alpha. If not, the caller must pick."""
+    """Whether the bands are grey or RGB, then perhaps alpha."""
 
     may_be_pages: bool = False
     """Whether the file could as well be a stack of pages as a picture with bands."""
+
+    is_ambiguous: bool = False
+    """Whether that is so likely that only the caller can say."""
 
     show: Callable[[NDArray[Any]], NDArray[Any]] | None = None
     """Turns the values into what a viewer shows, where that differs: through a palette, say."""
@@ -46,6 +50,17 @@ class Raster:
 
     lossy_format: str | None = None
     """The format's name, if it may have changed the values."""
+
+    geometry: Geometry | None = None
+    """Where a GeoTIFF lies."""
+
+
+class Windows(NamedTuple):
+    """One page of a file, of which only the header has been read."""
+
+    shape: tuple[int, int]
+    read: Callable[[slice, slice], Raster]
+    """From rows and columns that lie within it. Any thread may call it."""
 
 
 def pick_page(page: int | None, count: int, noun: str = "pages") -> int:

@@ -3,18 +3,20 @@
 import re
 from dataclasses import replace
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
-from segfuse.core.arrays import Bools
+from segfuse.core.geometry import Geometry
 from segfuse.core.limits import Limits
 from segfuse.errors import InputError
+from segfuse.io.decoders.blocks import SharedStream, Window, of_blocks, of_plain_rows
 from segfuse.io.decoders.channels import is_composite, pages_by_plane
-from segfuse.io.decoders.raster import Raster, pick_page, through_palette, upright
+from segfuse.io.decoders.raster import Raster, Windows, pick_page, through_palette, upright
+from segfuse.io.volumes.tiff import georeference
 
 JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY)
 COLOUR_BANDS = {
@@ -36,11 +38,71 @@ MAP_TAGS = ("GeoKeyDirectoryTag", "ModelTiepointTag", "ModelTransformationTag", 
 GDAL_COLOUR = re.compile(r'sample="(\d{1,5})" role="colorinterp">(\w+)<')
 
 
+class Plane(NamedTuple):
+    """The pages that make one picture."""
+
+    channels: list[TiffPage]
+    depth: int
+    mask: TiffPage | None
+    may_be_pages: bool
+    is_composite: bool
+    geometry: Geometry | None
+
+    @property
+    def orientation(self) -> object:
+        """GDAL ignores it, and a GeoTIFF's coordinates are those of the pixels as stored."""
+        return None if self.geometry else self.channels[0].tags.valueof("Orientation")
+
+    def raster(self, values: NDArray[Any], mask: NDArray[Any] | None) -> Raster:
+        """Of the whole, or of a window."""
+        raster = _raster(values, self.channels[0])
+        if len(self.channels) > 1:
+            raster = Raster(
+                raster.values,
+                is_picture=False,
+                is_ambiguous=self.may_be_pages and not self.is_composite,
+                rgb_bands=(0, 1, 2) if values.shape[2] == 3 and self.is_composite else None,
+                is_measured=True,
+                lossy_format=raster.lossy_format,
+            )
+        visible = None if mask is None else mask[..., 0] > 0
+        return replace(raster, may_be_pages=self.may_be_pages, mask=visible, geometry=self.geometry)
+
+
 def accepts(start: bytes) -> bool:
     return start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"))
 
 
 def decode(stream: BinaryIO, page: int | None, limits: Limits) -> Raster:
+    plane = _plane(stream, page)
+    values = _values(plane.channels, plane.depth, limits)
+    mask = None if plane.mask is None else _values([plane.mask], 0, limits)
+    mask = None if mask is None else upright(mask, plane.orientation)
+    return plane.raster(upright(values, plane.orientation), mask)
+
+
+def windows(stream: BinaryIO, page: int | None, limits: Limits) -> Windows | None:
+    plane, shared = _plane(stream, page), SharedStream(stream)
+    planes, slices, height, width, samples = plane.channels[0].shaped
+    if slices > 1 or plane.orientation not in (None, 1) or not height * width:
+        return None
+    count = len(plane.channels)
+    limits.check_scene(height, width, count * planes * samples)
+    channels = [_window(each, shared, limits, count) for each in plane.channels]
+    mask = None if plane.mask is None else _window(plane.mask, shared, limits, 4)
+
+    def read(rows: slice, columns: slice) -> Raster:
+        bands = [window(rows, columns) for window in channels]
+        values = np.dstack(bands) if count > 1 else bands[0]
+        return plane.raster(values, mask(rows, columns) if mask else None)
+
+    # tifffile loads tags on first use, which must not be while threads share the stream.
+    for tag in plane.channels[0].tags:
+        _ = tag.value
+    return Windows((height, width), read)
+
+
+def _plane(stream: BinaryIO, page: int | None) -> Plane:
     file = TiffFile(stream, name="image.tif")  # left open: some tags load on first use
     has_one_header = (file.is_imagej or file.is_shaped) and file.series[0].is_truncated
     if has_one_header and not _is_cut_short(file, file.pages.first):
@@ -54,18 +116,11 @@ def decode(stream: BinaryIO, page: int | None, limits: Limits) -> Raster:
     if may_be_pages and page is not None:
         planes = [[each] for each in planes[0]]
     channels, depth = _choose(planes, page)
-
-    raster = _raster(_values(channels, depth, limits), channels[0])
-    if len(channels) > 1:
-        is_rgb = raster.values.shape[2] == 3 and is_composite(file)
-        raster = Raster(
-            raster.values,
-            is_picture=False,
-            rgb_bands=(0, 1, 2) if is_rgb else None,
-            is_measured=True,
-            lossy_format=raster.lossy_format,
-        )
-    return replace(raster, may_be_pages=may_be_pages, mask=_mask(channels[0], pages, limits))
+    if len({(each.shaped, each.dtype) for each in channels}) > 1:
+        raise ValueError("its channels differ in size or type")
+    geometry = georeference(channels[0])
+    mask = _mask(channels[0], pages)
+    return Plane(channels, depth, mask, may_be_pages, is_composite(file), geometry)
 
 
 def _choose(planes: list[list[TiffPage]], page: int | None) -> tuple[list[TiffPage], int]:
@@ -77,34 +132,55 @@ def _choose(planes: list[list[TiffPage]], page: int | None) -> tuple[list[TiffPa
 
 
 def _values(channels: list[TiffPage], depth: int, limits: Limits) -> NDArray[Any]:
-    """(H, W, bands), upright."""
-    if len({(each.shaped, each.dtype) for each in channels}) > 1:
-        raise ValueError("its channels differ in size or type")
+    """(H, W, bands)"""
     planes, slices, height, width, samples = channels[0].shaped
     limits.check_pixels(height, width, len(channels) * planes * slices * samples)
-    bands = [_stored(each, limits)[:, depth] for each in channels]
+    for each in channels:
+        _prepare(each, limits)
+    bands = [each.asarray(squeeze=False, maxworkers=1)[:, depth] for each in channels]
     stored = np.concat(bands) if len(bands) > 1 else bands[0]
-    values = np.moveaxis(stored, 0, 2).reshape(height, width, -1)
-    return upright(values, channels[0].tags.valueof("Orientation"))
+    return np.moveaxis(stored, 0, 2).reshape(height, width, -1)
 
 
-def _stored(page: TiffPage, limits: Limits) -> NDArray[Any]:
+def _window(page: TiffPage, stream: SharedStream, limits: Limits, sharers: int) -> Window:
+    _prepare(page, limits)
+    planes, _, height, width, samples = page.shaped
+    shape, dtype = (planes, height, width, samples), np.dtype(page.dtype)
+    offsets, counts, decode_block = page.dataoffsets, page.databytecounts, page.decode
+    is_plain = page.is_final and not page.is_tiled and all(counts)
+    block = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, width)
+    limits.check_pixels(1 if is_plain else block[0], block[1], planes * samples)
+    if is_plain:
+        stored = dtype.newbyteorder(page.parent.byteorder)
+        return of_plain_rows(stream, offsets[0], shape, stored, sharers)
+    left_out = np.broadcast_to(np.array(page.nodata, dtype), (*block, samples))
+    tables: dict[str, Any] = {"jpegtables": page.jpegtables, "jpegheader": page.jpegheader}
+
+    def load(index: int) -> NDArray[Any]:
+        if not (offsets[index] and counts[index]):
+            return left_out
+        if counts[index] > 2 * left_out.nbytes + 2**20:
+            raise ValueError("a tile or strip is far longer than its pixels")
+        values = decode_block(stream.read(offsets[index], counts[index]), index, **tables)[0]
+        return np.asarray(values)[0]
+
+    return of_blocks(shape, dtype, block, load, sharers)
+
+
+def _prepare(page: TiffPage, limits: Limits) -> None:
     limits.check_pixels(page.tilelength * page.tiledepth, page.tilewidth, page.shaped[-1])
     if page.photometric not in COLOUR_BANDS and not page.is_mask:
         raise InputError("a TIFF of raw sensor data or a rare colour model: export it as RGB")
     if _is_cut_short(page.parent, page):
         raise EOFError("it points past its own end")
     page.nodata = _no_data(page) or 0  # what fills the tiles that a sparse file leaves out
-    return page.asarray(squeeze=False, maxworkers=1)
 
 
-def _mask(page: TiffPage, pages: list[TiffPage], limits: Limits) -> Bools | None:
+def _mask(page: TiffPage, pages: list[TiffPage]) -> TiffPage | None:
     """A mask follows its page, perhaps after the overviews."""
     for each in pages[pages.index(page) + 1 :]:
         if each.is_mask and each.shaped[1:4] == page.shaped[1:4]:
-            limits.check_pixels(each.imagelength, each.imagewidth, each.samplesperpixel)
-            mask = _stored(each, limits)[0, 0, :, :, :1] > 0
-            return upright(mask, page.tags.valueof("Orientation"))[..., 0]
+            return each
         if not (each.is_mask or each.is_reduced):
             break
     return None
