@@ -30,6 +30,10 @@ class Mask:
         The name of that category, if the file gives it.
     area : int
         The number of its pixels.
+    spans : ndarray of int64
+        (N, 2): where each run inside starts and ends, counting down the columns.
+    box : tuple of int
+        Its bounding box as x, y, width and height; all 0 if it is empty.
 
     Examples
     --------
@@ -53,9 +57,43 @@ class Mask:
         height, width = inside.shape
         return cls(height, width, np.diff(changes, prepend=0, append=inside.size).astype(np.int64))
 
+    @classmethod
+    def placed(cls, inside: Bools, x: int, y: int, height: int, width: int) -> "Mask":
+        """The mask of an array whose top left pixel is at (x, y) in the image, which clips it."""
+        inside = inside[max(-y, 0) : max(height - y, 0), max(-x, 0) : max(width - x, 0)]
+        columns = np.zeros((inside.shape[1], inside.shape[0] + 2), bool)
+        columns[:, 1:-1] = inside.T
+        changes = np.flatnonzero(columns[:, 1:] != columns[:, :-1])
+        column, row = np.divmod(changes, inside.shape[0] + 1)
+        spans = (column + max(x, 0)) * height + row + max(y, 0)
+        return _of_spans(spans.reshape(-1, 2), height, width)
+
     @property
     def area(self) -> int:
         return int(self.counts[1::2].sum())
+
+    @property
+    def spans(self) -> Longs:
+        spans = self.counts.cumsum()[: len(self.counts) // 2 * 2].reshape(-1, 2)
+        return spans[spans[:, 0] < spans[:, 1]]
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        columns, rows = np.divmod(self.spans - [0, 1], self.height)
+        if not columns.size:
+            return 0, 0, 0, 0
+        wraps = (columns[:, 0] != columns[:, 1]).any()
+        top, bottom = (0, self.height - 1) if wraps else (int(rows.min()), int(rows.max()))
+        left, right = int(columns[0, 0]), int(columns[-1, 1])
+        return left, top, right - left + 1, bottom - top + 1
+
+    def cropped(self) -> Bools:
+        """The part of the mask that is within its box."""
+        x, y, width, height = self.box
+        columns, rows = np.divmod(self.spans - [0, 1], self.height)
+        ends = (columns - x) * height + rows - y + [0, 1]
+        counts = np.diff(ends.ravel(), prepend=0, append=height * width)
+        return Mask(height, width, counts).decode()
 
     def decode(self) -> Bools:
         """The (H, W) mask."""
@@ -64,6 +102,23 @@ class Mask:
 
 
 Masks = Sequence[Mask]
+
+
+def union(masks: Masks) -> Mask:
+    """The pixels that are in any of one or more masks."""
+    if len(masks) == 1:
+        return masks[0]
+    spans = np.concatenate([mask.spans for mask in masks])
+    return _of_spans(spans[spans[:, 0].argsort()], masks[0].height, masks[0].width)
+
+
+def _of_spans(spans: Longs, height: int, width: int) -> Mask:
+    """From spans in the order of their starts, which may touch or overlap."""
+    starts, ends = spans[:, 0], np.maximum.accumulate(spans[:, 1])
+    gaps = np.flatnonzero(starts[1:] > ends[:-1])
+    inner = np.column_stack([ends[gaps], starts[gaps + 1]]).ravel()
+    counts = np.diff(np.concatenate([[0], starts[:1], inner, ends[-1:], [height * width]]))
+    return Mask(height, width, counts if counts[-1] else counts[:-1])
 
 
 def check_masks(masks: Masks, limits: Limits) -> None:

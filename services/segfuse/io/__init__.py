@@ -1,5 +1,19 @@
 """File formats: reading images, label maps and masks, and encoding label maps."""
 
+from segfuse.io.annotations import (
+    ANNOTATION_SUFFIXES,
+    FORMATS,
+    AnnotatedImage,
+    Annotation,
+    Category,
+    DataSet,
+    Format,
+    aligned,
+    blank,
+    encode_data_set,
+    read_data_sets,
+    traced,
+)
 from segfuse.io.colours import PALETTE
 from segfuse.io.decoders import SUFFIXES
 from segfuse.io.decoders.mat import read_variables
@@ -15,14 +29,24 @@ from segfuse.io.source import Source, is_source, opened
 from segfuse.io.volumes.volume import gzipped
 
 __all__ = [
+    "ANNOTATION_SUFFIXES",
+    "FORMATS",
     "LABEL_SUFFIXES",
     "PALETTE",
     "SUFFIXES",
+    "AnnotatedImage",
+    "Annotation",
+    "Category",
+    "DataSet",
+    "Format",
     "ReadOptions",
     "Source",
+    "aligned",
     "as_picture",
+    "blank",
     "encode_array",
     "encode_csv",
+    "encode_data_set",
     "encode_picture",
     "encode_png",
     "encode_runs",
@@ -32,6 +56,7 @@ __all__ = [
     "is_source",
     "open_scene",
     "opened",
+    "read_data_sets",
     "read_image",
     "read_labels",
     "read_masks",
@@ -39,6 +64,7 @@ __all__ = [
     "read_truths",
     "read_variables",
     "split_suffix",
+    "traced",
     "write_atomically",
     "write_labels",
 ]

@@ -1,0 +1,101 @@
+"""From a mask to polygons that every tool fills back to the same pixels.
+
+pycocotools takes the pixels whose centres are inside. Pillow (LabelMe) and OpenCV (YOLO) round the
+vertices down, and take the pixels under the outline too. An outline that runs a quarter of a pixel
+inside the mask's edge is exact in all three.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw
+
+from segfuse.core.arrays import Bools, Bytes
+from segfuse.core.masks import Mask
+from segfuse.io.annotations.shapes import Polygon, rasterise
+
+Fill = Callable[[Sequence[Polygon], int, int], Bools]
+
+TOLERANCES = (1.0, 0.6)  # pixels by which a simpler outline may stray, tried in turn
+LEAST_IOU = 0.985
+# Where the parts of a pixel lie in it. The first of its rows is spare, for slits.
+COLUMNS, ROWS = np.array([0.25, 0.75]), np.array([0.25, 0.25, 0.75])
+
+
+def trace(mask: Mask, fills: Sequence[Fill] = ()) -> list[Polygon]:
+    """One polygon for each piece, as simple as pycocotools and these other rasterisers allow."""
+    x, y, _, _ = mask.box
+    inside = np.pad(mask.cropped(), 1)
+    polygons = exact = _exact_outlines(inside.astype(np.uint8, order="C"))
+    for tolerance in TOLERANCES:
+        simpler = [_simplified(each, tolerance) for each in exact]
+        if all(_fits(fill(simpler, *inside.shape), inside) for fill in (_fill_coco, *fills)):
+            polygons = simpler
+            break
+    return [each + np.array([x - 1, y - 1]) for each in polygons]
+
+
+def bridged(polygons: Sequence[Polygon]) -> Polygon:
+    """One polygon, which goes from piece to piece and back along the same lines."""
+    if len(polygons) == 1:
+        return polygons[0]
+    from scipy.spatial import KDTree  # slow to import, and seldom needed
+
+    centres = np.array([each.mean(axis=0) for each in polygons])
+    chain = [polygons[i] for i in centres[:, np.ptp(centres, axis=0).argmax()].argsort()]
+    there, back, entry = [], [], 0
+    for piece, following in pairwise(chain):
+        piece = np.roll(piece, -entry, axis=0)
+        distances, nearest = KDTree(following).query(piece)
+        exit_ = distances.argmin()
+        there.append(piece[: exit_ + 1])
+        back += [piece[:1], piece[exit_:]]
+        entry = nearest[exit_]
+    last = np.roll(chain[-1], -entry, axis=0)
+    return np.concatenate([*there, last, last[:1], *back[::-1]])
+
+
+def fill_pillow(polygons: Sequence[Polygon], height: int, width: int) -> Bools:
+    canvas = Image.new("1", (width, height))
+    for each in polygons:
+        ImageDraw.Draw(canvas).polygon(each.ravel().tolist(), fill=1, outline=1)
+    return np.asarray(canvas) != 0
+
+
+def fill_opencv(polygons: Sequence[Polygon], height: int, width: int) -> Bools:
+    canvas = np.zeros((height, width), np.uint8)
+    if polygons:
+        cv2.fillPoly(canvas, [bridged(polygons).astype(np.int32)], 1)
+    return canvas.view(bool)
+
+
+def _fill_coco(polygons: Sequence[Polygon], height: int, width: int) -> Bools:
+    return rasterise(polygons, height, width).decode()
+
+
+def _fits(filled: Bools, inside: Bools) -> bool:
+    return bool(np.count_nonzero(filled & inside) >= LEAST_IOU * np.count_nonzero(filled | inside))
+
+
+def _exact_outlines(inside: Bytes) -> list[Polygon]:
+    """No format has holes, so a slit between two rows of pixels opens each one to the left."""
+    fine = inside.repeat(len(COLUMNS), axis=1).repeat(len(ROWS), axis=0)
+    contours, tree = cv2.findContours(inside, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    for index, contour in enumerate(contours):
+        if tree.reshape(-1, 4)[index, 3] >= 0:
+            x, y = contour.reshape(-1, 2)[0]  # left of the hole's first pixel
+            start = x + 1 - inside[y, x::-1].argmin()
+            fine[y * len(ROWS), start * len(COLUMNS) : (x + 1) * len(COLUMNS)] = 0
+
+    outlines = []
+    for contour in cv2.findContours(fine, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        pixels, parts = np.divmod(contour.reshape(-1, 2), [len(COLUMNS), len(ROWS)])
+        outlines.append(pixels + np.column_stack([COLUMNS[parts[:, 0]], ROWS[parts[:, 1]]]))
+    return outlines
+
+
+def _simplified(polygon: Polygon, tolerance: float) -> Polygon:
+    simpler = cv2.approxPolyDP(polygon.astype(np.float32), tolerance, closed=True).reshape(-1, 2)
+    return simpler.astype(np.float64) if len(simpler) > 3 else polygon

@@ -1,0 +1,151 @@
+"""YOLO: a text file for each image, with a row for each object: its class, then x and y in 0..1."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import yaml
+
+from segfuse.errors import InputError
+from segfuse.io.annotations.folders import Folder, as_text, output_paths, stem_of
+from segfuse.io.annotations.model import (
+    AnnotatedImage,
+    Annotation,
+    Category,
+    DataSet,
+    as_score,
+    data_set_of,
+    numbered,
+    reading,
+)
+from segfuse.io.annotations.pictures import SUFFIXES, is_picture, upright_size
+from segfuse.io.annotations.shapes import Original, Shape, as_polygon, record_of, rectangle
+
+ROW = re.compile(r"\s*\d+(\.\d*(e\+0+\d)?)?([ \t]+[-+.\d][^\s]*){4}")
+NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names")
+STAND_IN = 1024, 1024  # the size of an image that is not there
+MOST_CLASSES = 2**16
+MARGIN = 0.5  # how far outside 0..1 a coordinate may be
+
+
+def read(texts: Mapping[str, str], others: Sequence[str], folder: Folder) -> DataSet:
+    """Of the folder's `others`, a picture that has no text is an image without objects."""
+    names = _class_names(others, folder)
+    classes = {name: Category(id_, Original("yolo", id_)) for id_, name in names.items()}
+    images = []
+    for path, text in texts.items():
+        with reading(path):
+            images.append(_image(path, text, names, classes, folder))
+    labelled = {stem_of(image.name) for image in images}
+    for path in filter(is_picture, others):
+        if stem_of(name := _without(path, "images")) not in labelled:
+            with reading(path), folder.open(path) as stream:
+                images.append(AnnotatedImage(name, *upright_size(stream, folder.limits)))
+    return data_set_of("yolo", images, classes, Counter())
+
+
+def _class_names(others: Sequence[str], folder: Folder) -> dict[int, str]:
+    """From within the folder or, if it is or lies in `labels`, from above that."""
+    within = sorted(others, key=lambda path: (path.count("/"), not path.endswith("ml")))
+    found = [path for path in within if path.endswith((*NAME_FILES, ".yaml"))]
+    above = ["", "../", "../../"][
+        : 1 + (folder.parts[::-1].index("labels") + 1 if "labels" in folder.parts[-2:] else 0)
+    ]
+    found += [place + name for place in above for name in NAME_FILES if folder.has(place + name)]
+    for path in found:
+        with reading(path):
+            text = as_text(folder.read(path))
+            if not path.endswith("ml"):
+                return dict(enumerate(line.strip() for line in text.rstrip().splitlines()))
+            settings = yaml.load(text, yaml.BaseLoader)  # all text, so that `no` is a name
+            if not isinstance(settings, dict) or "names" not in settings:
+                continue
+            if "kpt_shape" in settings:
+                raise InputError("it is of keypoints, which cannot be fused")
+            names = settings["names"]
+            listed = names.items() if isinstance(names, dict) else enumerate(names)
+            return {int(id_): name.strip() for id_, name in listed}
+    return {}
+
+
+def _without(path: str, folder_name: str) -> str:
+    return "/".join(part for part in path.split("/") if part != folder_name)
+
+
+def _picture(path: str, folder: Folder) -> str | None:
+    """It lies beside the text, or in `images` as the text does in `labels`."""
+    stem, lead = path.removesuffix(".txt"), folder.parts[-2:]
+    before, has_labels, after = "/".join(["", *lead, stem]).rpartition("/labels/")
+    stems = [f"{'../' * len(lead)}.{before}/images/{after}", stem] if has_labels else [stem]
+    paths = (s + each for s in stems for suffix in SUFFIXES for each in (suffix, suffix.upper()))
+    return next(filter(folder.has, paths), None)
+
+
+def _image(
+    path: str, text: str, names: Mapping[int, str], classes: dict[str, Category], folder: Folder
+) -> AnnotatedImage:
+    name, size = _without(path, "labels").removesuffix(".txt"), STAND_IN
+    if picture := _picture(path, folder):
+        with reading(posixpath.basename(picture)), folder.open(picture) as stream:
+            name, size = name + posixpath.splitext(picture)[1], upright_size(stream, folder.limits)
+    objects = []
+    for number, line in enumerate(text.splitlines(), 1):
+        with reading(f"line {number}"):
+            if line.strip():
+                id_, shape, score = _row(line.split(), *size)
+                if names and id_ not in names:
+                    raise InputError(f"its class, {id_}, is not among the {len(names)} names")
+                objects.append(Annotation(shape, names.get(id_, str(id_)), score))
+                classes.setdefault(objects[-1].name, Category(id_))
+    return AnnotatedImage(name, *size, objects, has_size=bool(picture))
+
+
+def _row(fields: Sequence[str], height: int, width: int) -> tuple[int, Shape, float | None]:
+    """Four numbers are a box. One number more than the pairs is a model's confidence."""
+    if not ROW.match(" ".join(fields)) or not (id_ := float(fields[0])) < MOST_CLASSES or id_ % 1:
+        raise InputError("expected a class's number, then a box or a polygon")
+    score = None if len(fields) % 2 else as_score(float(fields[-1]))
+    own = fields[1 : len(fields) - (score is not None)]
+    polygon = as_polygon(own)
+    if not np.abs(polygon - 0.5).max() <= 0.5 + MARGIN:
+        raise InputError("its coordinates are not between 0 and 1: divide them by the image's size")
+    if len(polygon) == 2:
+        polygon = rectangle(*polygon[0] - polygon[1] / 2, *polygon[0] + polygon[1] / 2)
+    original = Original("yolo", " ".join(own))
+    return int(id_), Shape(height, width, [polygon * [width, height]], (), original), score
+
+
+def encode(data_set: DataSet) -> dict[str, bytes]:
+    """Scores are left out, since YOLO does not train on rows that have them."""
+    own = [
+        each.id
+        if data_set.format == "yolo"
+        and (each.id or 0) < MOST_CLASSES
+        and not record_of(each.original, "coco")
+        else None
+        for each in data_set.classes.values()
+    ]
+    ids = dict(zip(data_set.classes, numbered(own, first=0), strict=True))
+    images = data_set.images.values()
+    records = [each.record("yolo") or "" for image in images for each in image.objects]
+    keeps_boxes = all(map(_is_box, records))  # YOLO takes no mix of boxes and polygons
+
+    files = {}
+    for image, path in zip(images, output_paths([i.name for i in images], ".txt"), strict=True):
+        rows = []
+        for each in (each for each in image.objects if each.polygons):
+            text = each.record("yolo")
+            if not text or _is_box(text) != keeps_boxes:
+                points = (each.polygons[0] / [image.width, image.height]).clip(0, 1)
+                text = " ".join(f"{value:.6f}" for value in points.ravel().tolist())
+            rows.append(f"{ids[each.name]} {text}\n")
+        files[path] = "".join(rows).encode()
+    names = {id_: str(id_) for id_ in range(max(ids.values(), default=0))}
+    names |= {id_: name for name, id_ in ids.items()}
+    return files | {"data.yaml": yaml.safe_dump({"names": names}, allow_unicode=True).encode()}
+
+
+def _is_box(text: str) -> bool:
+    return text.count(" ") == 3
