@@ -10,7 +10,8 @@ from tests.browser.visitor import Visitor
 from tests.cluster import Cluster
 
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "page.jpg"
-COFFEE = 230, 125  # a pixel of the example photo
+SPOON = (262, 51), (342, 263)  # the corners of its box in the example photo
+CUP, NOT_CUP = [(230, 110), (215, 185), (176, 220)], [(125, 205), (225, 262), (335, 160)]
 
 
 def main() -> None:
@@ -23,8 +24,13 @@ def main() -> None:
         visitor = Visitor(page, api, "")
         visitor.button("Try the example").click()
         job = visitor.result()
+        visitor.drag(job, *SPOON)
+        page.get_by_label("Name of object 1").fill("spoon")
+        visitor.button("New object").click()
+        page.get_by_label("Name of object 2").fill("cup")
+        for point in CUP + NOT_CUP:
+            visitor.click(job, *point, holding="Shift" if point in NOT_CUP else None)
         visitor.choose("Python")
-        page.mouse.move(*visitor.place_of(job, *COFFEE))
         page.wait_for_timeout(3000)  # for the members' thumbnails
         page.screenshot(path=PICTURE, quality=85)
 
