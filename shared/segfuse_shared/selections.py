@@ -20,7 +20,7 @@ from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
 
 SELECTOR = "selector"  # the name of its blob
-CACHED_SELECTORS = 8  # of a few megabytes each
+CACHED_SELECTORS = 4  # of about 10 MB each
 SMALL_PIXELS = 1_000_000
 
 # Costs count in the ordinary jobs of sizes.py.

@@ -108,14 +108,17 @@ def test_a_slow_answer_never_replaces_a_later_one(selector, job, result):
     expect_areas(selector, result.select(include=[CUP, SAUCER, (400, 60)]))
 
 
-def test_a_refusal_is_shown_and_can_be_undone(visitor):
+def test_a_refusal_is_shown_and_holds_up_no_other_object(visitor):
     pixels = np.dstack([segfuse.read_image(PHOTO)[:90, :120], np.full((90, 120), 255, np.uint8)])
     pixels[:, :30, 3] = 0
     visitor.pick({"clear.png": encoded(pixels)})
     job = visitor.result()
     visitor.click(job, 10, 10)
     expect(visitor.page.locator("#stage-error")).to_contain_text("has no value")
-    visitor.button("Undo").click()
+    visitor.button("New object").click()
+    visitor.click(job, 80, 40)
+    expect_areas(visitor, None, segfuse.segment(pixels).select(include=(80, 40)))
+    visitor.button("Delete object 1").click()
     expect(visitor.page.locator("#stage-error")).to_be_hidden()
 
 

@@ -69,6 +69,22 @@ class Outcome:
     """The same with the task's name, unless it is no fault of this task."""
 
 
+def as_json_array(outcomes: Sequence[Outcome], figure: str) -> str:
+    """What `--json` prints, with one figure of each summary."""
+    entries = [
+        {
+            "input": outcome.task.name,
+            "status": outcome.status,
+            figure: outcome.summary.get(figure),
+            "outputs": outcome.files,
+            "seconds": outcome.seconds,
+            "error": outcome.error,
+        }
+        for outcome in outcomes
+    ]
+    return json.dumps(entries, default=str, indent=2)
+
+
 @dataclass
 class Batch:
     title: str

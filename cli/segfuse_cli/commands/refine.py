@@ -1,6 +1,5 @@
 """`segfuse refine`: images and their masks in; the masks, snapped to the images, out."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,7 +11,7 @@ from segfuse.core import parse_options
 from segfuse.io import ReadOptions
 from segfuse_cli import console, flags
 from segfuse_cli.batch.outputs import make_folder
-from segfuse_cli.batch.runner import Batch, Outcome
+from segfuse_cli.batch.runner import Batch, Outcome, as_json_array
 from segfuse_cli.refining.tasks import refining_tasks
 
 
@@ -73,7 +72,7 @@ def refine(
     batch = Batch("Refining", threads, limits, force)
     outcomes = batch.run(tasks) if as_json else batch.run(tasks, _say)
     if as_json:
-        print(json.dumps(list(map(_entry, outcomes)), default=str, indent=2))
+        print(as_json_array(outcomes, "kind"))
     if any(outcome.status == "failed" for outcome in outcomes):
         sys.exit(1)
 
@@ -83,14 +82,3 @@ def _say(outcome: Outcome) -> None:
         files = console.listed_files(outcome.files.values())
         how = "done before" if outcome.seconds is None else f"{outcome.seconds:.2f} s"
         console.say(f"{outcome.task.name} -> {files} ({outcome.summary['kind']}, {how})")
-
-
-def _entry(outcome: Outcome) -> dict[str, object]:
-    return {
-        "input": outcome.task.name,
-        "status": outcome.status,
-        "kind": outcome.summary.get("kind"),
-        "outputs": outcome.files,
-        "seconds": outcome.seconds,
-        "error": outcome.error,
-    }

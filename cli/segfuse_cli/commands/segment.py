@@ -1,6 +1,5 @@
 """`segfuse segment`: images and folders in, label maps and pictures out."""
 
-import json
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -19,7 +18,7 @@ from segfuse.outputs import SEGMENTATION_OUTPUTS, segmentation_outputs
 from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import find_inputs
 from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
-from segfuse_cli.batch.runner import Batch, Outcome, Product, Task, Work
+from segfuse_cli.batch.runner import Batch, Outcome, Product, Task, Work, as_json_array
 from segfuse_cli.segmenting import remote
 from segfuse_cli.segmenting.local import segment_file
 from segfuse_cli.segmenting.naming import assign_output_paths
@@ -94,7 +93,7 @@ def segment(
     outcomes = batch.run(tasks) if as_json else batch.run(tasks, _say)
     statuses = Counter(outcome.status for outcome in outcomes)
     if as_json:
-        print(json.dumps(list(map(_entry, outcomes)), default=str, indent=2))
+        print(as_json_array(outcomes, "regions"))
     elif len(outcomes) > 1:
         console.say(", ".join(f"{statuses[s]:,} {s}" for s in ("done", "skipped", "failed")))
     if statuses["failed"]:
@@ -129,14 +128,3 @@ def _say(outcome: Outcome) -> None:
         regions = console.counted(outcome.summary["regions"], "region")
         how = "done before" if outcome.seconds is None else f"{outcome.seconds:.2f} s"
         console.say(f"{outcome.task.name} -> {files} ({regions}, {how})")
-
-
-def _entry(outcome: Outcome) -> dict[str, object]:
-    return {
-        "input": outcome.task.name,
-        "status": outcome.status,
-        "regions": outcome.summary.get("regions"),
-        "outputs": outcome.files,
-        "seconds": outcome.seconds,
-        "error": outcome.error,
-    }

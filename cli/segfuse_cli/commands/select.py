@@ -1,6 +1,5 @@
 """`segfuse select`: images and prompts in, masks and cut-outs out."""
 
-import json
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -17,7 +16,7 @@ from segfuse.outputs import SELECTION_OUTPUTS, parse_objects
 from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import SELECTED, InputFile, find_inputs
 from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
-from segfuse_cli.batch.runner import Batch, Outcome, Task
+from segfuse_cli.batch.runner import Batch, Outcome, Task, as_json_array
 from segfuse_cli.segmenting.naming import assign_output_paths
 from segfuse_cli.selecting.detections import Detections
 from segfuse_cli.selecting.local import Request, select_in_file
@@ -134,7 +133,7 @@ def select(
     batch = Batch("Selecting", threads, limits, force)
     outcomes = batch.run(tasks) if as_json else batch.run(tasks, _say)
     if as_json:
-        print(json.dumps(list(map(_entry, outcomes)), default=str, indent=2))
+        print(as_json_array(outcomes, "areas"))
     if any(outcome.status == "failed" for outcome in outcomes):
         sys.exit(1)
 
@@ -167,14 +166,3 @@ def _say(outcome: Outcome) -> None:
         found = (areas[0], "pixel") if len(areas) == 1 else (len(areas), "object")
         how = "done before" if outcome.seconds is None else f"{outcome.seconds:.2f} s"
         console.say(f"{outcome.task.name} -> {files} ({console.counted(*found)}, {how})")
-
-
-def _entry(outcome: Outcome) -> dict[str, object]:
-    return {
-        "input": outcome.task.name,
-        "status": outcome.status,
-        "areas": outcome.summary.get("areas"),
-        "outputs": outcome.files,
-        "seconds": outcome.seconds,
-        "error": outcome.error,
-    }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
@@ -139,7 +140,8 @@ class SelectionOutput(NamedTuple):
 def _cutout(selection: Selection, source: SourceImage) -> bytes:
     """What is left out is black, so that it cannot be recovered from the file."""
     inside = selection.union(1)
-    return encode_picture(source.picture().rgb * inside[..., None], inside.view(bool))
+    kept = np.asarray(cv2.copyTo(source.picture().rgb, inside), np.uint8)
+    return encode_picture(kept, inside.view(bool))
 
 
 def _coco(selection: Selection, source: SourceImage) -> bytes:

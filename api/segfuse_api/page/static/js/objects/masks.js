@@ -14,7 +14,7 @@ const COLOURS = [
   [167, 139, 255],
   [255, 138, 61],
 ];
-const VEIL = "rgb(10 10 14 / 0.55)"; // over all but the objects, which keep their own colours
+const VEIL = "rgb(10 10 14 / 0.45)"; // over all but the objects, which keep their own colours
 const TINT = 0.14;
 
 export const colourOf = ({ number }) => COLOURS[(number - 1) % COLOURS.length];
@@ -36,7 +36,7 @@ export class Masks {
 
   /** `{ tint, path, area }`, or nothing. */
   of(object) {
-    return promptOf(object) ? this.#masks.get(object.number) : undefined;
+    return promptOf(object) ? this.#masks.get(object.number)?.mask : undefined;
   }
 
   /** A picture to lay over the photo, once there is a mask. */
@@ -49,7 +49,7 @@ export class Masks {
     return this.#veil;
   }
 
-  /** Resolves once every object has the mask of its prompt. */
+  /** Resolves once every object has the mask of its prompt, or rejects if one is refused. */
   update(objects) {
     this.#objects = objects;
     for (const number of this.#masks.keys()) {
@@ -61,11 +61,23 @@ export class Masks {
 
   async #catchUp() {
     const textOf = (object) => JSON.stringify(promptOf(object));
-    const isStale = (each) => promptOf(each) && this.of(each)?.prompt !== textOf(each);
+    const entryOf = (object) => promptOf(object) && this.#masks.get(object.number);
+    const isStale = (each) => promptOf(each) && entryOf(each)?.prompt !== textOf(each);
     for (let object; (object = this.#objects.find(isStale)); ) {
+      this.#masks.set(object.number, { prompt: textOf(object), ...(await this.#fetch(object)) });
+    }
+    const refused = this.#objects.find((each) => entryOf(each)?.refusal);
+    if (refused) throw new Error(`${refused.name}: ${entryOf(refused).refusal}`);
+  }
+
+  /** Its `mask`, or a `refusal`, which must not keep the other objects from theirs. */
+  async #fetch(object) {
+    try {
       const response = await postJson(this.#path, promptOf(object), this.#signal);
-      const drawn = drawable(await response.json(), colourOf(object));
-      this.#masks.set(object.number, { prompt: textOf(object), ...drawn });
+      return { mask: drawable(await response.json(), colourOf(object)) };
+    } catch (error) {
+      if (error.status !== 422) throw error;
+      return { refusal: error.message };
     }
   }
 }
