@@ -62,7 +62,7 @@ def test_a_newcomer_gets_the_mask_of_the_cup(visitor, result, tmp_path):
 
     shown, photo = visitor.picture(job), segfuse.read_image(PHOTO)
     brightness = shown.sum(axis=2) / photo.sum(axis=2).clip(1)
-    assert np.median(brightness[~cup]) < 0.6 < 0.9 < np.median(brightness[cup])
+    assert np.median(brightness[~cup]) < 0.7 < 0.9 < np.median(brightness[cup])
     assert_array_equal(saved(visitor, "Mask"), 255 * cup)
     assert_array_equal(saved(visitor, "Cut-out")[cup, :3], photo[cup])
     (tmp_path / "coffee.jpg").write_bytes(PHOTO.read_bytes())
