@@ -60,7 +60,7 @@ def _fuse(
     )
     label_map, picture = consensus.label_map, None if image is None else Picture.of(image)
     suited = consensus_outputs(
-        len(label_map.shape) > 2, consensus.classes is not None, bool(picture)
+        len(label_map.shape) > 2, bool(consensus.report["classes"]), bool(picture)
     )
     usual = _labels_output(label_map, group.files), "disagreement.png", "report.json"
     contents = {}

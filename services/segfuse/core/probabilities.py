@@ -41,17 +41,26 @@ def as_probabilities(array: NDArray[Any], geometry: Geometry | None = None) -> V
         )
     if array.ndim > 2 and array.shape[-1] == 1:
         array = array[..., 0]
+    if array.ndim > 3 and len(array) == 1:  # a batch of one
+        array = array[0]
     axis = next((axis for axis in (0, -1) if array.ndim > 2 and _adds_up(array, axis)), None)
-    if axis is None and array.ndim > 3 and len(array) > 1:
+    if axis is None and array.ndim > 3:
         raise InputError(
             f"it has shape {array.shape}, and its values do not add up to 1 along the first axis "
             "or the last: give one map, one volume, or their probabilities for each class"
         )
-    channels = (
-        np.moveaxis(array, axis, 0) if axis is not None else array[(None,) * (array.ndim < 4)]
-    )
+    channels = np.moveaxis(array, axis, 0) if axis is not None else array[None]
     check_pixel_count(channels.shape[1:])
     return ValueMap.of(channels, geometry)
+
+
+def is_one_hot(label_map: LabelMap) -> bool:
+    """Whether a volume of 0 and 1 is really a channel for each class."""
+    if len(label_map.shape) < 3 or label_map.ids[1:].tolist() != [0, 1] or label_map.dtype == bool:
+        return False
+    ones, size = label_map.areas[2], label_map.runs.bounds[-1]
+    axes = (axis for axis in (0, -1) if ones * label_map.shape[axis] == size)
+    return any(_adds_up(label_map.decode(), axis) for axis in axes)
 
 
 def _adds_up(array: NDArray[Any], axis: int) -> bool:

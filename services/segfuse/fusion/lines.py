@@ -14,12 +14,14 @@ from segfuse.fusion.ballots import Ballots
 
 REACH = 2  # pixels, within which two drawings are of the same line
 SHORTEST = 12  # pixels: noise makes shorter chains
+PANEL = 9  # the most trusted maps, which are compared: the cost grows with their square
 SIDES = (0, -1), (0, 1), (-1, 0), (1, 0)
 WINDOW = tuple(product(range(-REACH, REACH + 1), repeat=2))
 
 
 def with_lines(fused: Runs, ballots: Ballots) -> Runs:
     """Add each such line on the background, as the map in the middle drew it."""
+    weights = ballots.weights[:PANEL]
     rater, pixel, choice = _thin_pixels(ballots)
     if np.unique(rater).size < 2:
         return fused
@@ -36,22 +38,18 @@ def with_lines(fused: Runs, ballots: Ballots) -> Runs:
     places = np.column_stack([*np.divmod(pixel, fused.width), choice * (REACH + 1)])
     _, pairs = on_long_chains(KDTree(places).query_pairs(REACH, np.inf, output_type="ndarray"))
     # Each pixel, with each map that has a line within reach of it: its own among them.
-    near = np.unique(pairs * len(ballots.weights) + rater[pairs[:, ::-1]])
-    near, by = np.divmod(near, len(ballots.weights))
-    has_majority = (
-        2 * group_sums(near, ballots.weights[by], pixel.size) > ballots.weights.sum() + 1e-9
-    )
+    near = np.unique(pairs * weights.size + rater[pairs[:, ::-1]])
+    near, by = np.divmod(near, weights.size)
+    has_majority = 2 * group_sums(near, weights[by], pixel.size) > weights.sum() + 1e-9
     _, pairs = on_long_chains(pairs[has_majority[pairs].all(axis=1)])
     if not pairs.size:
         return fused
 
     lines = _components(pairs, pixel.size)
-    closeness = (REACH + 1 - distances(pairs))[:, None] * ballots.weights[rater[pairs[:, ::-1]]]
+    closeness = (REACH + 1 - distances(pairs))[:, None] * weights[rater[pairs[:, ::-1]]]
     closeness = group_sums(pairs.ravel(), closeness.ravel(), pixel.size)
-    drawings, drawing = np.unique(
-        lines * np.int64(len(ballots.weights)) + rater, return_inverse=True
-    )
-    middle = group_argmax(drawings // len(ballots.weights), group_sums(drawing, closeness))
+    drawings, drawing = np.unique(lines * np.int64(weights.size) + rater, return_inverse=True)
+    middle = group_argmax(drawings // weights.size, group_sums(drawing, closeness))
     chosen = np.flatnonzero(np.isin(drawing, middle) & (closeness > 0))
     chosen = chosen[pixel[chosen].argsort(kind="stable")]
     chosen = chosen[labels_beside(fused, pixel[chosen], 0, 0, 0) == ballots.background]
@@ -66,7 +64,7 @@ def _thin_pixels(ballots: Ballots) -> tuple[Indices, Indices, Ints]:
     pixels = pixels_of(atoms.runs, is_disputed[atoms.runs.labels])
     here, *beside = (labels_beside(atoms.runs, pixels, 0, *each) for each in [(0, 0), *SIDES])
     found = []
-    for rater, row in enumerate(atoms.regions):
+    for rater, row in enumerate(atoms.regions[:PANEL]):
         classes = np.append(row, VOID)  # the last is `NONE`'s
         own = classes[here]
         alike = sum((classes[each] == own).view(np.uint8) for each in beside)

@@ -53,10 +53,11 @@ def matched(task: FusionTask) -> Ballots:
     return Ballots(atoms, np.arange(count) - BACKGROUND, task.weights, BACKGROUND)
 
 
-def quorate(ballots: Ballots, quorum: int | None) -> Bools:
+def quorate(ballots: Ballots, quorum: int | None, inside: Bools | None = None) -> Bools:
     """The rows of the tally that may win.
 
-    An object is kept if enough maps drew it. Its outline is then up to those maps alone.
+    An object is kept if enough maps drew it. Its outline is then up to those maps alone, unless
+    `inside` says which atoms are in objects.
     """
     atom, group, share, _ = ballots.tally
     classes, size = ballots.atoms.regions, ballots.ids.size
@@ -71,7 +72,7 @@ def quorate(ballots: Ballots, quorum: int | None) -> Bools:
     is_object = group != BACKGROUND
     marked = group_sums(atom, share * is_object).round(DIGITS)[atom]
     is_inside = _is_half(share * voting, np.minimum(drawing[group], voting)) | (marked > 0.5)
-    allowed = is_object & is_kept[group] & is_inside
+    allowed = is_object & is_kept[group] & (is_inside if inside is None else inside[atom])
     is_claimed = group_sums(atom, allowed)[atom] > 0
     return allowed | ((marked == 1) & ~is_claimed)
 

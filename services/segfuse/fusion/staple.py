@@ -4,6 +4,7 @@ Expectation-maximisation alternates between each class's probability and each ra
 matrix. Pixels on which the raters vote alike have the same probabilities, so it runs on atoms.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +14,14 @@ from segfuse.core.arrays import Doubles
 from segfuse.core.label_map import VOID
 from segfuse.core.value_map import ValueMap
 from segfuse.errors import LimitError
-from segfuse.fusion import objects
+from segfuse.fusion import objects, vote
 from segfuse.fusion.ballots import DIGITS, Ballots
 from segfuse.fusion.criteria import CommonFuseOptions
 from segfuse.fusion.task import FusionTask, Verdict
-from segfuse.fusion.vote import ballots_of
 
 MAX_ROUNDS = 1000
 SETTLED = 1e-7  # the largest change in a confusion matrix
-MAX_ENTRIES = 2 * 10**7  # of the probabilities, or of the confusion matrices
+MAX_ENTRIES = 2 * 10**7  # of the probabilities; and a twentieth as many of the confusion matrices
 TINY = 1e-300
 
 
@@ -33,24 +33,33 @@ class Estimate(NamedTuple):
 
 
 def fuse(task: FusionTask, options: CommonFuseOptions) -> Verdict:
-    ballots, first = ballots_of(task), task.maps[0]
-    truth, confusion = estimate(ballots, task)
-    atom, choice, *_ = ballots.tally
-    won = ballots.winners(truth[atom, choice - 1].round(DIGITS), ballots.quorate(options["quorum"]))
-    fused, rates = ballots.atoms.painted(won), _rates(ballots, Estimate(truth, confusion))
+    ballots, first, quorum = vote.ballots_of(task), task.maps[0], options["quorum"]
+    if not ballots.atoms.voted.any():
+        return vote.fuse(task, options)
+    if first.kind == "instances":  # STAPLE draws the foreground, and the vote divides it
+        marks = ballots.atoms._replace(regions=ballots.atoms.regions.clip(max=2))
+        binary = replace(ballots, atoms=marks, ids=np.array([0, 0, 1]))
+        found = estimate(binary, task)
+        won = ballots.winners(allowed=objects.quorate(ballots, quorum, found.truth[:, 1] >= 0.5))
+        return Verdict(
+            objects.numbered(ballots.atoms.painted(won), task), rates=_rates(binary, found)
+        )
+
+    found, (atom, choice, *_) = estimate(ballots, task), ballots.tally
+    won = ballots.winners(found.truth[atom, choice - 1].round(DIGITS), ballots.quorate(quorum))
+    fused, rates = ballots.atoms.painted(won), _rates(ballots, found)
     if not first.has_class_ids:
         return Verdict(objects.numbered(fused, task), rates=rates)
-    probabilities = ValueMap.on_runs(ballots.atoms.runs, truth.T)
-    return Verdict(
-        ballots.label_map(fused, first.void), ballots.ids[1:], lambda: probabilities, rates
-    )
+    probabilities = ValueMap.on_runs(ballots.atoms.runs, found.truth.T)
+    labels = ballots.label_map(fused, first.void)
+    return Verdict(labels, ballots.ids[1:], lambda: probabilities, rates)
 
 
 def estimate(ballots: Ballots, task: FusionTask) -> Estimate:
     """The prior is each class's share of all votes. Both it and the start are as in ITK."""
     atoms, classes = ballots.atoms, ballots.ids.size - 1
     raters, count = atoms.regions.shape
-    if max(count, raters * classes) * classes > MAX_ENTRIES:
+    if max(count, 20 * raters * classes) * classes > MAX_ENTRIES:
         raise LimitError(f"{classes:,} classes are too many for staple: use the criterion vote")
     rater, atom = np.nonzero(atoms.regions != VOID)
     rows = rater * classes + atoms.regions[rater, atom] - 1

@@ -3,6 +3,7 @@
 import numpy as np
 
 from segfuse.core.arrays import Bools, Ints, group_sums
+from segfuse.core.label_map import LabelMap
 from segfuse.core.run_kernels import relabel
 from segfuse.core.runs import Runs
 from segfuse.fusion import objects
@@ -13,6 +14,7 @@ from segfuse.fusion.mean import fuse_probabilities, mean_probabilities
 from segfuse.fusion.smoothing import smoothed
 from segfuse.fusion.specks import specks
 from segfuse.fusion.task import FusionTask, Verdict
+from segfuse.inputs.kinds import has_background
 
 
 def fuse(task: FusionTask, options: CommonFuseOptions) -> Verdict:
@@ -21,10 +23,10 @@ def fuse(task: FusionTask, options: CommonFuseOptions) -> Verdict:
         return fuse_probabilities(task)
     ballots = ballots_of(task)
     allowed = ballots.quorate(quorum) if first.has_class_ids else objects.quorate(ballots, quorum)
-    won = ballots.winners(allowed=allowed)
     if options["keep_specks"] or (quorum and first.has_class_ids):
-        fused = ballots.atoms.painted(won)
+        fused = ballots.atoms.painted(ballots.winners(allowed=allowed))
     else:
+        won = ballots.winners(allowed=allowed & ~_is_outvoted_background(ballots, first))
         fused = _without_specks(won, allowed, ballots, task)
         if first.has_class_ids:
             fused = smoothed(fused, ballots) if fused.depth else with_lines(fused, ballots)
@@ -38,6 +40,13 @@ def ballots_of(task: FusionTask) -> Ballots:
     return (
         Ballots.of(task.maps, task.weights) if task.maps[0].has_class_ids else objects.matched(task)
     )
+
+
+def _is_outvoted_background(ballots: Ballots, typical: LabelMap) -> Bools:
+    """Where most maps see an object, it is kept even if they cannot agree on its class."""
+    _, choice, share, _ = ballots.tally
+    is_outvoted = (choice == ballots.background) & (share <= 0.5)
+    return is_outvoted & (ballots.ids.size > 3 and has_background(typical))
 
 
 def _without_specks(won: Ints, allowed: Bools, ballots: Ballots, task: FusionTask) -> Runs:

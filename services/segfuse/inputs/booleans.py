@@ -13,8 +13,8 @@ from segfuse.inputs.grids import shape_of
 from segfuse.inputs.sources import Input, Map, are_masks
 from segfuse.io.source import is_source
 
-# How much of the smaller of two neighbouring slices lies within the other.
-APART, JOINED = 0.1, 0.4
+APART, JOINED = 0.05, 0.55  # IoUs of neighbouring slices
+MANY_SLICES = 8
 ALIKE = 0.6  # the usual IoU of a mask with the majority of the masks
 
 
@@ -66,7 +66,9 @@ def _are_of_one_thing(masks: NDArray[Any], kind: Kind | None) -> bool:
     all_meet, are_alike = 1 < votes.max() == len(ious), np.median(ious) > ALIKE
     if all_meet and are_alike:
         return True
-    if masks.dtype == bool and (len(masks) == 1 or not (all_meet or are_alike)):
+    of_one_size = areas.max() < 1.5 * areas[areas > 0].min()
+    most_meet = (of_one_size or votes.max() > 2) and np.median(ious) > ALIKE / 4
+    if masks.dtype == bool and (len(masks) == 1 or not (all_meet or most_meet or are_alike)):
         return False
     raise InputError(
         f"the array's {len(masks)} masks may be of different things, or all of one: "
@@ -79,11 +81,23 @@ def _are_volumes(arrays: Sequence[LabelMap], kind: Kind | None) -> bool:
     if kind:
         return kind in ("classes", "probabilities")
     areas, shared = np.sum([_overlaps(each) for each in arrays], axis=0)
-    smaller = np.minimum(areas, np.roll(areas, 1))[1:].sum()
-    if shared.sum() >= JOINED * smaller if smaller else not areas.all() or areas.size == 1:
+    # Few stacks have an empty mask, or many of one size, as a vessel's slices are.
+    has_gaps, overlap = (
+        not areas.all(),
+        shared.sum() / max(areas[1:].sum() + areas[:-1].sum() - shared.sum(), 1),
+    )
+    has_neighbours = (areas[1:] * areas[:-1]).any()
+    if (
+        (overlap > APART or not has_neighbours)
+        if has_gaps
+        else overlap >= JOINED or areas.size == 1
+    ):
         return True
-    if shared.sum() <= APART * smaller and areas.all():
+    is_steady = areas.size > MANY_SLICES and areas.std() < areas.mean() / 5
+    if overlap <= APART and not (has_gaps or is_steady):
         return False
+    if overlap > JOINED / 2 and areas.size > MANY_SLICES:
+        return True
     raise InputError(
         f"the boolean arrays of shape {arrays[0].shape} may be volumes, or stacks of masks: "
         "give kind='classes' for volumes, or kind='instances' for stacks"

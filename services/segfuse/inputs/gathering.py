@@ -14,7 +14,7 @@ from segfuse.core.value_map import ValueMap
 from segfuse.errors import InputError
 from segfuse.inputs.booleans import with_stacks
 from segfuse.inputs.grids import on_one_grid, shape_of
-from segfuse.inputs.legends import common_table, with_common_ids
+from segfuse.inputs.legends import check_names, common_table, with_common_ids
 from segfuse.inputs.shades import with_shades
 from segfuse.inputs.sources import Content, Map, each_input
 
@@ -56,11 +56,15 @@ def gather(
 
     inputs = []
     for each in each_input(maps, names, limits, kind=kind, image_id=image_id):
+        # The ids of a map with a table may yet change, so its void waits.
+        if isinstance(each.content, LabelMap) and not each.content.table:
+            each = each._replace(content=LabelMap.of(each.content, void))
         inputs.append(each)
         on_each(len(inputs))
     if not inputs:
         raise InputError("there are no maps: give two or more")
-    named, contents = zip(*on_one_grid(with_shades(with_stacks(inputs, kind), kind)), strict=True)
+    inputs = with_shades(with_stacks(inputs, kind), kind, expects_ids=expected is not None)
+    named, contents = zip(*on_one_grid(inputs), strict=True)
     if not (shape := max(map(shape_of, contents))):
         of_image = "" if image_id is None else f" with image_id {image_id}"
         raise InputError(f"no input has a mask{of_image}, so there is nothing to work on")
@@ -78,7 +82,10 @@ def gather(
         return flatten(content, void, by_category=by_category) if content else _blank(shape)
 
     has_objects = bool(masks) and not by_category  # whose tables are of objects, not of classes
-    found = with_common_ids(list(map(label_map, contents)), void, by_name=not has_objects)
+    found = list(map(label_map, contents))
+    if not (has_objects or kind):
+        check_names(found, named)
+    found = with_common_ids(found, void, by_name=not has_objects)
     if any(soft):
         _check_classes(named, soft, found)
 

@@ -1,6 +1,7 @@
 """Finding out what the ids of some maps mean, from how the maps agree."""
 
 from collections.abc import Sequence
+from itertools import starmap
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from segfuse.core.ordering import canonical_order
 
 SAMPLE = 9  # maps that are compared, so that the cost does not grow with their number
 FEW = 3  # segments, which may well have the same ids, or others, by chance
+MOST_CLASSES = 1024
 
 
 def kind_of(maps: Sequence[LabelMap], expected: Kind | None, in_doubt: bool) -> tuple[Kind, str]:
@@ -21,29 +23,31 @@ def kind_of(maps: Sequence[LabelMap], expected: Kind | None, in_doubt: bool) -> 
         return expected, "the criterion is one for classes"
     if len(said) == 1:
         return said.pop(), "their source says so"
-    if np.unique(np.concat([each.ids[each.foreground] for each in maps])).size < 2:
+    drawn = [maps[index] for index in canonical_order(maps) if maps[index].foreground.size][:SAMPLE]
+    pairs = list(zip(drawn, drawn[1:] + drawn[:1], strict=True))
+    pool = np.unique(np.concat([each.ids[each.foreground] for each in maps])).size
+    if pool < 2 and not in_doubt and any(starmap(_are_inverse, pairs)):
+        return "regions", "they divide the picture in two, and some with the ids swapped"
+    if pool < 2:
         return "classes", "they are binary masks"
     if expected:
         return _without_classes(maps)[0], "the criterion does not look at ids"
     if any(info.name for each in maps for info in each.table.values()):
         return "classes", "their ids have names"
-    drawn = [maps[index] for index in canonical_order(maps) if maps[index].foreground.size][:SAMPLE]
-    same, different = np.sum([(0, 0), *map(_matches, drawn, drawn[1:] + drawn[:1])], axis=0)
-    counts = [each.foreground.size for each in drawn]
-    is_numbered = all(map(_is_numbered, drawn))
 
-    if max(counts) <= FEW:
-        if not different:
+    same, different = np.sum([(0, 0), *starmap(_matches, pairs)], axis=0)
+    most = max(each.foreground.size for each in drawn)
+    is_numbered = all(map(_is_numbered, drawn))
+    if most <= FEW:
+        if same and not different:
             return "classes", "they give the same places the same ids"
-        if not is_numbered:
+        if not is_numbered and (same or most == 1 or pool <= FEW):
             return "classes", "their few ids are not numbered from 1, as objects would be"
-        if in_doubt or any(map(_is_scattered, drawn)):
+        if is_numbered and (in_doubt or not different or any(map(_is_scattered, drawn))):
             return "classes", "they share a few ids"
-    elif (
-        same + in_doubt > different
-        and same
-        and not (is_numbered and _only_count(drawn, same, different))
-    ):
+        return _without_classes(drawn)
+    agree = same > different or (in_doubt and same == different > 0)
+    if agree and most <= MOST_CLASSES and not (is_numbered and _only_count(drawn, same, different)):
         return "classes", "they give the same places the same ids"
     return _without_classes(drawn)
 
@@ -68,30 +72,43 @@ def has_background(label_map: LabelMap) -> bool:
     """Whether most segments border on id 0, and that is no mere margin. Its area plays no part."""
     runs = label_map.runs
     is_zero = (label_map.ids == 0)[runs.labels] & (runs.labels != VOID)
-    is_drawn = ~is_zero & (runs.labels != VOID)
-    if not is_drawn.any():
+    is_drawn = ~is_zero
+    if not label_map.foreground.size or not is_drawn.any():
         return True
     *rows, x = np.unravel_index(runs.bounds[:-1][is_drawn], runs.shape)
     box = np.prod(np.ptp(rows, axis=1) + 1) * ((x + runs.lengths[is_drawn]).max() - x.min())
     in_row = runs.bounds[1:-1] % runs.width > 0
     beside = np.append(False, is_zero[:-1] & in_row) | np.append(is_zero[1:] & in_row, False)
-    bordering = np.count_nonzero(np.bincount(runs.labels[beside & is_drawn]))
+    bordering = np.count_nonzero(np.bincount(runs.labels[beside & is_drawn], minlength=1)[1:])
     return bool(2 * bordering > label_map.foreground.size and runs.lengths[is_drawn].sum() < box)
 
 
 def _matches(one: LabelMap, other: LabelMap) -> tuple[int, int]:
     """Of the segments that both maps drew alike, how many have the same id, and how many not."""
     table = ContingencyTable.of(one, other)
-    here, there = one.ids[table.first], other.ids[table.second]
-    is_match = (table.iou > 0.5) & (here != 0) & (there != 0)
+    best = table.mutual_best()
+    here, there = one.ids[table.first[best]], other.ids[table.second[best]]
+    is_match = (here != 0) & (there != 0) & ((table.iou[best] > 0.5) | (here == there))
     return int((is_match & (here == there)).sum()), int((is_match & (here != there)).sum())
+
+
+def _are_inverse(one: LabelMap, other: LabelMap) -> bool:
+    """Whether each of two binary masks is mostly the other's background."""
+    table = ContingencyTable.of(one, other)
+    return bool(
+        np.count_nonzero((table.iou > 0.75) & (one.ids[table.first] != other.ids[table.second]))
+        == 2
+    )
 
 
 def _only_count(maps: Sequence[LabelMap], same: int, different: int) -> bool:
     """Whether ids from 1 up agree only because each map counted its segments in a like order."""
     if same < sum(each.foreground.size for each in maps) / 2 and not any(map(has_background, maps)):
         return True
-    return bool(different) and all(map(_is_in_reading_order, maps))
+    # One object that a map lacks shifts all its later ids.
+    counts = [each.foreground.size for each in maps]
+    is_uneven = max(counts) > min(counts) > 3 * FEW
+    return bool(different) and (is_uneven or all(map(_is_in_reading_order, maps)))
 
 
 def _is_numbered(label_map: LabelMap) -> bool:

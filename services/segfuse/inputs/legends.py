@@ -1,5 +1,6 @@
 """Giving the same class the same id in every map, by its name or its colour."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -8,9 +9,13 @@ from itertools import count
 import numpy as np
 
 from segfuse.core.label_map import LabelMap, SegmentInfo, free_id
+from segfuse.errors import InputError
 from segfuse.io.colours import has_colour_ids, id_of
 
 WHITES = {1, 255, 65535, 0xFFFFFF}  # how tools save the inside of a binary mask
+
+UNNAMED = re.compile(r"Segment_\d+")  # what Slicer calls a new segment
+BLACK = 0, 0, 0
 
 Legend = Mapping[int, Hashable]
 """What each id of one map stands for."""
@@ -18,12 +23,32 @@ Legend = Mapping[int, Hashable]
 
 def with_common_ids(maps: Sequence[LabelMap], void: int | None, by_name: bool) -> list[LabelMap]:
     """The maps with one id for each name or colour, for a mask's inside, and for their void."""
+    maps = list(map(_on_background, maps))
     maps = _by_colour(_by_name(maps) if by_name else maps)
     maps = [LabelMap.of(each, void) for each in maps]
     insides = {id_ for each in maps for id_ in _used(each)} - {0}
-    if len(insides) > 1 and insides <= WHITES and all(each.foreground.size < 2 for each in maps):
-        maps = [_renumbered(each, dict.fromkeys(insides, min(insides))) for each in maps]
+    colours = {id_ for each in maps if has_colour_ids(each) for id_ in _used(each)} - WHITES
+    is_one_thing = insides <= WHITES or (len(insides) == 2 and insides - colours == {1})
+    if len(insides) > 1 and is_one_thing and all(each.foreground.size < 2 for each in maps):
+        inside = min(insides - WHITES or insides)
+        maps = [_renumbered(each, dict.fromkeys(insides, inside)) for each in maps]
     return _with_one_void(maps)
+
+
+def check_names(maps: Sequence[LabelMap], names: Sequence[str]) -> None:
+    """An id with two names that the other map does not know may be two classes, or one."""
+    first: dict[int, tuple[str, str]] = {}
+    users = Counter(info.name for each in maps for info in set(each.table.values()))
+    for name, each in zip(names, maps, strict=True):
+        for id_ in _used(each):
+            own = each.info(id_).name
+            if own and users[own] == 1 and not UNNAMED.fullmatch(own):
+                other, theirs = first.setdefault(id_, (name, own))
+                if theirs.casefold() != own.casefold():
+                    raise InputError(
+                        f"id {id_} is {theirs!r} in {other}, but {own!r} in {name}: give the "
+                        "classes their own ids, or give kind='classes' if they are the same"
+                    )
 
 
 def common_table(maps: Sequence[LabelMap]) -> dict[int, SegmentInfo]:
@@ -31,6 +56,18 @@ def common_table(maps: Sequence[LabelMap]) -> dict[int, SegmentInfo]:
     said = Counter(entry for each in maps for entry in each.table.items())
     rising = sorted(said, key=lambda entry: (bool(entry[1].name), said[entry], repr(entry)))
     return {id_: info for id_, info in rising if info != SegmentInfo(colour=(id_, id_, id_))}
+
+
+def _on_background(mask: LabelMap) -> LabelMap:
+    """A binary mask with 0 for its black, or for its transparent part if it is painted in black."""
+    if mask.present.size != 2:
+        return mask
+    first, second = _used(mask)
+    if first == -1 and second == 0 and mask.info(0).colour == BLACK:
+        return replace(_renumbered(mask, {-1: 0, 0: 1}), table={})
+    if first == 0 and mask.info(second).colour == BLACK != mask.info(0).colour:
+        return _renumbered(mask, {0: second, second: 0})  # a palette in the order of frequency
+    return mask
 
 
 def _by_name(maps: Sequence[LabelMap]) -> list[LabelMap]:
@@ -51,7 +88,9 @@ def _by_colour(maps: Sequence[LabelMap]) -> list[LabelMap]:
     legends = [{id_: each.info(id_).colour for id_ in _used(each)} for each in maps]
     if any(is_rgb) and not palettes:  # then 8-bit ids are greys, and no grey is a red
         legends = [
-            {id_: (id_,) * 3 for id_ in legend} if each.dtype == np.uint8 else legend
+            {id_: (id_,) * 3 for id_ in legend}
+            if each.dtype == np.uint8 and each.ids[-1] > 1
+            else legend
             for each, legend in zip(maps, legends, strict=True)
         ]
     legends = [legend if _is_whole(legend) else {} for legend in legends]

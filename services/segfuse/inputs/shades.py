@@ -6,17 +6,20 @@ import numpy as np
 
 from segfuse.core.arrays import Bools
 from segfuse.core.label_map import Kind, LabelMap
-from segfuse.core.probabilities import as_probabilities
+from segfuse.core.probabilities import as_probabilities, is_one_hot
+from segfuse.core.properties import bounding_boxes
 from segfuse.core.value_map import ValueMap
 from segfuse.errors import InputError
 from segfuse.inputs.sources import Input
 from segfuse.io.colours import has_colour_ids
 
-MANY = 16  # levels, for shades that never reach white
+FEW_LEVELS = 16  # no more are shades only as the soft edge of a white mask
+THIN = 2  # pixels along a row
+HOLLOW = 0.25  # the share of its box that a band along a contour fills, at most
 
 
-def with_shades(inputs: Sequence[Input], kind: Kind | None) -> list[Input]:
-    """The inputs, with probabilities in place of the pictures of shades."""
+def with_shades(inputs: Sequence[Input], kind: Kind | None, expects_ids: bool) -> list[Input]:
+    """The inputs, with probabilities in place of the pictures of shades and the one-hot arrays."""
     soft = [name for name, content in inputs if isinstance(content, ValueMap)]
     if soft and kind in ("instances", "regions"):
         raise InputError(f"{soft[0]} holds probabilities, which are not {kind}")
@@ -26,55 +29,73 @@ def with_shades(inputs: Sequence[Input], kind: Kind | None) -> list[Input]:
     shaded = {n for n, each in maps.items() if _has_shades(each)}
     if kind and not soft:
         shaded = set(maps)
-    elif soft or shaded:
+    elif soft or any(_reaches_middle(maps[n]) for n in shaded):
         # A model that is sure of the object, or that there is none, has few shades.
-        shaded |= {n for n, m in maps.items() if m.ids[-1] == 255 or _may_have_shades(m)}
+        shaded |= {n for n, each in maps.items() if _is_banded(each) or _is_white(each)}
+        others = [n for n, each in maps.items() if n not in shaded and each.foreground.size > 1]
+        if others and not soft:
+            raise _doubt(inputs[min(shaded)].name, f"{inputs[others[0]].name} like ids")
+    elif shaded and not expects_ids:
+        raise _doubt(inputs[min(shaded)].name, "is so faint that it may hold ordered classes")
+    else:
+        shaded = set()
+
+    greatest = max((int(maps[n].ids[-1]) for n in shaded), default=0)
+    white = 100 if greatest == 100 else 255 if greatest <= 255 else 65535
+    found = list(inputs)
     for n, each in maps.items():
-        if shaded and not soft and n not in shaded and each.foreground.size > 1:
-            raise InputError(
-                f"{inputs[min(shaded)].name} looks like probabilities, and {inputs[n].name} like "
-                "ids: give kind='probabilities', or the kind of the ids"
-            )
-    return [
-        Input(each.name, _shades_of(maps[n], each.name)) if n in shaded else each
-        for n, each in enumerate(inputs)
-    ]
+        if is_one_hot(each):
+            found[n] = Input(inputs[n].name, as_probabilities(each.decode(), each.geometry))
+        elif n in shaded:
+            found[n] = Input(inputs[n].name, _shades_of(each, white, inputs[n].name))
+    return found
 
 
 def is_shaded(label_map: LabelMap) -> bool:
-    """The same question for one map alone, which may be so small that its slopes are steps.
+    """The same question for one map alone."""
+    return _has_shades(label_map) and _reaches_middle(label_map)
 
-    Shades then are many, reach past the middle grey, and seldom repeat from a pixel to the next.
-    """
-    ids, run_counts = label_map.ids[1:], np.bincount(label_map.runs.labels)[1:]
-    if ids.size < 4 or ids[0] < 0 or ids[-2] < 128 or _has_palette(label_map):
-        return False
-    is_speckled = np.median(label_map.areas[1:] / run_counts) < 1.5 and ids[-1] <= 65535
-    return bool(is_speckled) or _has_shades(label_map)
+
+def _doubt(name: str, but: str) -> InputError:
+    return InputError(
+        f"{name} looks like probabilities, but {but}: "
+        "give kind='probabilities', or the kind of the ids"
+    )
 
 
 def _has_shades(label_map: LabelMap) -> bool:
-    """Whether the values between the extremes lie in thin bands, and in the order of their size."""
+    """Whether the values between the extremes lie in bands, and in the order of their size."""
     runs, ids = label_map.runs, label_map.ids[1:]
-    if not _may_have_shades(label_map) or (ids.size <= MANY and ids[-1] < 255):
+    if not _is_banded(label_map):
         return False
+    is_between = _is_between(label_map)
+    if ids.size <= FEW_LEVELS and not (ids[-1] >= 255 and _is_thin(label_map) and ids[-2] > 127):
+        return False
+    if ids[-1] <= ids.size and runs.labels.size <= 3 * ids.size:
+        return False  # small superpixels, counted in order
+    if 127 < ids[-2] < 255 and np.median(runs.lengths[is_between]) == 1:
+        return True  # in a tiny map, slopes are steps
     steps = np.diff(runs.labels)
-    on_slope = (np.sign(steps[1:]) == np.sign(steps[:-1]))[_is_between(label_map)[1:-1]]
+    on_slope = (np.sign(steps[1:]) == np.sign(steps[:-1]))[is_between[1:-1]]
     # Of random ids, a third lie between their neighbours, and steps are larger than their spread.
-    return bool(on_slope.mean() > 0.5 or np.abs(steps).mean() < 0.5 * runs.labels.std())
+    return bool(2 * on_slope.sum() > on_slope.size or np.abs(steps).mean() < runs.labels.std() / 2)
 
 
-def _may_have_shades(label_map: LabelMap) -> bool:
-    runs, ids = label_map.runs, label_map.ids[1:]
-    if ids.size < 4 or ids[0] < 0 or runs.labels.size < 4 * ids.size:
+def _is_banded(label_map: LabelMap) -> bool:
+    ids = label_map.ids[1:]
+    if ids.size < 4 or ids[0] < 0 or not _is_between(label_map).any():
         return False
-    is_thin = np.mean(runs.lengths[_is_between(label_map)] <= 2) > 1 / 3
-    is_grey = ids[-1] <= 255 and not _has_palette(label_map)
-    return bool(is_thin and (is_grey or has_colour_ids(label_map)))
+    is_grey = all(info.colour == (id_,) * 3 for id_, info in label_map.table.items())
+    if not ((is_grey and ids[-1] <= 65535) or has_colour_ids(label_map)):
+        return False
+    if _is_thin(label_map):
+        return True
+    boxes = np.hsplit(bounding_boxes(label_map)[2:-1], 2)[1].prod(axis=1, dtype=float)
+    return ids.size > FEW_LEVELS and bool(np.median(label_map.areas[2:-1] / boxes) < HOLLOW)
 
 
-def _has_palette(label_map: LabelMap) -> bool:
-    return any(info.colour != (id_,) * 3 for id_, info in label_map.table.items())
+def _is_thin(label_map: LabelMap) -> bool:
+    return bool(np.mean(label_map.runs.lengths[_is_between(label_map)] <= THIN) > 1 / 3)
 
 
 def _is_between(label_map: LabelMap) -> Bools:
@@ -82,10 +103,21 @@ def _is_between(label_map: LabelMap) -> Bools:
     return (label_map.runs.labels > 1) & (label_map.runs.labels < label_map.ids.size - 1)
 
 
-def _shades_of(label_map: LabelMap, name: str) -> ValueMap:
+def _reaches_middle(label_map: LabelMap) -> bool:
+    greatest = label_map.ids[-1]
+    return bool(127 < greatest <= 255 or greatest > 32767 or has_colour_ids(label_map))
+
+
+def _is_white(label_map: LabelMap) -> bool:
+    """A mask, with no class beside a 255 that may mean "ignore"."""
+    ids = label_map.ids[label_map.foreground]
+    return bool(ids.size and ids[-1] in (255, 65535) and ids[0] > 31)
+
+
+def _shades_of(label_map: LabelMap, white: int, name: str) -> ValueMap:
     """The probabilities that the shades of one colour stand for."""
     levels = label_map.ids.astype(np.float32)
-    if levels.max() > 255 and has_colour_ids(label_map):
+    if label_map.ids[-1] > 255 and has_colour_ids(label_map):
         colours = (label_map.ids[:, None] >> [0, 8, 16]) & 255
         full = colours[colours.sum(axis=1).argmax()]
         levels = colours.max(axis=1) / np.float32(full.max())
@@ -94,9 +126,8 @@ def _shades_of(label_map: LabelMap, name: str) -> ValueMap:
                 f"{name}: its colours blend where they meet: export it without anti-aliasing, "
                 "or give kind to take every colour for an id"
             )
-    elif levels[1:].max() > 1:
-        levels /= 255 if levels[1:].max() <= 255 else 65535
+    elif (greatest := levels[1:].max(initial=0)) > 1:
+        levels /= min(white, 255) if greatest <= 255 and label_map.dtype.itemsize != 2 else white
     levels[0] = np.nan  # void
-    return as_probabilities(
-        label_map.runs.expand(levels[label_map.runs.labels]), label_map.geometry
-    )
+    pixels = label_map.runs.expand(levels[label_map.runs.labels])
+    return as_probabilities(pixels, label_map.geometry)

@@ -83,7 +83,9 @@ def _volume(stream: Any, may_be_slices: bool) -> Volume | None:
             volume: Volume = module.read(stream)
             return volume
     if npy.accepts(start):
-        return _array(stream, may_be_picture=not is_gzipped)
+        return _array(
+            stream, may_be_colours=not (is_gzipped or may_be_slices), is_gzipped=is_gzipped
+        )
     if is_gzipped:
         raise InputError("a gzip file that holds neither NIfTI, NRRD nor .npy: unpack it first")
     if not tiff_decoder.accepts(start):
@@ -98,10 +100,11 @@ def _volume(stream: Any, may_be_slices: bool) -> Volume | None:
     return tiff.read_stack(file)
 
 
-def _array(stream: BinaryIO, may_be_picture: bool) -> Volume | None:
+def _array(stream: BinaryIO, may_be_colours: bool, is_gzipped: bool) -> Volume | None:
     shape, is_fortran, dtype = npy.header(stream)
     has_channels = len(shape) == 3 and shape[2] <= npy.MOST_CHANNELS and dtype.kind != "b"
-    if may_be_picture and (len(shape) == 2 or has_channels or shape[2:] == (1,)):
+    is_plane = len(shape) == 2 or shape[2:] == (1,) or (has_channels and dtype.kind == "f")
+    if (is_plane and not is_gzipped) or (has_channels and may_be_colours):
         return None
     if not is_fortran:
         return Volume(shape, stored_strips(stream, shape, dtype))

@@ -32,7 +32,7 @@ def raster_map(raster: Raster) -> LabelMap:
     if hidden.any():
         ids = _with_transparent_as_one(as_labels(ids), hidden)
     label_map = LabelMap.of(*_with_void(ids, raster.no_data if count == 1 else None, raster.mask))
-    if count < 3:
+    if count == 1:
         return replace(label_map, table=_palette(raster))
     known = [id_ for id_ in label_map.ids[1:MOST_COLOURS].tolist() if id_ >= 0]
     colours = {id_: (id_, id_, id_) if is_grey else colour_of(id_) for id_ in known}
@@ -87,7 +87,7 @@ def _with_void(
 
 
 def _palette(raster: Raster) -> dict[int, SegmentInfo]:
-    if not raster.show or raster.values.dtype != np.uint8 or raster.values.shape[2] > 1:
+    if not raster.show or raster.values.dtype != np.uint8:
         return {}
     shown = raster.show(np.arange(256, dtype=np.uint8).reshape(1, -1, 1))[0, :, :3]
     if shown.shape[1] < 3:

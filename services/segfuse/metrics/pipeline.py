@@ -150,9 +150,10 @@ def _spacing(given: Collection[float] | None, label_map: LabelMap) -> tuple[floa
 
 
 def _may_be_classes(gathered: Gathered) -> bool:
-    """Whether all hold the same few ids. Swapped classes look just like renumbered regions."""
-    first, *others = (each.ids[each.present] for each in gathered.maps)
-    return first.size <= FEW_IDS and all(np.array_equal(first, ids) for ids in others)
+    """Whether all share most of a few ids. Swapped classes look just like renumbered regions."""
+    ids = np.concat([each.ids[each.present] for each in gathered.maps])
+    holders = np.unique(ids, return_counts=True)[1]
+    return holders.size <= FEW_IDS and bool(np.mean(holders == len(gathered.maps)) > 0.5)
 
 
 def _may_be_instances(gathered: Gathered) -> bool:

@@ -83,6 +83,8 @@ class Subject:
             raise InputError(
                 f"only classes have probabilities, and this consensus is of {self.consensus.kind}"
             )
+        if not len(found.values):
+            raise InputError("every input abstains everywhere, so there are no classes")
         return found
 
     @property

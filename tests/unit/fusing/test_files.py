@@ -127,6 +127,23 @@ class TestVolumes:
         assert consensus.report["classes"][2] == {"label": 2, "name": "véna"}
         assert "Segment1_Name:=véna\n".encode() in rendered("labels.nrrd", consensus).read()
 
+    def test_one_id_with_two_names_is_refused(self, tmp_path):
+        for name in ("liver", "kidney"):
+            header = {"Segment0_LabelValue": 1, "Segment0_Name": name}
+            nrrd.write(str(tmp_path / f"{name}.nrrd"), VOLUMES[0].clip(max=1), header)
+        with pytest.raises(InputError, match=r"id 1 is 'kidney' in .* but 'liver' in"):
+            segfuse.fuse(sorted(tmp_path.iterdir()))
+
+    def test_a_plane_keeps_its_place(self, tmp_path):
+        image = sitk.GetImageFromArray(CLASSES)
+        for name, origin in ("a", (3, 4)), ("b", (300, 4)):
+            image.SetOrigin(origin)
+            sitk.WriteImage(image, tmp_path / f"{name}.nrrd")
+        segfuse.save(tmp_path / "c.nrrd", segfuse.fuse([tmp_path / "b.nrrd"] * 2))
+        assert sitk.ReadImage(tmp_path / "c.nrrd").GetOrigin() == (300, 4)
+        with pytest.raises(InputError, match="one grid"):
+            segfuse.fuse([tmp_path / "a.nrrd", tmp_path / "b.nrrd"])
+
     def test_limits_are_checked_from_the_header(self):
         header = nibabel.Nifti1Header()
         header.set_data_shape((2000, 2000, 2000))
@@ -209,6 +226,16 @@ class TestColours:
     def test_a_tiff_that_may_be_lossy_is_refused(self, codec):
         with pytest.raises(InputError, match="lossy"):
             segfuse.read_labels(tiff(VOC[CLASSES], compression=codec))
+
+    def test_a_mask_is_the_same_however_it_was_painted(self):
+        mask = (CLASSES > 0).astype(np.uint8)
+        files = [
+            palette_png(1 - mask, np.array([(255, 255, 255), (0, 0, 0)], np.uint8)),
+            saved(np.dstack([0 * mask] * 3 + [255 * mask]), "PNG"),
+            saved(VOC[mask], "PNG"),
+        ]
+        for file in files:
+            assert segfuse.evaluate(file, mask).dice == 1
 
 
 class TestRasters:

@@ -111,7 +111,43 @@ def test_smoothing_fills_pits_in_a_volume_and_takes_nothing_away():
     assert_array_equal(segfuse.fuse(masks, keep_specks=True).labels, majority(masks))
 
 
+def test_an_object_that_most_maps_see_is_kept_though_its_grades_differ():
+    maps = [disc(20) * grade for grade in (3, 4, 5, 0, 0)]
+    assert_array_equal(segfuse.fuse(maps).labels > 0, disc(20))
+
+
 class TestKinds:
+    def test_two_clusters_whose_ids_are_swapped_are_regions(self):
+        left = np.indices((20, 30))[1] < 12
+        consensus = segfuse.fuse([left, ~left])
+        assert (consensus.kind, len(consensus.regions)) == ("regions", 2)
+
+    def test_few_objects_with_no_id_in_common_are_instances(self):
+        maps = [a * disc(9) + b * disc(7, (30, 30)) for a, b in [(17, 40), (5, 9), (101, 102)]]
+        assert len(segfuse.fuse([*maps, 0 * BLANK, 0 * BLANK]).instances) == 2
+
+    def test_faint_bands_may_be_ordered_classes(self):
+        bands = np.hypot(*(np.indices((60, 60)) - 30)).astype(np.uint8) // 2
+        with pytest.raises(InputError, match="may hold ordered classes"):
+            segfuse.fuse([bands] * 3)
+        assert_array_equal(segfuse.fuse([bands] * 3, "vote").labels, bands)
+
+    def test_one_hot_arrays_are_classes_and_no_volumes(self):
+        (labels,) = raters("classes", 2, 1)
+        one_hot = np.eye(4, dtype=np.float32)[labels].transpose(2, 0, 1)
+        for given in (one_hot, one_hot[None]):
+            assert_array_equal(segfuse.fuse([given] * 2).labels, labels)
+
+    def test_stacked_raters_with_a_stray_one_are_not_joined(self):
+        masks = np.stack([disc(8), disc(12), disc(16), disc(20), disc(9, (30, 30))])
+        with pytest.raises(InputError, match="give kind"):
+            segfuse.fuse(masks)
+
+    @pytest.mark.parametrize("criterion", ["auto", "staple", "voi"])
+    @pytest.mark.parametrize("kind", [None, "probabilities", "instances"])
+    def test_maps_that_abstain_everywhere_give_void(self, criterion, kind):
+        assert (segfuse.fuse([0 * BLANK + 9] * 2, criterion, kind=kind, void=9).labels == 9).all()
+
     def test_boolean_volumes_are_volumes(self):
         ball = np.linalg.norm(np.indices((31, 61, 57)) - 15, axis=0)
         consensus = segfuse.fuse([ball < radius for radius in (7, 8, 12)], keep_specks=True)
@@ -224,6 +260,15 @@ class TestProbabilities:
         assert (consensus.kind, consensus.classes.tolist()) == ("probabilities", [0, 1])
         assert_allclose(consensus.probabilities, [1 - mean, mean], atol=0.002)
         assert_array_equal(consensus.labels, consensus.probabilities[1] >= 0.5)
+
+    @pytest.mark.parametrize(("white", "scale"), [(255, 9), (65535, 1)])
+    def test_deep_and_enlarged_pictures_are_shades(self, soft, white, scale):
+        maps = [np.kron(white * each, np.ones((scale, scale))).astype(np.uint16) for each in soft]
+        assert segfuse.fuse(maps).kind == "probabilities"
+
+    def test_a_mask_with_a_label_to_ignore_is_no_picture_of_shades(self, soft):
+        marked = np.where(disc(5, (9, 9)), 255, disc(24)).astype(np.uint8)
+        assert segfuse.evaluate(soft[1], marked, void=255).dice > 0.98
 
     @pytest.mark.parametrize("axis", [0, -1])
     @pytest.mark.parametrize("shape", [(20, 30), (6, 20, 30)])

@@ -73,9 +73,10 @@ def _scaled(stored: Any, slope: float, intercept: float) -> Any:
     return np.where(abs(values - whole) <= min(abs(slope) * 0.51, 0.02), whole, values)
 
 
-def _geometry(header: Any, axes: int) -> Geometry:
+def _geometry(header: Any, axes: int) -> Geometry | None:
     scale = MILLIMETRES.get(header.get_xyzt_units()[0], 1)
     if not (code := int(header["sform_code"] or header["qform_code"])):
-        return Geometry.spaced([scale * float(z) for z in reversed(header.get_zooms()[:axes])])
+        spacing = [scale * float(zoom) for zoom in reversed(header.get_zooms()[:axes])]
+        return None if set(spacing) == {1} else Geometry.spaced(spacing)
     affine = np.diag([scale, scale, scale, 1]) @ header.get_best_affine()
     return Geometry(array_affine(affine, axes), RAS, header={"space code": code})

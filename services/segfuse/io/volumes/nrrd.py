@@ -47,24 +47,29 @@ def read(stream: IO[bytes]) -> Volume:
 
 
 def encode(volume: Volume, dtype: np.dtype[Any]) -> bytes:
+    shape, placement = volume.shape, []
+    if volume.geometry and volume.geometry.is_placed:
+        affine = (LPS @ spatial_affine(volume.geometry))[:3] + 0.0
+        # ITK wants as many axes as the space has, so a tilted plane becomes one slice.
+        axes = 2 if len(shape) == 2 and not affine[2, [0, 1, 3]].any() else 3
+        shape = (1, *shape)[-axes:]
+        placement = [
+            "space: left-posterior-superior" if axes == 3 else "space dimension: 2",
+            f"space directions: {nrrd.format_matrix(affine[:axes, :axes].T)}",
+            f"space origin: {nrrd.format_vector(affine[:axes, 3])}",
+        ]
+    elif volume.geometry:
+        placement = [f"spacings: {' '.join(map(str, volume.geometry.spacing[::-1]))}"]
     lines = [
         "NRRD0005",
         f"type: {dtype.name}",
-        f"dimension: {len(volume.shape)}",
-        f"sizes: {' '.join(map(str, volume.shape[::-1]))}",
-        f"kinds:{' domain' * len(volume.shape)}",
+        f"dimension: {len(shape)}",
+        f"sizes: {' '.join(map(str, shape[::-1]))}",
+        f"kinds:{' domain' * len(shape)}",
         f"endian: {'little' if np.little_endian else 'big'}",
         "encoding: gzip",
+        *placement,
     ]
-    if volume.geometry and volume.geometry.is_placed:
-        *axes, origin = (LPS @ spatial_affine(volume.geometry))[:3].T + 0.0
-        lines += [
-            "space: left-posterior-superior",
-            f"space directions: {nrrd.format_matrix(np.array(axes[: len(volume.shape)]))}",
-            f"space origin: {nrrd.format_vector(origin)}",
-        ]
-    elif volume.geometry:
-        lines.append(f"spacings: {' '.join(map(str, volume.geometry.spacing[::-1]))}")
     named = ((id_, info) for id_, info in sorted(volume.table.items()) if info.name and id_)
     for index, (id_, info) in enumerate(named):
         fields = {"ID": f"Segment_{id_}", "Name": info.name, "LabelValue": id_, "Layer": 0}
@@ -92,10 +97,9 @@ def _geometry(header: Any) -> Geometry | None:
     axes = np.array([each for each in header["space directions"] if np.isfinite(each).all()])
     space = header.get("space", "").upper()
     letters = "".join(word[:1] for word in space.split("-")) if "-" in space else space
-    if axes.shape[1] != 3:
-        return Geometry.spaced(np.linalg.norm(axes, axis=1)[::-1].tolist())
-    affine = np.eye(4)
-    affine[:3, : len(axes)], affine[:3, 3] = axes.T, header.get("space origin", 0)
+    affine, world = np.eye(4), slice(min(axes.shape[1], 3))
+    affine[world, : len(axes)] = axes.T[world]
+    affine[world, 3] = header.get("space origin", np.zeros(3))[world]
     # Like ITK, take a space that is not the patient's for LPS.
     turn = {"RAS": np.eye(4), "LAS": np.diag([-1, 1, 1, 1])}.get(letters[:3], LPS)
     return Geometry(array_affine(turn @ affine, len(axes)), RAS)

@@ -92,6 +92,9 @@ def encode(volume: Volume, dtype: np.dtype[Any], axes: str) -> bytes:
         unit = geometry.header.get("unit", "mm" if geometry.crs == RAS else "pixel")
         metadata = {"axes": axes, "spacing": depth, "unit": unit}
         options = {"imagej": True, "resolution": (1 / width, 1 / height), "metadata": metadata}
+    elif geometry and axes == "ZYX":
+        sizes = {f"PhysicalSize{a}": size for a, size in zip(axes, geometry.spacing, strict=True)}
+        options = {"ome": True, "metadata": {"axes": axes, **sizes}}
     if axes == "CYX" and len(pixels) > 1:
         options = {"planarconfig": "separate"}  # the bands of one picture
     if volume.no_data is not None:
