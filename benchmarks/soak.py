@@ -76,13 +76,18 @@ class Soak:
         victim = self.random.choice(["pool process", *self.victims])
         time.sleep(self.random.random() / 2)
         if victim == "pool process":
-            pids = until(lambda: self.worker.family()[4:])  # after the parent and its pools
+            pids = until(self.pool_processes)
             with suppress(ProcessLookupError):
                 os.kill(self.random.choice(pids), signal.SIGKILL)
         else:
             self.victims[victim].kill()
             self.victims[victim].start()
         return victim
+
+    def pool_processes(self):
+        if self.worker.popen.poll() is not None:  # it gives up if one dies as it starts
+            self.worker.start()
+        return self.worker.family()[4:]  # after the parent and its pools
 
     def megabytes(self):
         self.cluster.await_redis()
@@ -121,12 +126,9 @@ def main():
                     memory.append(soak.megabytes())
         for api in soak.apis:  # the cause of any 500, before the logs are gone
             lines = api.process.log.read_text().splitlines()
-            print(
-                *(line for line in lines if '"exception"' in line),
-                sep="\n",
-                end="",
-                file=sys.stderr,
-            )
+            for line in lines:  # a download that S3's death cut short is no fault
+                if '"exception"' in line and "BlobStoreError" not in line:
+                    print(line, file=sys.stderr)
         jobs, equal = zip(*(future.result() for future in futures), strict=True)
         ends = soak.spared_api.metric(
             'segfuse_jobs_ended_total{kind="segmentation",status="succeeded"}'

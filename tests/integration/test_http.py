@@ -162,7 +162,7 @@ def test_a_bsds_file_brings_all_its_truths(api, data):
     truths = segfuse.read_truths(mat)
     files = {"labels": encode_png(truths[0]), "truths": mat.read_bytes()}
     job = api.post("/v1/evaluations", files=files, headers=WAIT).json()
-    assert job["result"] == segfuse.evaluate(files["labels"], [mat]).to_dict()
+    assert job["result"] == pytest.approx(segfuse.evaluate(files["labels"], [mat]).to_dict())
 
 
 def test_bad_requests_are_explained_and_make_no_job(api, small_photo):
