@@ -10,8 +10,9 @@ from tests.browser.visitor import Visitor
 from tests.cluster import Cluster
 
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "page.jpg"
-SPOON = (262, 51), (342, 263)  # the corners of its box in the example photo
-CUP, NOT_CUP = [(230, 110), (215, 185), (176, 220)], [(125, 205), (225, 262), (335, 160)]
+# Places in the example photo.
+SPOON_BOX, CUP_BOX = [(261.2, 50.2), (341.2, 262.2)], [(136.2, 13.2), (327.2, 241.2)]
+CUP, NOT_CUP = [(160, 158), (176, 220), (235, 195)], [(295, 195), (326, 72), (148, 200)]
 
 
 def main() -> None:
@@ -24,10 +25,11 @@ def main() -> None:
         visitor = Visitor(page, api, "")
         visitor.button("Try the example").click()
         job = visitor.result()
-        visitor.drag(job, *SPOON)
+        visitor.drag(job, *SPOON_BOX)
         page.get_by_label("Name of object 1").fill("spoon")
         visitor.button("New object").click()
         page.get_by_label("Name of object 2").fill("cup")
+        visitor.drag(job, *CUP_BOX)
         for point in CUP + NOT_CUP:
             visitor.click(job, *point, holding="Shift" if point in NOT_CUP else None)
         visitor.choose("Python")
