@@ -1,6 +1,7 @@
 """The routes that give a result's files."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from flask import Response
@@ -8,8 +9,9 @@ from pydantic import Field
 from werkzeug.exceptions import Conflict, NotFound
 
 from segfuse import InputError
-from segfuse.core import CutOptions, parse_options, shortfall
-from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS, Output
+from segfuse.core import CutOptions, parse_options, shortfall, split_options
+from segfuse.io import require_extra
+from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS, Output, PolygonOptions
 from segfuse_api import fields, spec
 from segfuse_api.context import own_job
 from segfuse_api.sending import send
@@ -23,6 +25,7 @@ routes = spec.blueprint("results")
 FILES = {"segmentation": SEGMENTATION_OUTPUTS, "fusion": CONSENSUS_OUTPUTS}
 BINARY = "application/octet-stream"
 CUT = spec.in_query(fields.of(CutOptions))
+POLYGONS = spec.in_query(fields.of(PolygonOptions))
 
 
 class MemberPath(spec.JobPath):
@@ -44,8 +47,7 @@ def _result(job: Job) -> dict[str, Any]:
     return job.result
 
 
-def _asked_cut(job: Job) -> CutOptions:
-    values = query_options()
+def _asked_cut(job: Job, values: Mapping[str, Any]) -> CutOptions:
     if not values:
         return {}
     if has_hierarchy(job):
@@ -71,22 +73,30 @@ def _add_route(name: str, output: Output) -> None:
         if name not in FILES[job.kind]:
             raise NotFound(f"a {job.kind} has no {name}, but {', '.join(FILES[job.kind])}")
         result = _result(job)
+        if "geo" in output.needs:
+            require_extra(f"{name} on this server")
         if name not in job_outputs(job) and job.kind == "fusion":
             raise NotFound(f"this fusion has no {name}, but {', '.join(job_outputs(job))}")
         if name not in job_outputs(job):
             raise NotFound(f"{name} holds a hierarchy, and {_lacks_hierarchy(job)}")
-        cut = _asked_cut(job)
-        response = send(Drawing(job, name, cut), output.media_type)
+        values = query_options()
+        drawn, others = (
+            split_options(PolygonOptions, values) if output.has_polygons else ({}, values)
+        )
+        polygons = {**parse_options(PolygonOptions, drawn)} if drawn else {}
+        cut = _asked_cut(job, others)
+        response = send(Drawing(job, name, {**cut, **polygons}), output.media_type)
         if cut and (warning := shortfall(cut["regions"], result["leaf_count"])):
             response.headers["Segfuse-Warning"] = warning
         return response
 
     download.__name__ = "get_" + re.sub(r"\W", "_", name)
+    options = [*CUT * (name in SEGMENTATION_OUTPUTS), *POLYGONS * output.has_polygons]
     routes.get(
         f"/jobs/<id>/{name}",
         summary=output.description,
         responses=spec.download(output.media_type),
-        openapi_extensions=spec.parameters(*CUT) if name in SEGMENTATION_OUTPUTS else None,
+        openapi_extensions=spec.parameters(*options) if options else None,
     )(download)
 
 

@@ -22,6 +22,9 @@ METAVARS = {"array": "LIST", "integer": "INT", "number": "FLOAT", "string": "TEX
 
 METHOD_GROUP = Group.create_ordered("Method")
 READING_GROUP = Group.create_ordered("Reading")
+POLYGON_GROUP = Group.create_ordered("Polygons")
+READING_GROUP = Group.create_ordered("Reading")
+POLYGON_GROUP = Group.create_ordered("Polygons")
 
 MethodFlag = Annotated[
     str, Parameter(group=METHOD_GROUP, help=f"How to segment: {', '.join(METHODS)}.")

@@ -133,6 +133,7 @@ class Job(Handle[Mode], Generic[Result, Mode]):
         *,
         regions: int | None = None,
         level: float | None = None,
+        simplify: float | None = None,
         include: ArrayLike | None = None,
         exclude: ArrayLike | None = None,
         box: ArrayLike | None = None,
@@ -149,6 +150,8 @@ class Job(Handle[Mode], Generic[Result, Mode]):
             Where to save it too.
         regions, level : optional
             Another cut of the hierarchy: see `Segmentation.cut`.
+        simplify : float, optional
+            For polygons: see `segfuse.save`.
         include, exclude, box, scribbles : optional
             The object to select: see `Segmentation.select`.
         objects : sequence of dict, optional
@@ -168,7 +171,7 @@ class Job(Handle[Mode], Generic[Result, Mode]):
         files += SELECTION_OUTPUTS if "mask" in self.state.links else ()
         if name not in files and not name.startswith("members/"):
             raise InputError(f"the job has no file {name!r}: it has {', '.join(files) or 'none'}")
-        cut = form_fields({"regions": regions, "level": level})
+        cut = form_fields({"regions": regions, "level": level, "simplify": simplify})
         prompt = {"include": include, "exclude": exclude, "box": box, "objects": objects}
         body = await self._mode.compute(lambda: prompts.body_of(name, prompt, scribbles))
         method, path = "POST" if body else "GET", self._path(f"/{name}")

@@ -22,8 +22,8 @@ from segfuse import (
 )
 from segfuse.core import NO_LIMITS, Runs, parse_options
 from segfuse.fusion import decode_consensus
-from segfuse.io import encode_array, encode_tiff
-from segfuse.methods import COMPACTNESS, PromptOptions, decode_members
+from segfuse.io import encode_array, encode_tiff, read_geometry
+from segfuse.methods import COMPACTNESS, Origin, PromptOptions, decode_members
 from segfuse_client import prompts
 from segfuse_client.calls import Handle, call, resolved
 from segfuse_client.connection import Connection
@@ -254,6 +254,7 @@ async def segmentation_of(job: "Job[RemoteSegmentation[Mode], Mode]") -> RemoteS
             np.array([each["weight"] for each in summary["members"]]),
             tuple(summary["energy"]),
             None if tree is None else _hierarchy(tree),
+            _origin=Origin(geometry=read_geometry(labels)),
             job=job,
         )
     )

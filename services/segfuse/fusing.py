@@ -1,6 +1,7 @@
 """`segfuse.fuse`. It stands above `fusion` and `methods`, since a picture may have a say."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -22,7 +23,7 @@ from segfuse.fusion.criteria import (
 )
 from segfuse.image.picture import Picture
 from segfuse.inputs import Map, gather, separate_maps
-from segfuse.io import Source, is_source, read_image
+from segfuse.io import Source, as_picture
 from segfuse.methods import Segmentation, segment
 
 STAGES = {"reading": 0.3, "weighing": 0.1, "fusion": 0.6}
@@ -32,7 +33,7 @@ def fuse(
     maps: Iterable[Map] | Map,
     criterion: CriterionName = DEFAULT_CRITERION,
     *,
-    image: NDArray[Any] | Source | Segmentation | None = None,
+    image: NDArray[Any] | Source | Picture | Segmentation | None = None,
     names: Sequence[str] | None = None,
     image_id: int | str | None = None,
     limits: Limits = DEFAULT_LIMITS,
@@ -132,10 +133,11 @@ def fuse(
     if image is not None:
         from segfuse.methods.refinement import disputes
 
-        shape = inputs.maps[0].shape
-        settle = partial(
-            disputes.settle, _segmented(image, inputs.names[0], shape, limits, threads)
-        )
+        segmented = _segmented(image, inputs.names[0], inputs.maps[0].shape, limits, threads)
+        settle = partial(disputes.settle, segmented)
+        if segmented.geometry and not inputs.maps[0].geometry:
+            placed = [replace(each, geometry=segmented.geometry) for each in inputs.maps]
+            inputs = inputs._replace(maps=placed)
     return find_consensus(inputs, criterion, checked, threads, progress, settle)
 
 
@@ -143,7 +145,7 @@ document_options(fuse, CRITERION_OPTIONS)
 
 
 def _segmented(
-    image: NDArray[Any] | Source | Segmentation,
+    image: NDArray[Any] | Source | Picture | Segmentation,
     name: str,
     shape: tuple[int, ...],
     limits: Limits,
@@ -154,6 +156,6 @@ def _segmented(
     if isinstance(image, Segmentation):
         check_size(name, shape, "the image", image.labels.shape)
         return image
-    pixels = read_image(image, limits=limits) if is_source(image) else image
-    check_size(name, shape, "the image", Picture.of(pixels).rgb.shape[:2])
-    return segment(pixels, threads=threads)
+    picture = as_picture(image, limits)
+    check_size(name, shape, "the image", picture.rgb.shape[:2])
+    return segment(picture, threads=threads)

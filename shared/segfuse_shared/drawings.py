@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
-from segfuse.core import CutOptions, Labels
+from segfuse.core import CutOptions, Labels, split_options
 from segfuse.io import encode_picture, encode_png, encode_runs
 from segfuse.methods import encode_members
-from segfuse.outputs import SELECTION_OUTPUTS
+from segfuse.outputs import SELECTION_OUTPUTS, PolygonOptions
 from segfuse_shared import selections, sizes
 from segfuse_shared.fusions import stored_consensus
 from segfuse_shared.inputs import stored_picture
@@ -37,7 +37,7 @@ class Drawing:
     job: Job
     name: str
     parameters: Parameters
-    """Checked, and fit for JSON. Of an output in the engine's table: the cut, if any."""
+    """Checked, and fit for JSON. Of an output in the engine's table: its cut and `simplify`."""
     upload_size: int = 0
     """Of the scribbles that came with the request."""
 
@@ -60,7 +60,8 @@ class Drawing:
         if self.name in REFINED:
             return sizes.settling_cost(self.job.pixels)
         output = job_outputs(self.job)[self.name]
-        return sizes.output_cost(self.job, output, is_cut=bool(self.parameters))
+        _, cut = split_options(PolygonOptions, self.parameters)
+        return sizes.output_cost(self.job, output, is_cut=bool(cut))
 
     def draw(self, store: Store, upload: bytes | None = None) -> bytes:
         job = self.job
@@ -72,12 +73,14 @@ class Drawing:
         if self.name in REFINED:
             return draw_refined(store, job, self.name, upload or b"", self.parameters["kind"])
         output = job_outputs(job)[self.name]
-        picture = stored_picture(store, job) if "image" in output.needs else None
+        takes_image = output.takes_image and job.image_position is not None
+        picture = stored_picture(store, job) if takes_image else None
         name = "" if job.image_position is None else job.inputs[job.image_position].name
+        polygons, cut = split_options(PolygonOptions, self.parameters)
         if job.kind == "fusion":
-            return output.render(stored_consensus(store, job), picture, name)
-        result = StoredSegmentation(store, job, cast(CutOptions, self.parameters))
-        return output.render(result, picture, name)
+            return output.render(stored_consensus(store, job), picture, name, **polygons)
+        result = StoredSegmentation(store, job, cast(CutOptions, cut))
+        return output.render(result, picture, name, **polygons)
 
 
 def _preview(store: Store, job: Job, parameters: Parameters) -> bytes:

@@ -2,9 +2,6 @@
 
 from typing import Any
 
-from numpy.typing import NDArray
-
-from segfuse import read_image
 from segfuse.core import NO_LIMITS, split_options
 from segfuse.image import Picture
 from segfuse.io import ReadOptions, read_picture
@@ -14,10 +11,6 @@ from segfuse_shared.store import Store
 
 def stored_file(store: Store, job: Job, position: int) -> bytes:
     return store.input(job, position)
-
-
-def stored_image(store: Store, job: Job) -> NDArray[Any]:
-    return read_image(**_reading(store, job))
 
 
 def stored_picture(store: Store, job: Job) -> Picture:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segfuse import Hierarchy, Member, Segmentation
-from segfuse.core import CutOptions, Runs, narrowed
-from segfuse.methods import member_columns, members_from_columns
+from segfuse.core import CutOptions, Geometry, Runs, narrowed
+from segfuse.methods import Origin, member_columns, members_from_columns
 from segfuse.outputs import Output, consensus_outputs, segmentation_outputs
 from segfuse_shared.arrays import pack, stored_array, unpack
 from segfuse_shared.jobs import Job
@@ -69,6 +69,12 @@ def arrays_of(result: Segmentation) -> dict[str, NDArray[Any]]:
     }
 
 
+def geometry_of(job: Job) -> Geometry | None:
+    """Where a segmentation's image lies, if it is a GeoTIFF."""
+    fields = (job.result or {}).get("geometry")
+    return Geometry.from_json(fields) if fields else None
+
+
 def has_hierarchy(job: Job) -> bool:
     return (job.result or {}).get("leaf_count") is not None
 
@@ -82,6 +88,7 @@ class StoredSegmentation(Segmentation):
     def __init__(self, store: Store, job: Job, cut: CutOptions | None = None) -> None:
         self._store, self._job, self._summary = store, job, job.result or {}
         self._has_hierarchy, self._cut = has_hierarchy(job), cut
+        object.__setattr__(self, "_origin", Origin(geometry=geometry_of(job)))  # a frozen field
 
     @cached_property
     def labels(self) -> NDArray[np.int32]:

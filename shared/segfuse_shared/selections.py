@@ -15,8 +15,9 @@ from segfuse.methods import Selector
 from segfuse.outputs import SELECTION_OUTPUTS, Selection, SourceImage
 from segfuse_shared import sizes
 from segfuse_shared.arrays import pack, unpack
-from segfuse_shared.inputs import stored_image, stored_picture
+from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Job
+from segfuse_shared.results import geometry_of
 from segfuse_shared.store import Store
 
 SELECTOR = "selector"  # the name of its blob
@@ -46,7 +47,7 @@ def _selector(store: Store, job_id: str) -> Selector:
     job = store.get(job_id)
     if lacks_selector(job):
         _, options = split_options(ReadOptions, job.options)
-        return segment(stored_image(store, job), threads=1, **options).selector
+        return segment(stored_picture(store, job), threads=1, **options).selector
     data = store.result(job, SELECTOR)
     names = json.loads(unpack(data, 1)[0].tobytes())
     return Selector.from_arrays(dict(zip(names, unpack(data, 1 + len(names))[1:], strict=True)))
@@ -59,7 +60,9 @@ def draw_selection(
     limits = replace(store.settings.limits, max_pixels=max(job.pixels, SMALL_PIXELS))
     drawn = None if scribbles is None else read_labels(scribbles, name="scribbles", limits=limits)
     selection = Selection.of(_selector(store, job.id), objects, drawn)
-    source = SourceImage(job.inputs[0].name, lambda: stored_picture(store, job))
+    source = SourceImage(
+        job.inputs[0].name, lambda: stored_picture(store, job), geometry=geometry_of(job)
+    )
     return SELECTION_OUTPUTS[name].render(selection, source)
 
 

@@ -177,7 +177,7 @@ def output_cost(job: Job, output: Output, *, is_cut: bool) -> float:
     cost = extent.values / ARRAY_VALUES_PER_COST + runs / ARRAY_RUNS_PER_COST
     if "probabilities" in output.needs:
         cost *= result["class_count"]
-    if "image" in output.needs:
+    if output.takes_image and job.image_position is not None:
         cost += picture_cost(job)
     if output.name == "ensemble.png":
         cost += members_cost(job)

@@ -23,6 +23,7 @@ from segfuse_client import Client
 from tests.cluster import PHOTO, environment, photo_of_width
 from tests.files import ground_truth, mat, saved, scene, tiff
 from tests.maps import voronoi, warped
+from tests.rasters import geotiff
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -69,6 +70,7 @@ def readers_files(tmp_path_factory):
         "stack.tif",
         tiff(np.tile(cells[..., None].astype(np.uint8), (3, 1, 1, 4)), photometric="rgb"),
     )
+    geotiff(folder / "scene.tif", np.dstack([scene(), scene()[::-1, :, 0]]).astype(np.uint16))
     segfuse.save(folder / "sam.json", segfuse.segment(scene(), "fastcon"), output="coco.json")
 
     truths = [1 + voronoi(random, scene().shape[:2], 4).astype(np.uint8) for _ in range(2)]

@@ -12,7 +12,7 @@ from segfuse.core import NO_LIMITS, shortfall
 from segfuse.fusion import CriterionName, arrays_of
 from segfuse_shared import fusions, results, selections
 from segfuse_shared.drawings import KEPT, Drawing
-from segfuse_shared.inputs import stored_file, stored_image
+from segfuse_shared.inputs import stored_file, stored_picture
 from segfuse_shared.jobs import DRAWING, Queue
 from segfuse_shared.sizes import segmentation_size
 from segfuse_worker import spread
@@ -26,8 +26,8 @@ def segment(lease: Lease, threads: int) -> JobResult:
     spread.collect(lease)
     if lease.parts:
         log.info("reusing stored parts", parts=len(lease.parts))
-    image = stored_image(store, job)
-    size = segmentation_size(image.shape[0], image.shape[1], job.options)
+    image = stored_picture(store, job)
+    size = segmentation_size(image.rgb.shape[0], image.rgb.shape[1], job.options)
     is_shared = job.queue == Queue.HEAVY and size.worth_spreading
     if is_shared:
         spread.invite(lease)  # first, so that assistants prepare while we do
@@ -38,6 +38,8 @@ def segment(lease: Lease, threads: int) -> JobResult:
         spread.generate(lease, run, progress)
     result = methods.complete(run, lease, threads, progress)
     summary, files = results.describe(result, lease.parts), {}
+    if image.geometry:
+        summary["geometry"] = image.geometry.to_json()
     if result.hierarchy:
         files[selections.SELECTOR] = selections.pack_selector(result.selector)
         if warning := shortfall(job.options["regions"], summary["leaf_count"]):
@@ -50,7 +52,7 @@ def fuse(lease: Lease, threads: int) -> JobResult:
     names = [each.name for each in job.inputs if each.field == "maps"]
     consensus = segfuse.fuse(
         (stored_file(store, job, position) for position in range(len(names))),
-        image=stored_image(store, job) if job.image_position else None,
+        image=stored_picture(store, job) if job.image_position else None,
         names=names,
         limits=NO_LIMITS,
         threads=threads,

@@ -5,17 +5,15 @@ an assistant: whatever is missing in the end, the job's own worker generates.
 """
 
 import time
-from typing import Any
 
 import structlog
-from numpy.typing import NDArray
 
 from segfuse import Progress, methods
 from segfuse.core import split_options
 from segfuse.image import Picture
 from segfuse.io import ReadOptions
 from segfuse_shared.broker import ASSIST_TASK
-from segfuse_shared.inputs import stored_image
+from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Job, Status
 from segfuse_shared.results import pack_part, unpack_part
 from segfuse_shared.store import Store
@@ -64,13 +62,13 @@ def collect(lease: Lease) -> None:
 def assist(store: Store, job: Job) -> None:
     if job.status != Status.RUNNING or store.all_parts_taken(job.id):
         return
-    run = start(job, stored_image(store, job))
+    run = start(job, stored_picture(store, job))
     while part := store.take_part(job.id, run.parts):
         store.add_part(job.id, part, pack_part(run.generate(part)))
         log.info("part generated", part=part)
 
 
-def start(job: Job, image: NDArray[Any]) -> methods.Run:
+def start(job: Job, picture: Picture) -> methods.Run:
     _, options = split_options(ReadOptions, job.options)
     method = options.pop("method")
-    return methods.start(method, Picture.of(image), methods.parse_method_options(method, options))
+    return methods.start(method, picture, methods.parse_method_options(method, options))

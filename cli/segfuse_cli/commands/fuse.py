@@ -14,7 +14,7 @@ from segfuse.core import NO_LIMITS, parse_options, split_options
 from segfuse.fusion import CRITERIA, CRITERION_OPTIONS, DEFAULT_CRITERION, parse_criterion_options
 from segfuse.inputs import MapReadOptions
 from segfuse.io import encode_csv
-from segfuse.outputs import CONSENSUS_OUTPUTS
+from segfuse.outputs import CONSENSUS_OUTPUTS, PolygonOptions
 from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import is_folder
 from segfuse_cli.batch.manifest import OutputPaths
@@ -30,6 +30,7 @@ CRITERION_HELP = (
 
 
 @flags.option_flags(flags.READING_GROUP, {"reading": MapReadOptions})
+@flags.option_flags(flags.POLYGON_GROUP, {"polygons": PolygonOptions})
 @flags.option_flags(CRITERION_GROUP, CRITERION_OPTIONS)
 def fuse(
     maps: Annotated[list[Path], Parameter(name="MAP...|FOLDER...")],
@@ -79,8 +80,10 @@ def fuse(
     """
     with console.usage_errors():
         reading, given = split_options(MapReadOptions, given)
+        polygons, given = split_options(PolygonOptions, given)
         options: dict[str, Any] = {**parse_criterion_options(criterion, given)}
         asked = {"criterion": criterion, **options, **parse_options(MapReadOptions, reading)}
+        asked |= {**parse_options(PolygonOptions, polygons)} if polygons else {}
         names = [] if outputs is None else output_names(outputs, CONSENSUS_OUTPUTS)
         names = ALL if outputs == "all" else names  # which depend on the result
         folders = _folders(maps)

@@ -12,9 +12,9 @@ from cyclopts import Parameter
 
 from segfuse import InputError, Limits, ModelError
 from segfuse.core import parse_options, split_options
-from segfuse.io import SUFFIXES, ReadOptions
+from segfuse.io import SUFFIXES, ReadOptions, require_extra
 from segfuse.methods import DEFAULT_METHOD, METHODS, missing
-from segfuse.outputs import SEGMENTATION_OUTPUTS, segmentation_outputs
+from segfuse.outputs import SEGMENTATION_OUTPUTS, PolygonOptions, segmentation_outputs
 from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import find_inputs
 from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
@@ -29,6 +29,7 @@ SERVER_HELP = f"Send the images to this segfuse server. Its key, if any, goes in
 
 
 @flags.option_flags(flags.READING_GROUP, {"reading": ReadOptions})
+@flags.option_flags(flags.POLYGON_GROUP, {"polygons": PolygonOptions})
 @flags.method_flags
 def segment(
     images: Annotated[list[Path], Parameter(name="IMAGE|FOLDER...")],
@@ -71,9 +72,13 @@ def segment(
     """
     with console.usage_errors():
         reading, given = split_options(ReadOptions, given)
+        polygons, given = split_options(PolygonOptions, given)
         asked = {"method": method, **parse_options(ReadOptions, reading)}
         asked |= flags.method_options(method, given)
+        asked |= {**parse_options(PolygonOptions, polygons)} if polygons else {}
         names = _output_names(outputs, method)
+        if server is None and "regions.gpkg" in names:
+            require_extra("regions.gpkg")
         settings = {"version": _engine_version(server, method)} | asked
         make_folder(output)
 
@@ -103,7 +108,7 @@ def segment(
 def _output_names(text: str, method: str) -> list[str]:
     offered = segmentation_outputs(METHODS[method].makes_hierarchy)
     names = output_names(text, offered if text == "all" else SEGMENTATION_OUTPUTS)
-    if lacking := [name for name in names if name not in offered]:
+    if lacking := [name for name in names if name not in offered and name != "regions.gpkg"]:
         raise InputError(f"{method} makes no hierarchy, so no {lacking[0]}: use --method hierarchy")
     return names
 

@@ -7,11 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from segfuse import Limits, fuse, read_image
-from segfuse.core import LabelMap
-from segfuse.image import Picture
-from segfuse.io import fits_png, split_suffix
-from segfuse.outputs import CONSENSUS_OUTPUTS, consensus_outputs
+from segfuse import Limits, fuse
+from segfuse.core import LabelMap, split_options
+from segfuse.io import fits_png, read_picture, split_suffix
+from segfuse.outputs import CONSENSUS_OUTPUTS, PolygonOptions, consensus_outputs
 from segfuse_cli.batch.manifest import OutputPaths
 from segfuse_cli.batch.runner import Product, Task, Work
 from segfuse_cli.fusing.groups import Group
@@ -49,16 +48,17 @@ def fusion_task(
 def _fuse(
     group: Group, asked: Mapping[str, Any], limits: Limits, wants_all: bool, work: Work
 ) -> Product:
-    image = read_image(group.image, limits=limits) if group.image else None
+    polygons, asked = split_options(PolygonOptions, asked)
+    picture = read_picture(group.image, limits=limits) if group.image else None
     consensus = fuse(
         group.files,
-        image=image,
+        image=picture,
         limits=limits,
         threads=work.threads,
         progress=work.progress,
         **asked,
     )
-    label_map, picture = consensus.label_map, None if image is None else Picture.of(image)
+    label_map = consensus.label_map
     suited = consensus_outputs(
         len(label_map.shape) > 2, bool(consensus.report["classes"]), bool(picture)
     )
@@ -67,7 +67,7 @@ def _fuse(
     for name in suited if wants_all else work.outputs or usual:
         work.progress("storing", 1.0)
         image_name = group.image.name if group.image else ""
-        contents[name] = CONSENSUS_OUTPUTS[name].render(consensus, picture, image_name)
+        contents[name] = CONSENSUS_OUTPUTS[name].render(consensus, picture, image_name, **polygons)
     return Product({name: consensus.report[name] for name in SUMMARY}, contents)
 
 

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from segfuse import InputError, Limits, Segmentation, read_image, segment
+from segfuse import InputError, Limits, Segmentation, segment
 from segfuse.core import LabelMap, Labels, ValueMap, split_options
-from segfuse.image import Picture
 from segfuse.inputs import read_coarse_mask
 from segfuse.io import (
     LABEL_SUFFIXES,
@@ -23,6 +22,7 @@ from segfuse.io import (
     encode_png,
     encode_tiff,
     fits_png,
+    read_picture,
     split_suffix,
 )
 from segfuse.outputs import overlay
@@ -70,13 +70,12 @@ def _refine(
 ) -> Product:
     reading, options = split_options(ReadOptions, asked)
     content = read_coarse_mask(mask, str(mask), options.pop("kind"), limits)
-    image = read_image(image_path, limits=limits, **reading)
-    result = segment(image, threads=work.threads, progress=work.progress, **options)
+    picture = read_picture(image_path, limits=limits, **reading)
+    result = segment(picture, threads=work.threads, progress=work.progress, **options)
     if isinstance(content, ValueMap):
         kind, (labels, files) = "probabilities", _refine_probabilities(content, result)
     else:
         kind, (labels, files) = "classes", _refine_classes(content, result)
-    picture = Picture.of(image)
     files["refined.overlay.png"] = encode_picture(overlay(picture.rgb, labels), picture.valid)
     return Product({"kind": kind}, files)
 
@@ -92,7 +91,7 @@ def _refine_probabilities(given: ValueMap, result: Segmentation) -> tuple[Labels
 
 def _refine_classes(given: LabelMap, result: Segmentation) -> tuple[Labels, dict[str, bytes]]:
     labels = result.refine(given.decode(), kind="classes")
-    geometry = given.geometry if given.shape == labels.shape else None
+    geometry = (given.geometry if given.shape == labels.shape else None) or result.geometry
     refined = replace(given.with_labels(labels), geometry=geometry)
     if geometry or not fits_png(refined):
         return labels, {"refined.tif": encode_tiff(refined)}

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from segfuse import InputError
+from segfuse.core import split_options
+from segfuse.outputs import SEGMENTATION_OUTPUTS, PolygonOptions
 from segfuse_cli.batch.runner import BatchError, Product, Work
 from segfuse_client import (
     AccessError,
@@ -41,7 +43,8 @@ def server_version(url: str, method: str) -> str:
 
 class RemoteSegmenter:
     def __init__(self, url: str, options: Mapping[str, Any]) -> None:
-        self._client, self._options = Client(url), options
+        self._client = Client(url)
+        self._polygons, self._options = split_options(PolygonOptions, options)
         self._outstanding = Outstanding(self._client._mode)
 
     def __call__(self, path: Path, work: Work) -> Product:
@@ -49,7 +52,7 @@ class RemoteSegmenter:
             return self._client.submit(path, **self._options)
 
         async def fetch(job: Job[Any]) -> Product:
-            files = {name: job.download(name) for name in work.outputs}
+            files = {name: self._download(job, name) for name in work.outputs}
             return Product({"regions": (job.state.result or {})["region_count"]}, files)
 
         try:
@@ -60,6 +63,10 @@ class RemoteSegmenter:
             if isinstance(error, JobFailedError) and error.code == "model":
                 raise BatchError(error) from None
             raise InputError(str(error).removeprefix(f"{path.name}: ")) from None
+
+    def _download(self, job: Job[Any], name: str) -> bytes:
+        has_polygons = SEGMENTATION_OUTPUTS[name].has_polygons
+        return job.download(name, **self._polygons if has_polygons else {})
 
     def stop(self) -> None:
         Sync.call(self._outstanding.abandon())

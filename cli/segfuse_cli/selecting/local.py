@@ -31,6 +31,6 @@ def select_in_file(
     scribbles = read_labels(request.scribbles, limits=limits) if request.scribbles else None
     result = segment(picture.pixels, threads=work.threads, progress=work.progress, **options)
     selection = Selection.of(result.selector, request.objects, scribbles)
-    source = SourceImage(request.image.name, lambda: picture, request.image_id)
+    source = SourceImage(request.image.name, lambda: picture, request.image_id, picture.geometry)
     files = {name: SELECTION_OUTPUTS[name].render(selection, source) for name in work.outputs}
     return Product({"areas": selection.areas}, files)

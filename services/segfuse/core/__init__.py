@@ -2,7 +2,7 @@
 
 from segfuse._runtime.threads import available_cores
 from segfuse.core.arrays import Labels, narrowed
-from segfuse.core.geometry import check_size
+from segfuse.core.geometry import Geometry, check_size
 from segfuse.core.hierarchy import CutOptions, shortfall
 from segfuse.core.label_map import LabelMap, as_labels
 from segfuse.core.limits import NO_LIMITS, counted_pixels
@@ -23,6 +23,7 @@ __all__ = [
     "LAYERS",
     "NO_LIMITS",
     "CutOptions",
+    "Geometry",
     "LabelMap",
     "Labels",
     "Masks",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segfuse.core.arrays import Doubles
 from segfuse.core.runs import size_text
@@ -42,6 +43,29 @@ class Geometry:
     def spacing(self) -> tuple[float, ...]:
         """The distance between neighbouring pixels along each axis of the array."""
         return tuple(np.linalg.norm(self.affine[:-1, :-1], axis=0).tolist())
+
+    @property
+    def is_mapped(self) -> bool:
+        """Whether it is a GeoTIFF's, which places a picture on a map."""
+        return "geo keys" in self.header
+
+    @property
+    def pixel_area(self) -> float:
+        """Of one on a map, in the square of the map's unit."""
+        (a, b), (c, d) = self.affine[:2, :2].tolist()
+        return abs(a * d - b * c)
+
+    def on_map(self, points: NDArray[Any]) -> Doubles:
+        """The map coordinates of points (x, y), counted from the first pixel's outer corner."""
+        down, across, centre = self.affine[:2].T
+        return centre + (points[:, 1:] - 0.5) * down + (points[:, :1] - 0.5) * across
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"affine": self.affine.tolist()}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Geometry":
+        return cls(**{**fields, "affine": np.array(fields["affine"])})
 
     def from_pixel(self, *index: int) -> "Geometry":
         """That of a window whose first pixel has this index."""

@@ -40,7 +40,7 @@ def arrays_of(consensus: Consensus) -> dict[str, NDArray[Any]]:
     summary |= {"shape": fused.shape, "void": fused.void, "table": list(fused.table.items())}
     summary["arrays"] = list(arrays)
     if fused.geometry:
-        summary["geometry"] = vars(fused.geometry) | {"affine": fused.geometry.affine.tolist()}
+        summary["geometry"] = fused.geometry.to_json()
     return arrays | {"summary": _as_array(summary), "report": _as_array(consensus.report)}
 
 
@@ -79,7 +79,7 @@ class _StoredExplanation:
             LabelMap.of_runs(summary["shape"], bounds, ids, summary["void"]),
             kind=summary["kind"],
             table={id_: SegmentInfo(*map(_frozen, info)) for id_, info in summary["table"]},
-            geometry=placed and Geometry(**placed | {"affine": np.array(placed["affine"])}),
+            geometry=placed and Geometry.from_json(placed),
         )
 
     @cached_property

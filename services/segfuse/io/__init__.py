@@ -18,8 +18,9 @@ from segfuse.io.colours import PALETTE
 from segfuse.io.decoders import SUFFIXES
 from segfuse.io.decoders.mat import read_variables
 from segfuse.io.encoders import encode_array, encode_csv, encode_picture
-from segfuse.io.files import split_suffix, write_atomically
-from segfuse.io.images import ReadOptions, as_picture, read_image, read_picture
+from segfuse.io.files import replacing, split_suffix, write_atomically
+from segfuse.io.gis import require_extra
+from segfuse.io.images import ReadOptions, as_picture, read_geometry, read_image, read_picture
 from segfuse.io.label_readers import read_labels, read_truths
 from segfuse.io.label_writers import encode_png, encode_runs, encode_tiff, fits_png, write_labels
 from segfuse.io.maps import LABEL_SUFFIXES
@@ -57,12 +58,15 @@ __all__ = [
     "open_scene",
     "opened",
     "read_data_sets",
+    "read_geometry",
     "read_image",
     "read_labels",
     "read_masks",
     "read_picture",
     "read_truths",
     "read_variables",
+    "replacing",
+    "require_extra",
     "split_suffix",
     "traced",
     "write_atomically",

@@ -3,8 +3,9 @@
 import csv
 import io
 import json
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
@@ -30,6 +31,24 @@ def encode_csv(rows: Iterable[Iterable[object]], *, bom: bool = False) -> bytes:
 
 def encode_json(document: object) -> bytes:
     return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
+
+
+def write_csv(file: BinaryIO, rows: Iterable[Iterable[object]]) -> None:
+    file.writelines(map(encode_csv, _batches(rows)))
+
+
+def write_json_list(file: BinaryIO, items: Iterable[object]) -> None:
+    """The same as `encode_json` of a list, which need not fit in memory."""
+    file.write(b"[")
+    for number, batch in enumerate(_batches(items)):
+        file.write(b"," * bool(number) + encode_json(batch)[1:-1])
+    file.write(b"]")
+
+
+def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
+    left = iter(items)
+    while batch := list(islice(left, 100)):
+        yield batch
 
 
 def encode_array(array: NDArray[Any]) -> bytes:

@@ -12,13 +12,16 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from segfuse.core.arrays import Bools
-from segfuse.core.limits import DEFAULT_LIMITS, Limits
+from segfuse.core.geometry import Geometry
+from segfuse.core.limits import DEFAULT_LIMITS, NO_LIMITS, Limits
 from segfuse.core.options import document_options, listed, parse_options
 from segfuse.errors import InputError
 from segfuse.image.picture import Bands, Channels, Look, Picture, without_alpha
 from segfuse.io.decoders import decode
+from segfuse.io.decoders import tiff as tiff_decoder
 from segfuse.io.decoders.raster import Raster
 from segfuse.io.source import Source, is_source, opened
+from segfuse.io.volumes import tiff
 
 Index = Annotated[int, Field(ge=0)]
 MOST_BANDS = 1024  # mixing takes their number squared
@@ -114,6 +117,14 @@ def read_picture(
     checked = parse_options(ReadOptions, options)
     with opened(source, name, limits) as stream:
         return replace(picture_in(stream, limits, checked), name=file_name(source, name))
+
+
+def read_geometry(source: Source) -> Geometry | None:
+    """Where a GeoTIFF lies. Only its header is read."""
+    with opened(source, None, NO_LIMITS) as stream:
+        is_tiff = tiff_decoder.accepts(stream.read(4))
+        stream.seek(0)
+        return tiff.georeference(tiff.opened(stream).pages.first) if is_tiff else None
 
 
 def as_picture(

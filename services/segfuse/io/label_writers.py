@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from segfuse.errors import InputError
 from segfuse.io.colours import PALETTE, has_colour_ids
 from segfuse.io.encoders import encode_array, encode_json
 from segfuse.io.files import split_suffix, write_atomically
+from segfuse.io.layer import Layer
 from segfuse.io.volumes import nifti, nrrd, tiff
 from segfuse.io.volumes.volume import Volume
 
@@ -59,6 +60,14 @@ def encode_tiff(labels: LabelMap | NDArray[Any]) -> bytes:
     """A compressed TIFF, in the smallest integer type that holds the ids."""
     volume, dtype = _volume(labels)
     return tiff.encode(volume, dtype, "ZYX"[-len(volume.shape) :])
+
+
+def write_tiled_tiff(file: BinaryIO, layer: Layer) -> None:
+    """The same of labels from 1 that come in strips."""
+    dtype = np.dtype(next(each for each in NARROWEST if layer.ids[-1] <= np.iinfo(each).max))
+    strips = (runs.expand(runs.labels.astype(dtype)) for _, runs in layer.strips())
+    volume = Volume(layer[:2], strips, layer.geometry, no_data=0 if layer.geometry else None)
+    tiff.write(file, volume, dtype, "YX", is_tiled=True)
 
 
 def encode_nifti(labels: LabelMap | NDArray[Any], *, compressed: bool = True) -> bytes:

@@ -8,7 +8,7 @@ from segfuse.methods.ensemble.archive import (
 )
 from segfuse.methods.method import Run
 from segfuse.methods.pipeline import complete, segment, start, warm_up
-from segfuse.methods.segmentation import Member, Segmentation
+from segfuse.methods.segmentation import Member, Origin, Segmentation
 from segfuse.methods.selection.outline import coco_mask
 from segfuse.methods.selection.prompt import PromptOptions
 from segfuse.methods.selection.selector import Selector
@@ -30,6 +30,7 @@ __all__ = [
     "METHOD_OPTIONS",
     "Member",
     "MethodName",
+    "Origin",
     "PromptOptions",
     "Run",
     "SegmentOptions",

@@ -1,6 +1,8 @@
 """Segment an image: generate a method's ensemble, then fuse it."""
 
 import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any, Protocol, Unpack
 
@@ -9,11 +11,14 @@ from numpy.typing import NDArray
 
 from segfuse._runtime.progress import Progress, ignore_progress
 from segfuse._runtime.threads import Threads
+from segfuse.core.limits import DEFAULT_LIMITS, Limits
 from segfuse.core.options import document_options
 from segfuse.errors import ModelError
 from segfuse.image.picture import Picture
+from segfuse.io.images import as_picture
+from segfuse.io.source import Source, is_source
 from segfuse.methods.method import Run
-from segfuse.methods.segmentation import Member, Segmentation
+from segfuse.methods.segmentation import Member, Origin, Segmentation
 from segfuse.methods.table import (
     DEFAULT_METHOD,
     METHOD_OPTIONS,
@@ -34,20 +39,25 @@ class Parts(Protocol):
 
 
 def segment(
-    image: NDArray[Any],
+    image: NDArray[Any] | Source | Picture,
     method: MethodName = DEFAULT_METHOD,
     *,
     threads: int | None = None,
     progress: Progress | None = None,
     checkpoint: dict[str, Any] | None = None,
+    page: int | None = None,
+    bands: Sequence[int] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
     **options: Unpack[SegmentOptions],
 ) -> Segmentation:
     """Divide an image into regions.
 
     Parameters
     ----------
-    image : (H, W), (H, W, 3) or (H, W, 4) ndarray
-        Grey, RGB or RGBA, in any real dtype. It is never changed.
+    image : ndarray, path-like or bytes
+        Grey, RGB or RGBA, or five or more bands, with the channels last and in any real dtype. It
+        is never changed. Of a file, the result keeps the name, the place on the map and the
+        bands, so that `save` needs no image.
     method : {"hierarchy", "deep", "fmbfm", "nmf", "fastcon"}, default "hierarchy"
         "hierarchy" finds edges with a small network, and merges the basins between them by a
         learned model, into regions at every level of detail [1]_. "deep" adds the features of
@@ -60,6 +70,8 @@ def segment(
     checkpoint : dict, optional
         Receives the ensemble, part by part. A later run reuses what it holds for the same image
         and ensemble options.
+    page, bands, limits : optional
+        For a file: see `read_image`.
     **options
         Those of the method, under Other Parameters.
 
@@ -96,11 +108,14 @@ def segment(
     >>> result.labels.shape, result.region_count
     ((321, 481), 12)
     """
-    checked, picture = parse_method_options(method, options), Picture.of(image)
+    checked = parse_method_options(method, options)
+    picture = as_picture(image, limits, page=page, bands=bands)
     progress = METHODS[method].in_stages(progress or ignore_progress)
     parts = {} if checkpoint is None else checkpoint.setdefault(_key(method, picture, checked), {})
     progress("ensemble", 0.0)
-    return complete(start(method, picture, checked), parts, threads, progress)
+    result = complete(start(method, picture, checked), parts, threads, progress)
+    kept = picture if is_source(image) else None  # an array is the caller's to change
+    return replace(result, _origin=Origin(picture.name, picture.geometry, kept))
 
 
 document_options(segment, METHOD_OPTIONS)

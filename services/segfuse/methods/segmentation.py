@@ -1,23 +1,38 @@
 """What a segmentation method returns."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from numpy.typing import ArrayLike, NDArray
 
 from segfuse.core.arrays import Bools, Doubles, Floats, Ints
-from segfuse.core.geometry import check_size
+from segfuse.core.geometry import Geometry, check_size
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.label_map import LabelMap, as_labels
 from segfuse.core.options import parse_options
 from segfuse.core.region_graph import RegionGraph
 from segfuse.core.runs import Runs
 from segfuse.errors import InputError
+from segfuse.image.picture import Picture
+from segfuse.image.scene import Scene
 from segfuse.methods.analysis import Analysis
 from segfuse.methods.selection.selector import Selector
 from segfuse.methods.superpixels import COMPACTNESS, SuperpixelOptions
+
+
+class Origin(NamedTuple):
+    """What a result knows of the file that it came from, for its outputs."""
+
+    name: str = ""
+    geometry: Geometry | None = None
+    picture: Picture | None = None
+
+    reopen: Callable[[], AbstractContextManager[Scene]] | None = None
+    """In place of `picture`, for a scene that is too large to keep."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +104,7 @@ class Segmentation:
     energy: tuple[float, ...]
     hierarchy: Hierarchy | None = None
     _analysis: Analysis | None = field(default=None, repr=False)
+    _origin: Origin = field(default=Origin(), repr=False)
 
     @property
     def region_count(self) -> int:
@@ -96,9 +112,14 @@ class Segmentation:
         return int(self.labels.max())
 
     @property
+    def geometry(self) -> Geometry | None:
+        """Where the image lies on the map, if it was given as a GeoTIFF file."""
+        return self._origin.geometry
+
+    @property
     def label_map(self) -> LabelMap:
         """`labels`, with what its ids mean."""
-        return LabelMap.of(self.labels, void=0)
+        return replace(LabelMap.of(self.labels, void=0), geometry=self.geometry)
 
     def cut(self, *, regions: int | None = None, level: float | None = None) -> Ints:
         """The label map at another level of detail. A finer cut only splits a coarser one.

@@ -10,9 +10,11 @@ from segfuse.outputs.objects import (
 )
 from segfuse.outputs.pictures import overlay
 from segfuse.outputs.saving import save
+from segfuse.outputs.subject import PolygonOptions
 from segfuse.outputs.table import (
     CONSENSUS_OUTPUTS,
     MEDIA_TYPES,
+    SCENE_OUTPUTS,
     SEGMENTATION_OUTPUTS,
     Output,
     consensus_outputs,
@@ -22,10 +24,12 @@ from segfuse.outputs.table import (
 __all__ = [
     "CONSENSUS_OUTPUTS",
     "MEDIA_TYPES",
+    "SCENE_OUTPUTS",
     "SEGMENTATION_OUTPUTS",
     "SELECTION_OUTPUTS",
     "ObjectOptions",
     "Output",
+    "PolygonOptions",
     "Selection",
     "SelectionOutput",
     "SourceImage",

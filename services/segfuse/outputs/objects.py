@@ -1,7 +1,7 @@
 """Several selected objects of one image: how they are asked for, and the files that hold them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, NamedTuple
 
 import cv2
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from segfuse.core.arrays import Bytes
+from segfuse.core.geometry import Geometry
 from segfuse.core.label_map import LabelMap
 from segfuse.core.options import parse_options
 from segfuse.core.properties import bounding_boxes
@@ -123,6 +124,7 @@ class SourceImage(NamedTuple):
     name: str
     picture: Callable[[], Picture]
     id: int | str = 1
+    geometry: Geometry | None = None
 
 
 class SelectionOutput(NamedTuple):
@@ -192,7 +194,8 @@ def _geojson(selection: Selection, source: SourceImage) -> bytes:
     features = []
     for number, (each, runs) in enumerate(zip(selection.objects, selection.masks, strict=True), 1):
         said = {"name": each["name"], "category_id": each["category_id"], "score": each["score"]}
-        for feature in geojson_document(LabelMap.numbered(runs))["features"]:
+        placed = replace(LabelMap.numbered(runs), geometry=source.geometry)
+        for feature in geojson_document(placed)["features"]:
             properties = feature["properties"] | {"label": number} | said
             features.append(feature | {"id": number, "properties": properties})
     return encode_json({"type": "FeatureCollection", "features": features})

@@ -1,118 +1,183 @@
-"""A segmentation's table of regions."""
+"""The table of regions, gathered strip by strip."""
 
 import math
-from collections.abc import Iterator, Sequence
-from types import SimpleNamespace
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from segfuse.core.arrays import Doubles, Floats, Labels, group_sums
+from segfuse.core.arrays import Doubles, Floats, Indices, Labels, group_sums
 from segfuse.core.label_map import LabelMap
 from segfuse.core.properties import bounding_boxes, centroids, mean_colours
+from segfuse.core.runs import MOST_PIXELS, Runs
 from segfuse.core.strips import strips
-from segfuse.image.picture import Bands, Picture
+from segfuse.image.scene import Scene
+from segfuse.image.spectra import has_value
+from segfuse.io.layer import Layer
 
-CSV_COLUMNS = (
-    *("label", "area", "x", "y", "width", "height", "centroid_x", "centroid_y"),
-    *("red", "green", "blue", "neighbours", "boundary_strength"),
-)
+CELLS = {
+    "box": ("x", "y", "width", "height"),
+    "centroid": ("centroid_x", "centroid_y"),
+    "mean_colour": ("red", "green", "blue"),
+}
+"""What a spreadsheet calls the parts of the columns that hold several numbers."""
 
+Columns = dict[str, NDArray[Any]]
+"""Each has a row for every segment. NaN stands for no value."""
 
-class RegionProperties(SimpleNamespace):
-    """One row of the table. x counts columns and y rows, from 0 at the top left pixel.
-
-    That of a raster goes on with `mean_0`, `mean_1` and so on: each band's mean in its own units.
-    """
-
-    label: int
-    area: int
-    box: tuple[int, int, int, int]
-    """x, y, width and height."""
-
-    centroid: tuple[float, float]
-    """The mean x and y of its pixels."""
-
-    mean_colour: tuple[float, float, float]
-    """Red, green and blue of the 8-bit picture."""
-
-    neighbours: tuple[int, ...]
-    """The regions with which it shares a side of a pixel."""
-
-    boundary_strength: float | None
-    """The mean along its border with them; None if it has none."""
+Boundaries = Callable[[slice, slice], Floats]
 
 
-FIELDS = RegionProperties.__annotations__
+def measure(layer: Layer, scene: Scene | None, boundaries: Boundaries | None = None) -> Columns:
+    """The shapes; with the image, its colours and bands; with boundaries, the neighbours."""
+    count, whole_width = layer.ids.size, slice(0, layer.width)
+    areas, places, colours = np.zeros(count, np.int64), np.zeros((count, 2)), np.zeros((count, 3))
+    low, high = np.full((count, 2), MOST_PIXELS, np.int64), np.zeros((count, 2), np.int64)
+    borders, bands = _Borders(count), list[_Moments]()
+    for top, runs in layer.strips():
+        rows = slice(top, top + runs.height)
+        own = LabelMap.of_runs(runs.shape, runs.bounds, runs.labels)  # numbered within the strip
+        here, weights = own.ids[1:], own.areas[1:, None]
+        starts, sizes = np.split(bounding_boxes(own)[1:] + np.array([0, top, 0, 0]), 2, axis=1)
+        low[here], high[here] = (
+            np.minimum(low[here], starts),
+            np.maximum(high[here], starts + sizes),
+        )
+        areas[here] += own.areas[1:]
+        places[here] += (centroids(own)[1:] + np.array([0, top])) * weights
+        if boundaries:
+            borders.add(runs.decode(), boundaries(rows, whole_width))
+        if scene:
+            picture = scene.window(rows, whole_width)
+            colours[here] += mean_colours(own, picture.rgb)[1:] * weights
+            if picture.bands:
+                values, no_data = picture.bands
+                bands = bands or [_Moments(count) for _ in range(values.shape[2])]
+                for band, moments in enumerate(bands):
+                    moments.add(runs, values[..., band], no_data)
+
+    columns: Columns = {"label": layer.ids, "area": areas, "box": np.hstack([low, high - low])}
+    columns["centroid"] = (places / areas.clip(1)[:, None]).round(2)
+    if scene:
+        columns["mean_colour"] = (colours / areas.clip(1)[:, None]).round(2)
+    if boundaries:
+        columns |= borders.columns(layer.ids)
+    figures = [each.figures() for each in bands]
+    for kind, name in enumerate(("mean", "std", "min", "max")):
+        columns |= {f"{name}_{band}": each[kind] for band, each in enumerate(figures)}
+    if layer.geometry:
+        columns["map_area"] = _significant(areas * layer.geometry.pixel_area, 12)
+    return columns
 
 
-def region_table(
-    label_map: LabelMap, boundaries: Floats, picture: Picture
-) -> list[RegionProperties]:
-    """One row for each foreground segment."""
-    count, segments = label_map.ids.size, label_map.foreground
-    labels = label_map.runs.decode()
-    (here, there), strengths = _borders(labels, boundaries)
-    lengths = np.bincount(here, None, count)[segments]
-    totals = group_sums(here, strengths, count)[segments]
-    pairs = np.unique(here * np.int64(count) + there)
-    neighbours = np.split(label_map.ids[pairs % count], pairs.searchsorted(segments[1:] * count))
-
-    colours = mean_colours(label_map, picture.rgb)[segments]
-    columns = {
-        "label": label_map.ids[segments].tolist(),
-        "area": label_map.areas[segments].tolist(),
-        "box": map(tuple, bounding_boxes(label_map)[segments].tolist()),
-        "centroid": map(tuple, centroids(label_map)[segments].round(2).tolist()),
-        "mean_colour": map(tuple, colours.round(2).tolist()),
-        "neighbours": (tuple(ids.tolist()) for ids in neighbours[: segments.size]),
-        "boundary_strength": (
-            round(float(t / n), 4) if n else None for t, n in zip(totals, lengths, strict=True)
-        ),
-    }
-    if picture.bands is not None:
-        for band, means in enumerate(_band_means(labels, count, picture.bands)):
-            columns[f"mean_{band}"] = map(_significant, means[segments].tolist())
-    rows = zip(*columns.values(), strict=True)
-    return [RegionProperties(**dict(zip(columns, row, strict=True))) for row in rows]
+def raster_columns(columns: Columns) -> Columns:
+    """Those that a photo lacks."""
+    usual = {"label", "area", "neighbours", "boundary_strength", *CELLS}
+    return {name: column for name, column in columns.items() if name not in usual}
 
 
-def region_rows(regions: Sequence[RegionProperties]) -> Iterator[Sequence[object]]:
+def records(columns: Columns, segments: Indices) -> Iterator[dict[str, Any]]:
+    """The rows of some segments, fit for JSON."""
+    for some in strips(segments.size, len(columns) + 1):
+        values = (_plain(column[segments[some]]) for column in columns.values())
+        yield from (dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True))
+
+
+def spreadsheet(columns: Columns, segments: Indices) -> Iterator[list[object]]:
     """The table with one number in a cell, apart from the neighbours, which spaces separate."""
-    means = [name for row in regions[:1] for name in vars(row) if name not in FIELDS]
-    yield *CSV_COLUMNS, *means
-    for region in regions:
-        shape = region.label, region.area, *region.box, *region.centroid
-        neighbours = " ".join(map(str, region.neighbours))
-        bands = (getattr(region, name) for name in means)
-        yield *shape, *region.mean_colour, neighbours, region.boundary_strength, *bands
+    yield [cell for name in columns for cell in CELLS.get(name, [name])]
+    for record in records(columns, segments):
+        record["neighbours"] = " ".join(map(str, record["neighbours"]))
+        yield _cells(record)
 
 
-def _band_means(labels: Labels, count: int, bands: Bands) -> Iterator[Doubles]:
-    """Band by band, each segment's mean over the pixels that have a value in it, or NaN."""
-    for band in np.moveaxis(bands.values, 2, 0):
-        sums, areas = np.zeros((2, count))
-        for rows in strips(*labels.shape):
-            has_value = np.isfinite(band[rows])
-            if bands.no_data is not None:
-                has_value &= band[rows] != bands.no_data
-            segments = labels[rows][has_value]
-            sums += np.bincount(segments, band[rows][has_value].astype(float), count)
-            areas += np.bincount(segments, None, count)
-        yield sums / np.where(areas, areas, np.nan)
+def _cells(record: Mapping[str, Any]) -> list[object]:
+    return [
+        cell for name, value in record.items() for cell in (value if name in CELLS else [value])
+    ]
 
 
-def _significant(mean: float) -> float | None:
+def _plain(column: NDArray[Any]) -> list[Any]:
+    if column.dtype.kind == "O":
+        return [each.tolist() for each in column]
+    if column.dtype.kind == "f" and column.ndim == 1:
+        return [value if math.isfinite(value) else None for value in column.tolist()]
+    return column.tolist()
+
+
+def _significant(values: NDArray[Any], digits: int = 9) -> Doubles:
     """Not rounded to decimals, since a band's units may be of any size."""
-    return float(f"{mean:.9g}") if math.isfinite(mean) else None
+    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 
-def _borders(labels: Labels, boundaries: Floats) -> tuple[Labels, Floats]:
-    """Each side of a pixel between two regions, seen from both: (2, n) labels, and its strength."""
-    width, flat = labels.shape[1], labels.ravel()
-    lefts = np.flatnonzero(flat[:-1] != flat[1:])
-    lefts = lefts[lefts % width != width - 1]
-    uppers = np.flatnonzero(flat[:-width] != flat[width:])
-    pixels = np.hstack([[lefts, lefts + 1], [uppers, uppers + width]])
-    pixels = pixels[:, flat[pixels].all(axis=0)]
-    pixels = np.hstack([pixels, pixels[::-1]])
-    return flat[pixels], boundaries.ravel()[pixels].max(axis=0)
+class _Moments:
+    """Of one band, in each segment, over the pixels that have a value."""
+
+    def __init__(self, count: int) -> None:
+        self.counts, self.sums, self.squares = np.zeros((3, count))
+        self.least, self.greatest, self.origin = np.full((3, count), np.nan)
+
+    def add(self, runs: Runs, band: NDArray[Any], no_data: float | None) -> None:
+        for rows in strips(*band.shape):
+            span = np.array([rows.start, rows.stop], np.int32) * runs.width
+            first, end = runs.bounds.searchsorted(span)
+            segments, bounds = runs.labels[first:end], runs.bounds[first : end + 1]
+            starts = bounds[:-1] - bounds[0]
+            stored = band[rows].ravel()
+            known = has_value(stored, no_data)
+            values = np.where(known, stored.astype(float), np.nan)
+            np.fmin.at(self.least, segments, np.fmin.reduceat(values, starts))
+            np.fmax.at(self.greatest, segments, np.fmax.reduceat(values, starts))
+
+            # Counted from one of the segment's own values, squares keep their precision.
+            new = segments[np.isnan(self.origin[segments])]
+            self.origin[new] = self.least[new]
+            steps = np.where(known, values - self.origin[segments].repeat(np.diff(bounds)), 0)
+            for total, each in (self.counts, known), (self.sums, steps), (self.squares, steps**2):
+                np.add.at(total, segments, np.add.reduceat(each, starts, dtype=float))
+
+    def figures(self) -> tuple[Doubles, ...]:
+        """The mean, the standard deviation, and the least and the greatest value."""
+        counts = np.where(self.counts, self.counts, np.nan)
+        shift = self.sums / counts
+        deviation = np.sqrt((self.squares / counts - shift**2).clip(0))
+        return _significant(self.origin + shift), _significant(deviation), self.least, self.greatest
+
+
+class _Borders:
+    """Who borders on whom, and how strongly."""
+
+    def __init__(self, count: int) -> None:
+        self.lengths, self.totals = np.zeros((2, count))
+        self.pairs: list[NDArray[np.int64]] = []
+        self.last_row: tuple[Labels, Floats] | None = None
+
+    def add(self, labels: Labels, boundaries: Floats) -> None:
+        """The next strip."""
+        count, seen = self.lengths.size, 0 if self.last_row is None else labels.shape[1]
+        if self.last_row:
+            labels = np.vstack([self.last_row[0], labels])
+            boundaries = np.vstack([self.last_row[1], boundaries])
+        self.last_row = labels[-1].copy(), boundaries[-1].copy()
+
+        width, flat = labels.shape[1], labels.ravel()
+        lefts = np.flatnonzero(flat[:-1] != flat[1:])
+        lefts = lefts[(lefts % width != width - 1) & (lefts >= seen)]
+        uppers = np.flatnonzero(flat[:-width] != flat[width:])
+        pixels = np.hstack([[lefts, lefts + 1], [uppers, uppers + width]])
+        pixels = pixels[:, flat[pixels].all(axis=0)]
+        pixels = np.hstack([pixels, pixels[::-1]])  # each side of a pixel, seen from both regions
+        here, there = flat[pixels]
+        self.lengths += np.bincount(here, None, count)
+        self.totals += group_sums(here, boundaries.ravel()[pixels].max(axis=0), count)
+        self.pairs.append(np.unique(here * np.int64(count) + there))
+
+    def columns(self, ids: NDArray[np.int64]) -> Columns:
+        count, pairs = ids.size, np.unique(np.concat(self.pairs))
+        neighbours = np.split(ids[pairs % count], pairs.searchsorted(np.arange(1, count) * count))
+        strengths = self.totals / np.where(self.lengths, self.lengths, np.nan)
+        return {
+            "neighbours": np.fromiter(neighbours, object, count),
+            "boundary_strength": strengths.round(4),
+        }

@@ -2,20 +2,26 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 from numpy.typing import NDArray
 
-from segfuse.core.options import document_options
+from segfuse.core.limits import DEFAULT_LIMITS, Limits
+from segfuse.core.options import document_options, parse_options
 from segfuse.errors import InputError
 from segfuse.fusion.consensus import Consensus
-from segfuse.io.files import split_suffix, write_atomically
-from segfuse.io.images import ReadOptions, as_picture
-from segfuse.io.source import Source
-from segfuse.methods.segmentation import Segmentation
-from segfuse.outputs.table import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS
+from segfuse.image.picture import Picture
+from segfuse.image.scene import Scene
+from segfuse.io.files import replacing, split_suffix
+from segfuse.io.images import ReadOptions, as_picture, file_name, read_geometry
+from segfuse.io.scenes import open_scene
+from segfuse.io.source import Source, is_source
+from segfuse.methods.segmentation import Origin, Segmentation
+from segfuse.outputs.subject import PolygonOptions, Windowed
+from segfuse.outputs.table import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS, Output
 
 
 def save(
@@ -27,13 +33,15 @@ def save(
     image_name: str = "",
     regions: int | None = None,
     level: float | None = None,
+    simplify: float = 0,
+    limits: Limits = DEFAULT_LIMITS,
     **options: Unpack[ReadOptions],
 ) -> None:
     """Write one output of a segmentation or of a consensus. Nobody ever sees half of the file.
 
     Both have labels.png, labels.tif, labels.npy, labels.json, overlay.png, overlay.jpg, mean.png,
-    regions.json, regions.csv, regions.geojson and coco.json. A segmentation also has
-    boundaries.png, ensemble.png and hierarchy.json. A consensus also has labels.nii.gz,
+    regions.json, regions.csv, regions.geojson, regions.gpkg and coco.json. A segmentation also
+    has boundaries.png, ensemble.png and hierarchy.json. A consensus also has labels.nii.gz,
     labels.nii, labels.nrrd, disagreement.png, disagreement.npy, disagreement.nii.gz,
     probabilities.npy, probabilities.tif, probabilities.nii.gz, report.json and inputs.csv.
 
@@ -46,13 +54,18 @@ def save(
         What `segment` or `fuse` returned.
     image : ndarray, path-like or bytes, optional
         The image that was labelled, for the outputs that show or measure its colours. Its file
-        also brings its name, and a raster's every band.
+        also brings its name, its place on the map, and a raster's every band. The segmentation
+        of a file has all that already.
     output : str, optional
         The name of the output, such as "overlay.png".
     image_name : str, optional
         The `file_name` to give the image in COCO JSON; by default that of its file.
     regions, level : optional
         Write this cut of the result's hierarchy in place of its `labels`: see `Segmentation.cut`.
+    simplify : float, default 0
+        Leave out the polygons' details of less than about this many pixels. No gaps open.
+    limits : Limits, optional
+        The largest image file to read.
     **options
         Which part of the image's file was labelled, under Other Parameters.
 
@@ -83,15 +96,28 @@ def save(
         if isinstance(result, Consensus):
             raise InputError("a consensus has one level of detail: give neither regions nor level")
         result = replace(result, labels=result.cut(regions=regions, level=level))
-    if not image_name and isinstance(image, str | os.PathLike):
-        image_name = Path(image).name
-    picture = (
-        as_picture(image, **options) if image is not None and "image" in chosen.needs else None
-    )
-    write_atomically(path, chosen.render(result, picture, image_name))
+    simplify = parse_options(PolygonOptions, {"simplify": simplify})["simplify"]
+    if simplify and not chosen.has_polygons:
+        raise InputError(f"simplify is for polygons, and {chosen.name} has none: leave it out")
+    origin = Origin() if isinstance(result, Consensus) else result._origin
+    image_name = image_name or file_name(image, None) or origin.name
+    with ExitStack() as stack:
+        picture: Picture | Scene | None = origin.picture
+        if is_source(image) and (isinstance(result, Windowed) or _is_placing(image, chosen)):
+            picture = stack.enter_context(open_scene(image, limits=limits, **options))
+        elif image is not None and chosen.takes_image:
+            picture = as_picture(image, limits, **options)
+        elif origin.reopen and chosen.takes_image:
+            picture = stack.enter_context(origin.reopen())
+        chosen.write(stack.enter_context(replacing(path)), result, picture, image_name, simplify)
 
 
 document_options(save, {"reading": ReadOptions})
+
+
+def _is_placing(image: Source, output: Output) -> bool:
+    """Whether all that an output wants of the file is its place, which the header tells."""
+    return not output.takes_image and read_geometry(image) is not None
 
 
 def _output_for(path: Path, known: Iterable[str]) -> str:

@@ -3,32 +3,30 @@
 import json
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from typing import BinaryIO, Literal
 
-from segfuse.core.hierarchy import Hierarchy
-from segfuse.core.label_map import LabelMap
-from segfuse.core.value_map import ValueMap
-from segfuse.errors import InputError
 from segfuse.fusion.consensus import Consensus
 from segfuse.fusion.storage import encode_consensus
 from segfuse.image.picture import Picture
+from segfuse.image.scene import Scene
 from segfuse.io.coco import coco_document
 from segfuse.io.encoders import encode_array, encode_csv, encode_jpeg, encode_json, encode_picture
-from segfuse.io.geojson import geojson_document
-from segfuse.io.label_writers import encode_nifti, encode_nrrd, encode_png, encode_runs, encode_tiff
+from segfuse.io.gis import has_extra
+from segfuse.io.label_writers import encode_nifti, encode_nrrd, encode_png, encode_runs
 from segfuse.io.value_writers import values_as_nifti, values_as_npy, values_as_tiff
 from segfuse.methods.segmentation import Segmentation
+from segfuse.outputs import streams
 from segfuse.outputs.contact_sheet import contact_sheet
 from segfuse.outputs.heat_map import heat_map, most_disputed
 from segfuse.outputs.pictures import grey_levels, mean_colour_picture, overlay
-from segfuse.outputs.region_table import RegionProperties, region_rows, region_table
-from segfuse.outputs.report_tables import disputed_region_rows, input_rows
+from segfuse.outputs.report_tables import input_rows
+from segfuse.outputs.streams import Streamed
+from segfuse.outputs.subject import Subject
 
 Need = Literal[
-    "segmentation", "hierarchy", "consensus", "image", "plane", "volume", "probabilities"
+    "segmentation", "hierarchy", "consensus", "image", "plane", "volume", "probabilities", "geo"
 ]
-"""What an output may need besides a label map. A `plane` is a 2-D map."""
+"""What an output may need besides a label map. A `plane` is a 2-D map, and `geo` the extra."""
 
 MEDIA_TYPES = {
     "png": "image/png",
@@ -41,68 +39,9 @@ MEDIA_TYPES = {
     "gz": "application/gzip",
     "json": "application/json",
     "geojson": "application/geo+json",
+    "gpkg": "application/geopackage+sqlite3",
     "csv": "text/csv",
 }
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What an output is made from."""
-
-    result: Segmentation | Consensus
-    given_picture: Picture | None
-    image_name: str
-
-    @cached_property
-    def label_map(self) -> LabelMap:
-        return self.result.label_map
-
-    @property
-    def segmentation(self) -> Segmentation:
-        assert isinstance(self.result, Segmentation)
-        return self.result
-
-    @property
-    def consensus(self) -> Consensus:
-        assert isinstance(self.result, Consensus)
-        return self.result
-
-    @property
-    def plane(self) -> LabelMap:
-        if len(self.label_map.shape) > 2:
-            raise InputError("this output is for 2-D maps, and the result is a volume")
-        return self.label_map
-
-    @property
-    def disagreement(self) -> ValueMap:
-        return self.consensus._explanation.disagreement
-
-    @property
-    def probabilities(self) -> ValueMap:
-        if (found := self.consensus._explanation.probabilities) is None:
-            raise InputError(
-                f"only classes have probabilities, and this consensus is of {self.consensus.kind}"
-            )
-        if not len(found.values):
-            raise InputError("every input abstains everywhere, so there are no classes")
-        return found
-
-    @property
-    def hierarchy(self) -> Hierarchy:
-        if self.segmentation.hierarchy is None:
-            raise InputError("this result has no hierarchy to write: use the method hierarchy")
-        return self.segmentation.hierarchy
-
-    @property
-    def picture(self) -> Picture:
-        if self.given_picture is None:
-            raise InputError("this output shows the image's colours: pass the image too")
-        if (shape := self.given_picture.rgb.shape[:2]) != self.result.labels.shape:
-            raise InputError(
-                f"the image has shape {shape} and the labels {self.result.labels.shape}: "
-                "pass the image that was segmented"
-            )
-        return self.given_picture
 
 
 @dataclass(frozen=True)
@@ -114,19 +53,44 @@ class Output:
     encode: Callable[[Subject], bytes]
     needs: Set[Need] = frozenset()
 
+    measures: bool = False
+    """Whether it measures the image's bands, if it is given one that it does not need."""
+
+    has_polygons: bool = False
+    """Whether it takes `PolygonOptions`."""
+
     @property
     def media_type(self) -> str:
         return MEDIA_TYPES[self.name.rpartition(".")[2]]
 
+    @property
+    def takes_image(self) -> bool:
+        return self.measures or "image" in self.needs
+
     def render(
-        self, result: Segmentation | Consensus, picture: Picture | None = None, image_name: str = ""
+        self,
+        result: Segmentation | Consensus,
+        picture: Picture | Scene | None = None,
+        image_name: str = "",
+        simplify: float = 0,
     ) -> bytes:
         """The file's content. The image's name goes where a format has a field for it."""
-        return self.encode(Subject(result, picture, image_name))
+        return self.encode(Subject(result, picture, image_name, simplify))
 
-
-def _regions(of: Subject) -> list[RegionProperties]:
-    return region_table(of.label_map, of.segmentation.boundaries, of.picture)
+    def write(
+        self,
+        file: BinaryIO,
+        result: Segmentation | Consensus,
+        picture: Picture | Scene | None = None,
+        image_name: str = "",
+        simplify: float = 0,
+    ) -> None:
+        """The same into a seekable file. Those of `SCENE_OUTPUTS` are never whole in memory."""
+        subject = Subject(result, picture, image_name, simplify)
+        if isinstance(self.encode, Streamed):
+            self.encode.write(file, subject)
+        else:
+            file.write(self.encode(subject))
 
 
 def _ensemble(of: Subject) -> bytes:
@@ -154,7 +118,9 @@ OUTPUTS = (
         lambda of: encode_png(of.label_map),
         {"plane"},
     ),
-    Output("labels.tif", "The label map as a TIFF", lambda of: encode_tiff(of.label_map)),
+    Output(
+        "labels.tif", "The label map as a TIFF; of a GeoTIFF, in its place", streams.labels_tiff
+    ),
     Output(
         "labels.npy", "The label map as a NumPy array", lambda of: encode_array(of.result.labels)
     ),
@@ -216,13 +182,13 @@ OUTPUTS = (
     Output(
         "regions.json",
         "Each region's area, box, centroid, mean colour, neighbours and boundary strength",
-        lambda of: encode_json([vars(region) for region in _regions(of)]),
+        streams.table_json,
         {"segmentation", "image"},
     ),
     Output(
         "regions.csv",
         "The table of regions, for spreadsheets",
-        lambda of: encode_csv(region_rows(_regions(of))),
+        streams.table_csv,
         {"segmentation", "image"},
     ),
     Output(
@@ -284,20 +250,31 @@ OUTPUTS = (
     Output(
         "regions.json",
         "The regions, most disputed first, and their match in each input",
-        lambda of: encode_json(of.consensus.report["regions"]),
+        streams.disputes_json,
         {"consensus"},
+        measures=True,
     ),
     Output(
         "regions.csv",
         "The regions, most disputed first, and their label in each input",
-        lambda of: encode_csv(disputed_region_rows(of.consensus.report), bom=True),
+        streams.disputes_csv,
         {"consensus"},
+        measures=True,
     ),
     Output(
         "regions.geojson",
-        "The regions as polygons with holes, in pixel coordinates",
-        lambda of: encode_json(geojson_document(of.plane)),
+        "The regions as polygons with holes; of a GeoTIFF, in longitude and latitude",
+        streams.geojson,
         {"plane"},
+        has_polygons=True,
+    ),
+    Output(
+        "regions.gpkg",
+        "The polygons and their measures as a GeoPackage, in a GeoTIFF's own coordinates",
+        streams.geopackage,
+        {"plane", "geo"},
+        measures=True,
+        has_polygons=True,
     ),
     Output(
         "coco.json",
@@ -320,15 +297,21 @@ def outputs_with(*at_hand: Need) -> Mapping[str, Output]:
 
 
 def segmentation_outputs(has_hierarchy: bool) -> Mapping[str, Output]:
-    return SEGMENTATION_OUTPUTS if has_hierarchy else outputs_with("segmentation", "image", "plane")
+    """Those that suit one segmentation, and that this install can write."""
+    needs: dict[Need, bool] = {"hierarchy": has_hierarchy, "geo": has_extra()}
+    return outputs_with("segmentation", "image", "plane", *filter(needs.get, needs))
 
 
 def consensus_outputs(is_volume: bool, has_classes: bool, has_image: bool) -> Mapping[str, Output]:
     """Those that suit one consensus."""
-    needs: dict[Need, bool] = {"probabilities": has_classes, "image": has_image}
+    needs: dict[Need, bool] = {"probabilities": has_classes, "image": has_image, "geo": has_extra()}
     return outputs_with("consensus", "volume" if is_volume else "plane", *filter(needs.get, needs))
 
 
-SEGMENTATION_OUTPUTS = outputs_with("segmentation", "hierarchy", "image", "plane")
-CONSENSUS_OUTPUTS = outputs_with("consensus", "image", "plane", "volume", "probabilities")
+SEGMENTATION_OUTPUTS = outputs_with("segmentation", "hierarchy", "image", "plane", "geo")
+SCENE_OUTPUTS = {
+    name: each for name, each in SEGMENTATION_OUTPUTS.items() if isinstance(each.encode, Streamed)
+}
+"""Those that take little memory at any size."""
+CONSENSUS_OUTPUTS = outputs_with("consensus", "image", "plane", "volume", "probabilities", "geo")
 """Those that some consensus has."""

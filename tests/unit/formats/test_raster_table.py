@@ -62,7 +62,8 @@ def test_every_band_is_measured_where_it_has_a_value(tmp_path):
 def test_of_8_bit_images_only_rasters_get_the_columns(image, count, tmp_path):
     segfuse.save(tmp_path / "regions.csv", segfuse.segment(RGB, "fastcon"), image)
     columns = list(table(tmp_path / "regions.csv")[0])
-    assert columns[12:] == ["boundary_strength", *(f"mean_{n}" for n in range(count))]
+    figures = (f"{name}_{n}" for name in ("mean", "std", "min", "max") for n in range(count))
+    assert columns[12:] == ["boundary_strength", *figures]
 
 
 def test_coco_names_the_images_file(tmp_path, photo):

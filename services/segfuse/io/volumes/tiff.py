@@ -1,7 +1,9 @@
 """TIFF as a grid of values: stacks with their spacing, and GeoTIFF's coordinates."""
 
 import io
+import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -19,6 +21,8 @@ LOSSY = "JPEG", "JP2000", "WEBP"
 SCALE, TIEPOINT, TRANSFORMATION, NO_DATA = 33550, 33922, 34264, 42113
 GEO_KEYS = {34735: "H", 34736: "d", 34737: "s"}  # the tags that hold the CRS, and their types
 USER_DEFINED = 32767
+LONGEST_KEYS = 20_000  # as text, far past any CRS: they are stored with each result
+TILE = 256
 IMAGEJ_TYPES = np.uint8, np.uint16, np.int16, np.float32
 
 
@@ -68,24 +72,41 @@ def georeference(page: TiffPage) -> Geometry | None:
     if tag(TRANSFORMATION):
         matrix = np.reshape(tag(TRANSFORMATION), (4, 4))[np.ix_([0, 1, 3], [0, 1, 3])]
     elif tag(SCALE) and len(tag(TIEPOINT) or ()) == 6:
-        (across, down, _), (column, row, _, x, y, _) = tag(SCALE), tag(TIEPOINT)
+        (across, down, *_), (column, row, _, x, y, _) = tag(SCALE), tag(TIEPOINT)
         matrix = np.array([[across, 0, x - column * across], [0, -down, y + row * down], [0, 0, 1]])
     else:
         return None
+    stored = [tag(number) for number in GEO_KEYS]
+    is_sound = np.isfinite([*matrix.flat, *np.ravel(stored[1] or ())]).all() and np.linalg.det(
+        matrix
+    )
+    if not is_sound or len(str(stored)) > LONGEST_KEYS:
+        return None
     centre = 0 if keys.get("GTRasterTypeGeoKey") == 2 else 0.5  # 2: they name pixels' centres
-    code = keys.get("ProjectedCSTypeGeoKey", keys.get("GeographicTypeGeoKey", USER_DEFINED))
+    is_projected = keys.get("GTModelTypeGeoKey") == 1 or "ProjectedCSTypeGeoKey" in keys
+    code = keys.get(
+        "ProjectedCSTypeGeoKey" if is_projected else "GeographicTypeGeoKey", USER_DEFINED
+    )
     defining = {name: value for name, value in keys.items() if name.endswith("GeoKey")}
     defining = {name: value for name, value in defining.items() if "Citation" not in name}
     crs = f"EPSG:{int(code)}" if code != USER_DEFINED else str(defining) if defining else None
-    header = {"geo keys": [tag(number) for number in GEO_KEYS], "centre": centre}
+    header = {"geo keys": stored, "centre": centre}
     return Geometry(matrix @ _from_indices(centre), crs, header=header)
 
 
 def encode(volume: Volume, dtype: np.dtype[Any], axes: str) -> bytes:
-    """`axes` is YX or ZYX, perhaps after C for the classes."""
+    """`axes` is YX or ZYX, perhaps after C for the classes. A GeoTIFF is tiled."""
+    file = io.BytesIO()
+    write(file, volume, dtype, axes, is_tiled=bool(volume.geometry and volume.geometry.is_mapped))
+    return file.getvalue()
+
+
+def write(
+    file: IO[bytes], volume: Volume, dtype: np.dtype[Any], axes: str, *, is_tiled: bool
+) -> None:
+    """Tiles are written as the strips come."""
     geometry, options, tags = volume.geometry, dict[str, Any](), []
-    pixels = np.concat(list(volume.strips)).reshape(volume.shape)
-    if geometry and "geo keys" in geometry.header:
+    if geometry and geometry.is_mapped:
         tags = _geo_tags(geometry)
     elif geometry and axes == "ZYX" and dtype in IMAGEJ_TYPES:
         depth, height, width = geometry.spacing
@@ -95,7 +116,7 @@ def encode(volume: Volume, dtype: np.dtype[Any], axes: str) -> bytes:
     elif geometry and axes == "ZYX":
         sizes = {f"PhysicalSize{a}": size for a, size in zip(axes, geometry.spacing, strict=True)}
         options = {"ome": True, "metadata": {"axes": axes, **sizes}}
-    if axes == "CYX" and len(pixels) > 1:
+    if axes == "CYX" and volume.shape[0] > 1:
         options = {"planarconfig": "separate"}  # the bands of one picture
     if volume.no_data is not None:
         tags.append((NO_DATA, "s", 0, str(volume.no_data), True))
@@ -104,12 +125,25 @@ def encode(volume: Volume, dtype: np.dtype[Any], axes: str) -> bytes:
         palette = np.array([colours.get(id_, (0, 0, 0)) for id_ in range(256)], np.uint16)
         options["colormap"] = 257 * palette.T
 
-    file = io.BytesIO()
-    photometric = "palette" if "colormap" in options else "minisblack"
-    tifffile.imwrite(
-        file, pixels, photometric=photometric, compression="zlib", extratags=tags, **options
-    )
-    return file.getvalue()
+    options["photometric"] = "palette" if "colormap" in options else "minisblack"
+    pixels: Any
+    if is_tiled:
+        is_big = math.prod(volume.shape) * dtype.itemsize > 2**31  # it may pack badly
+        pixels = _tiles(volume, dtype)
+        options |= {"shape": volume.shape, "dtype": dtype, "tile": (TILE, TILE), "bigtiff": is_big}
+        options["maxworkers"] = 1  # more would first gather hundreds of megabytes
+    else:
+        pixels = np.concat(list(volume.strips)).reshape(volume.shape)
+    tifffile.imwrite(file, pixels, compression="zlib", extratags=tags, **options)
+
+
+def _tiles(volume: Volume, dtype: np.dtype[Any]) -> Iterator[NDArray[Any]]:
+    *_, height, width = volume.shape
+    rows = (row for strip in volume.strips for row in strip.reshape(-1, width))
+    for _ in range(math.prod(volume.shape[:-2])):
+        for top in range(0, height, TILE):
+            band = np.array(list(islice(rows, min(TILE, height - top))), dtype)
+            yield from (band[:, left : left + TILE] for left in range(0, width, TILE))
 
 
 def opened(stream: IO[bytes]) -> TiffFile:

@@ -1,0 +1,39 @@
+"""Over HTTP, the outputs of a GeoTIFF are the library's."""
+
+import numpy as np
+import pytest
+
+import segfuse
+from segfuse_client import Client
+from tests.files import scene
+from tests.rasters import geotiff
+
+NAMES = "labels.tif", "regions.gpkg", "regions.geojson", "regions.csv"
+
+
+@pytest.fixture
+def file(tmp_path):
+    return geotiff(tmp_path / "a.tif", np.dstack([scene(), scene()[::-1, :, :2]]).astype("i2") * 9)
+
+
+def check_same(remote, local, file):
+    path = file.with_name("out")
+    for name, options in [*((name, {}) for name in NAMES), ("regions.gpkg", {"simplify": 2})]:
+        segfuse.save(path, local, file, output=name, **options)
+        assert remote.job.download(name, **options) == path.read_bytes(), name
+    segfuse.save(path, remote, output="labels.tif")
+    assert path.read_bytes() == remote.job.download("labels.tif")
+    with pytest.raises(segfuse.InputError, match="simplify"):
+        remote.job.download("labels.tif", simplify=2)
+
+
+def test_a_segmentation(service, file):
+    with Client(str(service.client.base_url)) as client:
+        check_same(client.segment(file), segfuse.segment(file), file)
+
+
+def test_a_fusion(service, file):
+    maps = [np.indices((48, 64)).sum(axis=0) // step for step in (30, 31, 33)]
+    options = {"image": file, "names": ["a", "b", "c"]}
+    with Client(str(service.client.base_url)) as client:
+        check_same(client.fuse(maps, **options), segfuse.fuse(maps, **options), file)
