@@ -201,7 +201,11 @@ def test_files_and_arrays_are_fused_and_scored_together(client, tmp_path):
         (lambda c: c.fuse(drawings()[0]), InputError, "map 0 is the only map"),
         (lambda c: c.fuse([HOLE, HOLE.T]), InputError, "map 0 is 64x48 pixels but map 1"),
         (lambda c: c.fuse([HOLE, HOLE], names=["a"]), InputError, "1 names for 2 maps"),
-        (lambda c: c.evaluate(HOLE, [HOLE / 2]), InputError, "ground truth 1: .* whole numbers"),
+        (
+            lambda c: c.evaluate(HOLE, [HOLE * 2.5]),
+            InputError,
+            "ground truth 1: .* neither whole ids",
+        ),
         (lambda c: next(c.map("cat.jpg")), InputError, "takes many images"),
         (lambda c: next(c.map(IMAGE)), InputError, "takes many images"),
         (lambda c: next(c.map([IMAGE], idempotency_key="k")), OptionError, "names one job"),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from segfuse.core.arrays import Bools
+from segfuse.core.arrays import Bools, Ints
 from segfuse.core.label_map import Kind, LabelMap
 from segfuse.core.probabilities import as_probabilities, is_one_hot
 from segfuse.core.properties import bounding_boxes
@@ -71,8 +71,9 @@ def _has_shades(label_map: LabelMap) -> bool:
     is_between = _is_between(label_map)
     if ids.size <= FEW_LEVELS and not (ids[-1] >= 255 and _is_thin(label_map) and ids[-2] > 127):
         return False
-    if ids[-1] <= ids.size and runs.labels.size <= 3 * ids.size:
-        return False  # small superpixels, counted in order
+    is_compact = np.median(_sides(label_map).max(axis=1)) <= 2 * THIN
+    if is_compact and (np.median(label_map.areas[2:-1]) >= 2 * THIN or ids[-1] <= ids.size):
+        return False  # tiny superpixels, counted in order
     if 127 < ids[-2] < 255 and np.median(runs.lengths[is_between]) == 1:
         return True  # in a tiny map, slopes are steps
     steps = np.diff(runs.labels)
@@ -90,8 +91,13 @@ def _is_banded(label_map: LabelMap) -> bool:
         return False
     if _is_thin(label_map):
         return True
-    boxes = np.hsplit(bounding_boxes(label_map)[2:-1], 2)[1].prod(axis=1, dtype=float)
+    boxes = _sides(label_map).prod(axis=1, dtype=float)
     return ids.size > FEW_LEVELS and bool(np.median(label_map.areas[2:-1] / boxes) < HOLLOW)
+
+
+def _sides(label_map: LabelMap) -> Ints:
+    """Of the box of each id but the least and the greatest."""
+    return bounding_boxes(label_map)[2:-1, len(label_map.shape) :]
 
 
 def _is_thin(label_map: LabelMap) -> bool:
