@@ -33,6 +33,8 @@ class SegmentInfo(NamedTuple):
     """Of its class."""
     colour: Colour | None = None
     score: float | None = None
+    category: int | None = None
+    """An object's class, as COCO's `category_id`."""
 
 
 @dataclass(frozen=True, eq=False)

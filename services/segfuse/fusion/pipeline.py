@@ -15,6 +15,7 @@ from segfuse.fusion import regions
 from segfuse.fusion.consensus import Consensus
 from segfuse.fusion.criteria import CRITERIA, FuseOptions, checked_weights, suited_criterion
 from segfuse.fusion.explanation import ComputedExplanation
+from segfuse.fusion.naming import object_table
 from segfuse.fusion.task import FusionTask, Verdict
 from segfuse.fusion.weights import Reliability
 from segfuse.inputs import Gathered
@@ -61,6 +62,8 @@ def find_consensus(
     rates[:, order] = np.nan if verdict.rates is None else verdict.rates.T
     sensitivity, specificity = (None, None) if verdict.rates is None else rates
     fused = _with_meaning(verdict.fused, inputs)
+    if inputs.kind == "instances" and inputs.has_stacks:
+        fused = replace(fused, table=object_table(fused, maps, task.weights))
     explanation = ComputedExplanation(fused, inputs.maps, weights, verdict.probabilities)
     about = inputs.kind, inputs.reason, criterion, inputs.names, weights, outliers, verdict.classes
     return Consensus(*about, sensitivity, specificity, explanation)

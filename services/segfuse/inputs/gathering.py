@@ -13,6 +13,7 @@ from segfuse.core.runs import Runs
 from segfuse.core.value_map import ValueMap
 from segfuse.errors import InputError
 from segfuse.inputs.booleans import with_stacks
+from segfuse.inputs.categories import with_common_categories
 from segfuse.inputs.grids import on_one_grid, shape_of
 from segfuse.inputs.legends import check_names, common_table, with_common_ids
 from segfuse.inputs.shades import with_shades
@@ -69,6 +70,7 @@ def gather(
         of_image = "" if image_id is None else f" with image_id {image_id}"
         raise InputError(f"no input has a mask{of_image}, so there is nothing to work on")
 
+    contents = with_common_categories(contents)
     soft = [each if isinstance(each, ValueMap) else None for each in contents]
     masks = [mask for each in contents if isinstance(each, Sequence) for mask in each]
     has_categories = all(mask.category is not None for mask in masks)

@@ -1,6 +1,5 @@
 """Arrays, files and masks, each read into the label model. The service runs this too."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -17,6 +16,7 @@ from segfuse.core.probabilities import as_probabilities, has_fractions
 from segfuse.core.runs import MOST_PIXELS, runs_in_array
 from segfuse.core.value_map import ValueMap
 from segfuse.errors import InputError
+from segfuse.io.annotations.readers import looks_annotated
 from segfuse.io.maps import LABEL_SUFFIXES, maps_in, opened_maps
 from segfuse.io.masks import masks_in
 from segfuse.io.source import Source, is_source
@@ -41,7 +41,7 @@ class MapReadOptions(TypedDict, total=False):
         int | str | None,
         Field(None),
         GetPydanticSchema(lambda _, handler: handler(str | None)),  # it arrives as text
-        "The image whose masks to read, from COCO JSON that covers several.",
+        "The id or name of the image to read, from an annotation file that covers several.",
     ]
 
 
@@ -81,15 +81,11 @@ def _read(
     source: Source, name: str, limits: Limits, kind: Kind | None, image_id: int | str | None
 ) -> Sequence[Content]:
     with opened_maps(source, name, limits) as stream:
-        start = stream.read(4096)
-        text = start.decode(json.detect_encoding(start), "replace")
-        if not text.lstrip().startswith(("[", "{")):
+        if not looks_annotated(stream.read(4096)):
             return maps_in(stream, limits, may_be_slices=kind is not None)
         limits.check_bytes(stream.seek(0, os.SEEK_END))
         stream.seek(0)
-        masks = masks_in(stream, limits, image_id, may_lack_image=True)
-        check_masks(masks, limits)
-        return [masks]
+        return list(masks_in(stream, source, limits, image_id, may_lack_image=True).values())
 
 
 def _taken(given: Any, limits: Limits, kind: Kind | None) -> Content:

@@ -53,10 +53,12 @@ def flatten(masks: Masks, void: int | None = None, *, by_category: bool = False)
     elif void is not None and void > 0:
         ids += ids >= void
     table = {
-        id_: SegmentInfo(mask.name, score=None if by_category else mask.score)
+        id_: SegmentInfo(mask.name)
+        if by_category
+        else SegmentInfo(mask.name, None, mask.score, mask.category)
         for id_, mask in zip(ids[1:].tolist(), shown, strict=True)
-        if mask.name or not (by_category or mask.score is None)
     }
+    table = {id_: info for id_, info in table.items() if info != SegmentInfo()}
     return replace(LabelMap.of(runs.expand(ids[runs.labels]).T, void), table=table)
 
 

@@ -5,6 +5,9 @@ from typing import Any
 from segfuse.core.label_map import LabelMap
 from segfuse.core.properties import bounding_boxes
 from segfuse.io import rle
+from segfuse.io.annotations.model import numbered
+
+REGION = None, "region"
 
 
 def coco_document(label_map: LabelMap, image_name: str) -> dict[str, Any]:
@@ -12,19 +15,19 @@ def coco_document(label_map: LabelMap, image_name: str) -> dict[str, Any]:
     height, width = label_map.shape
     segments = label_map.foreground
     ids, boxes = label_map.ids[segments].tolist(), bounding_boxes(label_map)[segments].tolist()
-    if label_map.has_class_ids:
-        names = {id_: label_map.info(id_).name or str(id_) for id_ in ids}
-    else:
-        names = {1: "region"}
+    classes = [_class_of(label_map, id_) for id_ in ids]
+    known = sorted({*classes} or {REGION}, key=lambda each: (each[0] is None, each))
+    category_ids = dict(zip(known, numbered([id_ for id_, _ in known]), strict=True))
 
     annotations = []
-    for id_, box, counts in zip(ids, boxes, rle.segment_counts(label_map, segments), strict=True):
+    masks = rle.segment_counts(label_map, segments)
+    for id_, class_, box, counts in zip(ids, classes, boxes, masks, strict=True):
         score = label_map.info(id_).score
         annotations.append(
             {
                 "id": id_,
                 "image_id": 1,
-                "category_id": id_ if label_map.has_class_ids else 1,
+                "category_id": category_ids[class_],
                 "iscrowd": 0,
                 "area": int(counts[1::2].sum()),
                 "bbox": box,
@@ -36,6 +39,15 @@ def coco_document(label_map: LabelMap, image_name: str) -> dict[str, Any]:
         "info": {"description": "Regions from segfuse"},
         "licenses": [],
         "images": [{"id": 1, "file_name": image_name, "height": height, "width": width}],
-        "categories": [{"id": n, "name": name, "supercategory": name} for n, name in names.items()],
+        "categories": [
+            {"id": n, "name": name, "supercategory": name} for (_, name), n in category_ids.items()
+        ],
         "annotations": annotations,
     }
+
+
+def _class_of(label_map: LabelMap, id_: int) -> tuple[int | None, str]:
+    """Its category's id, where that is known, and name."""
+    info = label_map.info(id_)
+    category = id_ if label_map.has_class_ids else info.category
+    return REGION if category is None else (category, info.name or str(category))

@@ -1,20 +1,18 @@
-"""Reading binary masks, which may overlap, from the RLE JSON of SAM and COCO."""
+"""One image's binary masks, which may overlap, from an annotation file of any format."""
 
-import json
-import math
-from collections.abc import Mapping
-from typing import Any, BinaryIO
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import BinaryIO
 
-import numpy as np
-
-from segfuse.core.arrays import Longs
 from segfuse.core.limits import DEFAULT_LIMITS, Limits
-from segfuse.core.masks import Mask, check_counts, check_same_size
+from segfuse.core.masks import Mask, check_masks
 from segfuse.errors import InputError
-from segfuse.io import rle
+from segfuse.io.annotations.folders import parts_of, stem_of
+from segfuse.io.annotations.model import UNNAMED, AnnotatedImage, DataSet, reading, size_cure
+from segfuse.io.annotations.readers import data_sets_in
 from segfuse.io.source import Source, opened
-
-Entry = dict[str, Any]
 
 
 def read_masks(
@@ -23,11 +21,13 @@ def read_masks(
     name: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
     image_id: int | str | None = None,
+    rater: str | None = None,
 ) -> list[Mask]:
-    """Read one image's binary masks, which may overlap, from RLE JSON.
+    """Read one image's binary masks, which may overlap, from an annotation file.
 
-    The file is a COCO data set or result list, SAM's list of masks, an SA-1B file, or bare RLE
-    objects, with counts as text or as numbers.
+    The file is COCO's, SAM's, LabelMe's, CVAT's, Label Studio's or YOLO's. Polygons, boxes and
+    ellipses get the pixels that pycocotools gives them. Points and lines are left out, with a
+    warning.
 
     Parameters
     ----------
@@ -38,7 +38,9 @@ def read_masks(
     limits : Limits, optional
         The largest file to read.
     image_id : int or str, optional
-        The image whose masks to read, if the file covers several.
+        The id or the name of the image whose masks to read, if the file covers several.
+    rater : str, optional
+        Whose masks to read, if a Label Studio file has several annotators'.
 
     Returns
     -------
@@ -48,7 +50,7 @@ def read_masks(
     Raises
     ------
     InputError
-        If the file cannot be opened, is damaged or of another format, or leaves image_id open.
+        If the file cannot be opened, is damaged or of another format, or leaves a choice open.
     LimitError
         If the file or a mask's size is past `limits`.
 
@@ -60,77 +62,91 @@ def read_masks(
     (0.9, [[False, True], [True, True]])
     """
     with opened(source, name, limits) as stream:
-        return masks_in(stream, limits, image_id, may_lack_image=False)
+        by_rater = masks_in(stream, source, limits, image_id, may_lack_image=False)
+        chosen = [masks for own, masks in by_rater.items() if rater in (None, own)]
+        if len(chosen) != 1:
+            raise InputError(f"pick one of {_listed(list(by_rater))} with the option rater")
+        return chosen[0]
 
 
 def masks_in(
-    stream: BinaryIO, limits: Limits, image_id: int | str | None, *, may_lack_image: bool
-) -> list[Mask]:
-    """With `may_lack_image`, an unknown image has no masks: a model may have found nothing."""
-    try:
-        document = json.load(stream)
-    except ValueError as error:
-        raise InputError(f"not JSON ({error})") from None
-    data_set = document if isinstance(document, dict) else {"annotations": document}
-    entries = data_set.get("annotations", [document])
-    if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
-        raise InputError("expected a list of RLE masks, or COCO's object with annotations")
+    stream: BinaryIO,
+    source: Source,
+    limits: Limits,
+    image_id: int | str | None,
+    *,
+    may_lack_image: bool,
+) -> dict[str, list[Mask]]:
+    """The masks of each rater who had the image.
 
-    own_id = data_set.get("image", {}).get("image_id")  # SA-1B names it once
-    ids = [str(entry.get("image_id", own_id)) for entry in entries]
-    known = list(dict.fromkeys([*ids, *(str(image["id"]) for image in data_set.get("images", []))]))
-    listed = ", ".join(known[:5]) + (", ..." if len(known) > 5 else "")
-    if image_id is None and len(set(ids)) > 1:
+    With `may_lack_image`, a result list has none of an unknown image: the model found nothing.
+    """
+    data_sets = data_sets_in(stream, source, limits)
+    if skipped := sum((each.skipped for each in data_sets), Counter[str]()):
+        counts = ", ".join(f"{kind} ({count:,})" for kind, count in sorted(skipped.items()))
+        logging.getLogger("segfuse").warning(f"Left out of the masks: {counts}")
+    images = {name: image for each in data_sets for name, image in each.images.items()}
+    is_results = data_sets[0].format == "coco-results"
+    if is_results and all(image.id is None for image in images.values()):
+        image_id = None  # SAM's list is of whichever image is meant
+    name = _picked(images, image_id, may_lack_image and is_results)
+    if name is None:
+        return {each.rater: [] for each in data_sets}
+    return {
+        each.rater: _masks(each.images[name], each, limits)
+        for each in data_sets
+        if name in each.images
+    }
+
+
+def _picked(
+    images: dict[str, AnnotatedImage], image_id: int | str | None, may_lack: bool
+) -> str | None:
+    known = {name: name if image.id is None else str(image.id) for name, image in images.items()}
+    if image_id is None:
+        found = [name for name, image in images.items() if image.objects]
+    else:
+        found = [name for name, id_ in known.items() if id_ == str(image_id)] or [
+            name for name in known if str(image_id) in _short_names(name)
+        ]
+    if len(found) > 1:
+        choices = _listed([known[name] for name in found])
         raise InputError(
-            f"the masks are of {len(known):,} images: pick one of {listed} with the option image_id"
+            f"the masks are of {len(found):,} images: "
+            f"pick one of {choices} with the option image_id"
         )
-    takes_all = image_id is None or known in ([], ["None"])
-    if not (takes_all or may_lack_image or str(image_id) in known):
-        raise InputError(f"no mask has image_id {image_id}: the ids are {listed}")
+    # A name cannot be looked up in a list that has only numbers.
+    is_like_them = str(image_id).isdigit() or not all(map(str.isdigit, known.values()))
+    if not found and image_id is not None and not (may_lack and is_like_them):
+        raise InputError(
+            f"no mask has image_id {image_id}: the ids are {_listed([*known.values()])}"
+        )
+    return found[0] if found else None
 
-    names = {each["id"]: each.get("name") for each in data_set.get("categories", [])}
-    masks: list[Mask] = []
-    for index, entry in enumerate(entries):
-        try:
-            if takes_all or ids[index] == str(image_id):
-                masks.append(_mask(entry, names, limits))
-                check_same_size(masks[0], masks[-1])
-        except InputError as error:
-            raise type(error)(f"mask {index}: {error}") from None
+
+def _short_names(name: str) -> tuple[str, ...]:
+    return name, parts_of(name)[-1], stem_of(parts_of(name)[-1])
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+
+
+def _masks(image: AnnotatedImage, data_set: DataSet, limits: Limits) -> list[Mask]:
+    if image.objects and not image.has_size:
+        raise InputError(f"the size of its image is unknown: {size_cure(data_set.format)}")
+    masks, runs = [], 0
+    for index, each in enumerate(image.objects):
+        category, original = data_set.classes[each.name]
+        is_named = original or each.name not in (UNNAMED, str(category))
+        if data_set.format == "yolo" and category is not None:
+            category += 1  # 0 is the background
+        with reading(f"mask {index}"):
+            masks.append(
+                replace(each.mask, category=category, name=each.name if is_named else None)
+            )
+        # A few bytes of polygon can be thousands of runs.
+        if (runs := runs + masks[-1].counts.size) > 2 * limits.max_pixels:
+            raise limits.too_many_pixels(f"the outline of the first {index + 1:,} masks")
+    check_masks(masks, limits)
     return masks
-
-
-def _mask(entry: Entry, names: Mapping[Any, str], limits: Limits) -> Mask:
-    encoded = entry.get("segmentation", entry)
-    if isinstance(encoded, list):
-        raise InputError(
-            "its segmentation is a list, of polygons or pixels, not RLE: convert it with "
-            "pycocotools' annToRLE, or run SAM with output_mode='coco_rle'"
-        )
-    if not isinstance(encoded, dict) or not {"size", "counts"} <= encoded.keys():
-        raise InputError("expected a segmentation with a size and counts")
-
-    size = _whole_numbers(encoded["size"], "size")
-    if len(size) != 2 or size.min() < 1:
-        raise InputError("its size is not [height, width]")
-    height, width = size.tolist()
-    limits.check_pixels(height, width)
-
-    given = encoded["counts"]
-    counts = rle.decompress(given) if isinstance(given, str) else _whole_numbers(given, "counts")
-    check_counts(counts, height, width)
-    score = entry.get("score", entry.get("predicted_iou"))
-    if score is not None and not (isinstance(score, int | float) and math.isfinite(score)):
-        raise InputError("its score is not a number")
-    category = entry.get("category_id")
-    if category is not None and not (isinstance(category, int) and abs(category) < 2**31):
-        raise InputError("its category_id is not a whole number")
-    return Mask(height, width, counts, score, category, names.get(category))
-
-
-def _whole_numbers(values: object, field: str) -> Longs:
-    if not isinstance(values, list) or not all(
-        isinstance(value, int | float) and abs(value) < 2**63 and value % 1 == 0 for value in values
-    ):
-        raise InputError(f"its {field} must be a list of whole numbers")
-    return np.array(values, np.int64)

@@ -67,6 +67,8 @@ def _image(element: Element, name: str, skipped: Counter[str], limits: Limits) -
     for index, shape in enumerate(element):
         if shape.tag not in AREAS:
             skipped[shape.tag] += 1
+        elif shape.get("outside") == "1":  # where a track has left the picture
+            skipped["track"] += 1
         elif shape.tag == "polygon" and shape.attrib["points"].count(",") < 3:
             skipped[TOO_FEW_POINTS] += 1
         else:
@@ -197,7 +199,7 @@ def _text(value: Any) -> str:
 
 
 def _new_shapes(each: Annotation) -> list[Element]:
-    common = {"label": each.name, "source": "file", "occluded": "0", "z_order": "0"}
+    common = {"label": each.name, "occluded": "0", "z_order": "0"}
     if each.polygons:
         texts = (";".join(f"{x:.2f},{y:.2f}" for x, y in p.tolist()) for p in each.polygons)
         return [Element("polygon", common, points=text) for text in texts]

@@ -71,12 +71,15 @@ class ZipFolder(Folder):
     def __init__(self, archive: zipfile.ZipFile, limits: Limits) -> None:
         super().__init__(limits)
         self.archive, self.unpacked = archive, 0
-        self.members = {
-            posixpath.normpath(e.filename): e for e in archive.infolist() if not e.is_dir()
-        }
+        files = {posixpath.normpath(e.filename): e for e in archive.infolist() if not e.is_dir()}
+        shown = _shown(files)
+        # Zipping a folder puts its name before every path.
+        top, slash, _ = posixpath.commonprefix(shown).partition("/")
+        prefix = top + slash if slash else ""
+        self.members = {path.removeprefix(prefix): files[path] for path in shown}
 
     def paths(self) -> list[str]:
-        return _shown(self.members)
+        return list(self.members)
 
     def has(self, path: str) -> bool:
         return posixpath.normpath(path) in self.members

@@ -13,6 +13,8 @@ from segfuse.io.annotations.markup import as_xml
 from segfuse.io.annotations.model import AnnotatedImage, Annotation, DataSet, Record
 from segfuse.io.annotations.shapes import record_of
 
+DECIMALS = 10  # of a percentage, which the reader then rounds to the pixels that it came from
+
 
 def encode(data_set: DataSet) -> dict[str, bytes]:
     project = record_of(data_set.original, "label-studio") or Project({})
@@ -60,7 +62,7 @@ def _new_shape(each: Annotation, image: AnnotatedImage, project: Project) -> lis
     value: Record
     if len(each.polygons) == 1:
         points = each.polygons[0] * 100 / np.array([image.width, image.height])
-        kind, value = "polygon", {"points": points, "closed": True}
+        kind, value = "polygon", {"points": points.round(DECIMALS), "closed": True}
     elif (mask := each.mask).area:
         kind, value = "brush", {"format": "rle", "rle": brush.encode(mask)}
     else:

@@ -23,6 +23,8 @@ def aligned(data_sets: Sequence[DataSet]) -> list[DataSet]:
     within some data set.
     """
     data_sets = [_with_class_names(each, data_sets) for each in data_sets]
+    spellings = _spellings(sorted({name for each in data_sets for name in each.classes}))
+    data_sets = [_renamed(each, spellings) for each in data_sets]
     data_sets = [_with_image_names(each, data_sets) for each in data_sets]
     keys = _keys([[image.name for image in each.images.values()] for each in data_sets])
     sizes: dict[str, AnnotatedImage] = {}
@@ -138,6 +140,18 @@ def _with_class_names(data_set: DataSet, others: Sequence[DataSet]) -> DataSet:
         if bare and has_words and all(name.isdigit() for name, _ in classes):
             cure = "put its data.yaml beside it" if data_set.format == "yolo" else "add categories"
             raise InputError(f"{why}, and the other inputs have names: {cure}")
+    return _renamed(data_set, names)
+
+
+def _spellings(names: Sequence[str]) -> dict[str, str]:
+    """One spelling for names that differ only in outer spaces or in how accents are stored."""
+    plain = {name: unicodedata.normalize("NFC", name).strip() for name in names}
+    uses = Counter(plain.values())
+    return {name: each for name, each in plain.items() if name != each and uses[each] > 1}
+
+
+def _renamed(data_set: DataSet, names: Mapping[str, str]) -> DataSet:
+    if names.keys().isdisjoint(data_set.classes):
         return data_set
     images = {
         key: replace(

@@ -11,6 +11,7 @@ from segfuse.core.limits import Limits
 from segfuse.core.masks import Mask
 from segfuse.errors import InputError
 from segfuse.io.annotations.shapes import Format, Original, Polygon, Shape, record_of
+from segfuse.io.source import blaming
 
 Record = dict[str, Any]
 
@@ -142,6 +143,13 @@ def as_size(height: Any, width: Any, limits: Limits) -> tuple[int, int]:
     return int(size[0]), int(size[1])
 
 
+def size_cure(format: Format) -> str:
+    """What to do about an image whose size is unknown."""
+    if format == "yolo":
+        return "put the image beside its text, or in `images` beside `labels`"
+    return "give its height and width under `images`"
+
+
 def as_score(score: Any) -> float | None:
     if score is not None and not (isinstance(score, int | float) and math.isfinite(score)):
         raise InputError("its score is not a number")
@@ -151,15 +159,8 @@ def as_score(score: Any) -> float | None:
 @contextmanager
 def reading(what: str) -> Iterator[None]:
     """Any fault in this part of a file becomes an `InputError` that says which part it is."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{what}: {error}") from None
-    except KeyError as error:
-        raise InputError(f"{what}: it has no {error}") from None
-    except MemoryError:
-        raise
-    except Exception as error:  # a value of the wrong kind can raise anything
-        raise InputError(
-            f"{what}: it is damaged, or not as its tool writes it ({error})"
-        ) from error
+    with blaming(what):
+        try:
+            yield
+        except KeyError as error:
+            raise InputError(f"it has no {error}") from None

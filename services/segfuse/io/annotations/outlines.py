@@ -5,14 +5,13 @@ vertices down, and take the pixels under the outline too. An outline that runs a
 inside the mask's edge is exact in all three.
 """
 
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from segfuse.core.arrays import Bools, Bytes
+from segfuse.core.arrays import Bools, Bytes, Indices
 from segfuse.core.masks import Mask
 from segfuse.io.annotations.shapes import Polygon, rasterise
 
@@ -41,20 +40,35 @@ def bridged(polygons: Sequence[Polygon]) -> Polygon:
     """One polygon, which goes from piece to piece and back along the same lines."""
     if len(polygons) == 1:
         return polygons[0]
-    from scipy.spatial import KDTree  # slow to import, and seldom needed
+    points, sizes = np.concatenate(polygons), np.array(list(map(len, polygons)))
+    following = np.arange(1, len(points) + 1)
+    following[sizes.cumsum() - 1] -= sizes
+    vertices, after = list(range(len(points))), following.tolist()
+    for one, other in _bridges(points, np.arange(len(sizes)).repeat(sizes)):
+        # Each end of the bridge leads on to a copy of the other end.
+        after += [after[other], after[one]]
+        after[one], after[other] = len(vertices), len(vertices) + 1
+        vertices += [other, one]
+    tour = [0]
+    while after[tour[-1]]:
+        tour.append(after[tour[-1]])
+    return points[np.array(vertices)[tour]]
 
-    centres = np.array([each.mean(axis=0) for each in polygons])
-    chain = [polygons[i] for i in centres[:, np.ptp(centres, axis=0).argmax()].argsort()]
-    there, back, entry = [], [], 0
-    for piece, following in pairwise(chain):
-        piece = np.roll(piece, -entry, axis=0)
-        distances, nearest = KDTree(following).query(piece)
-        exit_ = distances.argmin()
-        there.append(piece[: exit_ + 1])
-        back += [piece[:1], piece[exit_:]]
-        entry = nearest[exit_]
-    last = np.roll(chain[-1], -entry, axis=0)
-    return np.concatenate([*there, last, last[:1], *back[::-1]])
+
+def _bridges(points: Polygon, pieces: Indices) -> Iterator[tuple[int, int]]:
+    """The shortest lines between vertices that join all pieces, by Kruskal's algorithm."""
+    # Slow to import, and seldom needed.
+    from scipy.cluster.hierarchy import DisjointSet
+    from scipy.spatial import Delaunay
+
+    triangles = Delaunay(points, qhull_options="QJ").simplices  # QJ keeps points that coincide
+    edges = triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    edges = edges[pieces[edges[:, 0]] != pieces[edges[:, 1]]]
+    lengths = np.hypot(*(points[edges[:, 0]] - points[edges[:, 1]]).T)
+    joined = DisjointSet(range(pieces[-1] + 1))
+    for one, other in edges[lengths.argsort(kind="stable")].tolist():
+        if joined.merge(pieces[one], pieces[other]):
+            yield one, other
 
 
 def fill_pillow(polygons: Sequence[Polygon], height: int, width: int) -> Bools:

@@ -16,7 +16,7 @@ from segfuse.io.annotations import coco, cvat, label_studio, labelme, panoptic, 
 from segfuse.io.annotations.folders import DiskFolder, Folder, ZipFolder, as_text, stem_of
 from segfuse.io.annotations.markup import parse_xml
 from segfuse.io.annotations.model import Category, DataSet, data_set_of, reading
-from segfuse.io.source import Source, opened
+from segfuse.io.source import Source, name_of, opened
 
 ANNOTATION_SUFFIXES = frozenset({".json", ".xml", ".txt", ".zip"})
 KNOWN = "COCO, SAM's RLE, LabelMe, CVAT for images, Label Studio or YOLO"
@@ -30,7 +30,7 @@ def read_data_sets(
 
     Shapes are not rasterised until their masks are used.
     """
-    name = name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "the input")
+    name = name_of(source, name)
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         with reading(name):
             found = _in_folder(DiskFolder(Path(source), limits))
@@ -78,7 +78,8 @@ def _in_document(text: str, path: str, image_name: str, folder: Folder) -> list[
     if _has(document, "shapes") and _has(document, "imagePath", "imageHeight"):
         return [labelme.read(document, path, folder.limits)]
     first = _first(document)
-    if _has(first, "data", "annotation_id") and not _has(first, "segmentation", "images"):
+    is_task = _has(first, "data") and _has(first, "annotations", "predictions")
+    if (is_task or _has(first, "annotation_id")) and not _has(first, "segmentation", "images"):
         tasks = document if isinstance(document, list) else [document]
         return label_studio.read(tasks, folder.limits)
     if _has(document, "annotations") and _has(_first(document["annotations"]), "segments_info"):

@@ -8,7 +8,14 @@ from segfuse.core.masks import Mask
 from segfuse.errors import InputError
 from segfuse.io.annotations import coco, cvat, label_studio_tasks, labelme, panoptic, yolo
 from segfuse.io.annotations.folders import parts_of, safe_name, stem_of
-from segfuse.io.annotations.model import AnnotatedImage, Annotation, Category, DataSet, reading
+from segfuse.io.annotations.model import (
+    AnnotatedImage,
+    Annotation,
+    Category,
+    DataSet,
+    reading,
+    size_cure,
+)
 from segfuse.io.annotations.outlines import Fill, bridged, fill_opencv, fill_pillow, trace
 from segfuse.io.annotations.shapes import Format, Shape, family
 
@@ -55,11 +62,7 @@ def traced(
     format = format or data_set.format
     with reading(f"image {image.name}"):
         if image.objects and not image.has_size and family(format) != family(data_set.format):
-            cure = (
-                "put the images in `images`, beside `labels`"
-                if data_set.format == "yolo"
-                else "list it under `images`"
-            )
+            cure = size_cure(data_set.format)
             raise InputError(f"{format} needs its size, which no input gives: {cure}")
         objects = [replace(each, shape=_shape(each, data_set, format)) for each in image.objects]
     return replace(image, objects=objects)

@@ -50,9 +50,9 @@ def _class_names(others: Sequence[str], folder: Folder) -> dict[int, str]:
     """From within the folder or, if it is or lies in `labels`, from above that."""
     within = sorted(others, key=lambda path: (path.count("/"), not path.endswith("ml")))
     found = [path for path in within if path.endswith((*NAME_FILES, ".yaml"))]
-    above = ["", "../", "../../"][
-        : 1 + (folder.parts[::-1].index("labels") + 1 if "labels" in folder.parts[-2:] else 0)
-    ]
+    lead = folder.parts[-2:]
+    depth = len(lead) - lead.index("labels") if "labels" in lead else 0
+    above = ["../" * up for up in range(depth + 1)]
     found += [place + name for place in above for name in NAME_FILES if folder.has(place + name)]
     for path in found:
         with reading(path):
@@ -120,12 +120,7 @@ def _row(fields: Sequence[str], height: int, width: int) -> tuple[int, Shape, fl
 def encode(data_set: DataSet) -> dict[str, bytes]:
     """Scores are left out, since YOLO does not train on rows that have them."""
     own = [
-        each.id
-        if data_set.format == "yolo"
-        and (each.id or 0) < MOST_CLASSES
-        and not record_of(each.original, "coco")
-        else None
-        for each in data_set.classes.values()
+        _own_id(each) if data_set.format == "yolo" else None for each in data_set.classes.values()
     ]
     ids = dict(zip(data_set.classes, numbered(own, first=0), strict=True))
     images = data_set.images.values()
@@ -145,6 +140,11 @@ def encode(data_set: DataSet) -> dict[str, bytes]:
     names = {id_: str(id_) for id_ in range(max(ids.values(), default=0))}
     names |= {id_: name for name, id_ in ids.items()}
     return files | {"data.yaml": yaml.safe_dump({"names": names}, allow_unicode=True).encode()}
+
+
+def _own_id(category: Category) -> int | None:
+    is_cocos = record_of(category.original, "coco") or (category.id or 0) >= MOST_CLASSES
+    return None if is_cocos else category.id
 
 
 def _is_box(text: str) -> bool:
