@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class Mask:
         spans = self.counts.cumsum()[: len(self.counts) // 2 * 2].reshape(-1, 2)
         return spans[spans[:, 0] < spans[:, 1]]
 
-    @property
+    @cached_property
     def box(self) -> tuple[int, int, int, int]:
         columns, rows = np.divmod(self.spans - [0, 1], self.height)
         if not columns.size:
@@ -90,9 +91,11 @@ class Mask:
     def cropped(self) -> Bools:
         """The part of the mask that is within its box."""
         x, y, width, height = self.box
-        columns, rows = np.divmod(self.spans - [0, 1], self.height)
-        ends = (columns - x) * height + rows - y + [0, 1]
-        counts = np.diff(ends.ravel(), prepend=0, append=height * width)
+        spans = self.spans
+        # A span that passes into the next column makes the box as high as the image.
+        ends = spans - spans[:, :1] // self.height * (self.height - height) - (x * height + y)
+        counts = np.concatenate([ends.ravel(), [height * width]])
+        counts[1:] -= ends.ravel()
         return Mask(height, width, counts).decode()
 
     def decode(self) -> Bools:

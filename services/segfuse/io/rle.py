@@ -11,6 +11,7 @@ from segfuse.errors import InputError
 # As text, a count is its difference from the last of its kind, in signed digits of five bits.
 BITS, MORE, SIGN, FIRST_CHARACTER = 5, 0x20, 0x10, 48
 MOST_DIGITS = 8
+VALUES = np.concatenate([(np.arange(MORE) ^ SIGN) - SIGN, np.arange(MORE)])  # the last has the sign
 
 
 def segment_counts(label_map: LabelMap, segments: Indices) -> Iterator[Longs]:
@@ -45,15 +46,14 @@ def decompress(text: str) -> Longs:
     digits = np.frombuffer(text.encode(errors="replace"), np.uint8) - np.uint8(FIRST_CHARACTER)
     if digits.size == 0 or digits.max() >= 2 * MORE or digits[-1] & MORE:
         raise InputError("its counts are not COCO's text: from Python, save counts.decode()")
-    lasts = np.flatnonzero(digits < MORE)
-    lengths = np.diff(lasts, prepend=-1)
-    if lengths.max() > MOST_DIGITS:
+    ends = (digits < MORE).nonzero()[0] + 1
+    starts = np.zeros_like(ends)
+    starts[1:] = ends[:-1]
+    places = np.arange(digits.size) - starts.repeat(ends - starts)
+    if places.max() >= MOST_DIGITS:
         raise InputError("its counts are longer than any image")
 
-    counts: Longs = (digits[lasts].astype(np.int64) ^ SIGN) - SIGN
-    for back in range(1, lengths.max()):
-        longer = lengths > back
-        counts[longer] = counts[longer] << BITS | digits[lasts[longer] - back] & MORE - 1
+    counts: Longs = np.add.reduceat(VALUES.take(digits) << BITS * places, starts)
     counts[1::2] = counts[1::2].cumsum()
     counts[2::2] = counts[2::2].cumsum()
     return counts

@@ -87,6 +87,13 @@ class TestCoco:
         assert boxes(found) == [("object", (1, 2, 3, 4))]
         assert found.skipped == {"keypoints": 1, "polygon of under three points": 1}
 
+    def test_an_id_is_the_same_as_text_and_with_a_point(self):
+        spellings = (7.0, "3"), ("7", 3.0), (8, 3)
+        entries = [{"image_id": i, "category_id": c, "bbox": [1, 2, 3, 4]} for i, c in spellings]
+        (found,) = read(coco([(7, "a.jpg")], [(3, "cat")], entries))
+        assert [each.name for each in found.images["a.jpg"].objects] == ["cat", "cat"]
+        assert found.skipped == {"annotation of an unlisted image": 1}
+
     @pytest.mark.parametrize("far", [1e12, 1e6, float("nan")])
     def test_a_wild_polygon_fails_only_when_its_mask_is_taken(self, far):
         (found,) = read(coco([(1, "a.jpg")], [], [{"segmentation": [[0, 0, 5, far, 5, 5]]}]))
@@ -335,6 +342,19 @@ def test_files_of_other_images_are_one_rater_and_of_the_same_images_several(tmp_
     write(tmp_path, {"a.json": json.dumps(labelme([]))})
     with pytest.raises(InputError, match="several formats"):
         read_data_sets(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("good", "suffix"), [(json.dumps(labelme([("cat", square(4, 3, 9))])), "json"), (ROW, "txt")]
+)
+def test_a_bad_file_of_one_image_fails_that_image_alone(tmp_path, good, suffix):
+    write(tmp_path, {f"a.{suffix}": good, f"b.v2.{suffix}": good[:-20] + "x", "a.png": PHOTO})
+    found, other = aligned([*read_data_sets(tmp_path), *read(labelme([], "b.v2.jpg"))])
+    found = pickle.loads(pickle.dumps(found))
+    (bad,) = found.images.pop(*other.images).objects
+    with pytest.raises(InputError, match=rf"^b\.v2\.{suffix}: "):
+        bad.mask.decode()
+    assert [box[:2] for _, box in boxes(found)] == [(4, 3)]
 
 
 def test_a_panoptic_file_reads_no_png_outside_its_folder(tmp_path):

@@ -1,5 +1,6 @@
 """COCO's instances and result lists, and the lists of RLE masks that SAM gives."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -28,7 +29,15 @@ from segfuse.io.annotations.model import (
     numbered,
     reading,
 )
-from segfuse.io.annotations.shapes import Format, Original, Shape, as_polygon, record_of, rectangle
+from segfuse.io.annotations.shapes import (
+    Format,
+    Original,
+    Shape,
+    as_polygon,
+    measure,
+    record_of,
+    rectangle,
+)
 
 TABLES = ("images", "categories", "annotations")
 OWN_FIELDS = ("image_id", "category_id", "score", "attributes", "iscrowd", "size", "counts")
@@ -47,14 +56,18 @@ def read(document: Any, image_name: str, limits: Limits) -> DataSet:
     classes = classes_in(document)
 
     entries = defaultdict(list)
+    skipped: Counter[str] = Counter()
     for index, entry in enumerate(document.get("annotations", [])):
         with reading(f"mask {index}"):
-            id_ = entry.get("image_id", next(iter(images)) if len(images) == 1 else None)
-            if str(id_) not in images:
-                images[str(id_)] = _unlisted(id_, image_name)
-            entries[str(id_)].append((index, entry))
+            id_ = entry.get("image_id", next(iter(images)) if len(images) == 1 and listed else None)
+            if listed and key_of(id_) not in images:
+                skipped["annotation of an unlisted image"] += 1
+                continue
+            if key_of(id_) not in images:
+                name = image_name if id_ is None else key_of(id_)
+                images[key_of(id_)] = AnnotatedImage(name, 1, 1, id=_plain(id_), has_size=False)
+            entries[key_of(id_)].append((index, entry))
 
-    skipped: Counter[str] = Counter()
     for key, image in images.items():
         image = image if image.has_size else _sized(image, entries[key], limits)
         objects = []
@@ -74,11 +87,11 @@ def header_of(document: Record) -> Original:
 
 
 def images_in(records: Sequence[Record], limits: Limits) -> dict[str, AnnotatedImage]:
-    """The images by their ids as text, since a file may spell an id in both ways."""
+    """The images by the keys of their ids."""
     images = {}
     for index, record in enumerate(records):
         with reading(f"image {index}"):
-            id_, has_size = record["id"], bool(record.get("height") or record.get("width"))
+            id_, has_size = _plain(record["id"]), bool(record.get("height") or record.get("width"))
             if str(id_) in images:
                 raise InputError(f"its id, {id_}, is another image's too")
             # LVIS has only the address.
@@ -110,7 +123,7 @@ def annotation(
     """The entry's object. A class that the file does not list is added to `classes`."""
     name = UNNAMED
     if (id_ := entry.get("category_id")) is not None:
-        if not (isinstance(id_, int | float) and abs(id_) < 2**31 and id_ % 1 == 0):
+        if not re.fullmatch(r"-?[0-9]{1,9}", key_of(id_)):
             raise InputError("its category_id is not a whole number")
         name = names.get(int(id_)) or str(int(id_))
         classes.setdefault(name, Category(int(id_)))
@@ -119,8 +132,13 @@ def annotation(
     return Annotation(shape, name, score, attributes, bool(int(entry.get("iscrowd") or 0)))
 
 
-def _unlisted(id_: int | str | None, image_name: str) -> AnnotatedImage:
-    return AnnotatedImage(image_name if id_ is None else str(id_), 1, 1, id=id_, has_size=False)
+def key_of(id_: object) -> str:
+    """An id as text, since a file may have it as 7, as "7" and as 7.0."""
+    return str(_plain(id_))
+
+
+def _plain(id_: Any) -> Any:
+    return int(id_) if isinstance(id_, float) and id_.is_integer() else id_
 
 
 def _sized(
@@ -252,6 +270,10 @@ def _geometry(each: Annotation) -> Record:
     record: Record = each.record("coco") or {}
     if {"area", "bbox"} <= record.keys():
         return record
+    if len(each.polygons) == 1:  # most are, and need not be decoded to be measured
+        polygon = each.polygons[0].round(2)
+        area, box = measure(polygon, each.shape.height, each.shape.width)
+        return {"segmentation": [polygon], "area": area, "bbox": box} | record
     mask = each.mask
     segmentation = [polygon.round(2) for polygon in each.polygons] or {
         "size": [mask.height, mask.width],

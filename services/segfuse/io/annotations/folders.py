@@ -17,6 +17,9 @@ from segfuse.errors import InputError
 from segfuse.io.annotations.model import reading
 
 LONGEST_NAME = 200  # bytes, which leaves room for a suffix
+SUFFIX = re.compile(
+    r"(?i)(?<=[^/\\])\.(jpe?g|jp2|png|bmp|tiff?|webp|avif|gif|hei[cf]|p[bgp]m|dcm|npy|json|xml|zip)$"
+)
 
 
 class Folder:
@@ -124,8 +127,8 @@ def parts_of(name: str) -> list[str]:
 
 
 def stem_of(name: str) -> str:
-    """A name without its suffix. The end of `scan.0012` is no suffix."""
-    return re.sub(r"(?<=[^/\\])\.(?=\d*[A-Za-z])\w{2,5}$", "", name)
+    """A name without its suffix. The end of `scan.v2` is no suffix."""
+    return SUFFIX.sub("", name)
 
 
 def safe_name(name: str) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from segfuse.core.limits import Limits
@@ -106,6 +107,21 @@ def data_set_of(
     drawn = [bool(each.polygons) for each in objects if not each.is_crowd]
     has_polygons = 2 * sum(drawn) >= len(drawn)
     return DataSet(rater, format, by_name, classes, skipped, original, has_polygons)
+
+
+def with_unreadable(data_set: DataSet, errors: Mapping[str, InputError]) -> DataSet:
+    """With images whose own files are bad. Each fails when it is worked on, and the rest go on."""
+    if errors and not data_set.images:
+        raise next(iter(errors.values()))
+    images, class_name = dict(data_set.images), next(iter(data_set.classes), UNNAMED)
+    for name, error in errors.items():
+        shape = Shape(1, 1, (), [partial(_fail, type(error), str(error))])
+        images[name] = AnnotatedImage(name, 1, 1, [Annotation(shape, class_name)], has_size=False)
+    return replace(data_set, images=images)
+
+
+def _fail(kind: type[InputError], message: str) -> Mask:
+    raise kind(message)
 
 
 def numbered(ids: Sequence[Any], first: int = 1) -> list[Any]:

@@ -6,14 +6,16 @@ inside the mask's edge is exact in all three.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw
+from pycocotools import mask as coco
 
 from segfuse.core.arrays import Bools, Bytes, Indices
 from segfuse.core.masks import Mask
-from segfuse.io.annotations.shapes import Polygon, rasterise
+from segfuse.io.annotations.shapes import Polygon, encode, rasterise
 
 Fill = Callable[[Sequence[Polygon], int, int], Bools]
 
@@ -25,12 +27,16 @@ COLUMNS, ROWS = np.array([0.25, 0.75]), np.array([0.25, 0.25, 0.75])
 
 def trace(mask: Mask, fills: Sequence[Fill] = ()) -> list[Polygon]:
     """One polygon for each piece, as simple as pycocotools and these other rasterisers allow."""
-    x, y, _, _ = mask.box
-    inside = np.pad(mask.cropped(), 1)
-    polygons = exact = _exact_outlines(inside.astype(np.uint8, order="C"))
+    x, y, width, height = mask.box
+    inside = np.zeros((height + 2, width + 2), bool)
+    inside[1:-1, 1:-1] = mask.cropped()
+    polygons = exact = _exact_outlines(inside.view(np.uint8))
+    runs = coco.encode(np.asfortranarray(inside.view(np.uint8)))
     for tolerance in TOLERANCES:
         simpler = [_simplified(each, tolerance) for each in exact]
-        if all(_fits(fill(simpler, *inside.shape), inside) for fill in (_fill_coco, *fills)):
+        if _fits_coco(simpler, inside, runs) and all(
+            _fits(fill(simpler, *inside.shape), inside) for fill in fills
+        ):
             polygons = simpler
             break
     return [each + np.array([x - 1, y - 1]) for each in polygons]
@@ -85,8 +91,10 @@ def fill_opencv(polygons: Sequence[Polygon], height: int, width: int) -> Bools:
     return canvas.view(bool)
 
 
-def _fill_coco(polygons: Sequence[Polygon], height: int, width: int) -> Bools:
-    return rasterise(polygons, height, width).decode()
+def _fits_coco(polygons: Sequence[Polygon], inside: Bools, runs: dict[str, Any]) -> bool:
+    if len(polygons) == 1:  # most are, and need not be decoded to be compared
+        return bool(coco.iou(encode(polygons, *inside.shape), [runs], [0])[0, 0] >= LEAST_IOU)
+    return _fits(rasterise(polygons, *inside.shape).decode(), inside)
 
 
 def _fits(filled: Bools, inside: Bools) -> bool:
@@ -95,7 +103,8 @@ def _fits(filled: Bools, inside: Bools) -> bool:
 
 def _exact_outlines(inside: Bytes) -> list[Polygon]:
     """No format has holes, so a slit between two rows of pixels opens each one to the left."""
-    fine = inside.repeat(len(COLUMNS), axis=1).repeat(len(ROWS), axis=0)
+    fine = cv2.resize(inside, None, fx=len(COLUMNS), fy=1, interpolation=cv2.INTER_NEAREST)
+    fine = fine.repeat(len(ROWS), axis=0)
     contours, tree = cv2.findContours(inside, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     for index, contour in enumerate(contours):
         if tree.reshape(-1, 4)[index, 3] >= 0:

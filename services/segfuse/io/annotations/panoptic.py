@@ -31,7 +31,7 @@ def read(document: Record, path: str, folder: Folder) -> DataSet:
     images = coco.images_in(document.get("images", []), folder.limits)
     names, classes = coco.class_names(document), coco.classes_in(document)
     for entry in document["annotations"]:
-        key = str(entry["image_id"])
+        key = coco.key_of(entry["image_id"])
         with reading(f"image {key}"):
             png = folder.read(_png_path(entry["file_name"], path, folder))
             width, height = open_png(png).size

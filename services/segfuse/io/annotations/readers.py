@@ -15,7 +15,7 @@ from segfuse.errors import InputError
 from segfuse.io.annotations import coco, cvat, label_studio, labelme, panoptic, yolo
 from segfuse.io.annotations.folders import DiskFolder, Folder, ZipFolder, as_text, stem_of
 from segfuse.io.annotations.markup import parse_xml
-from segfuse.io.annotations.model import Category, DataSet, data_set_of, reading
+from segfuse.io.annotations.model import Category, DataSet, data_set_of, reading, with_unreadable
 from segfuse.io.source import Source, name_of, opened
 
 ANNOTATION_SUFFIXES = frozenset({".json", ".xml", ".txt", ".zip"})
@@ -99,12 +99,22 @@ def _has(value: Any, *keys: str) -> bool:
 def _in_folder(folder: DiskFolder | ZipFolder) -> list[DataSet]:
     paths = folder.paths()
     found: dict[str, list[DataSet]] = {}
+    errors = {}
     for path in (path for path in paths if path.lower().endswith((".json", ".xml"))):
         with reading(path):
-            found[path] = _in_document(as_text(folder.read(path)), path, stem_of(path), folder)
-    if any(found.values()):
-        return _joined(found)
+            data = folder.read(path)
+        try:
+            with reading(path):
+                found[path] = _in_document(as_text(data), path, stem_of(path), folder)
+        except InputError as error:
+            errors[stem_of(path)] = error
+    data_sets = _joined(found) if any(found.values()) else []
+    if errors and [each.format for each in data_sets] != ["labelme"]:
+        raise next(iter(errors.values()))  # the file may be of any number of images
+    return [with_unreadable(each, errors) for each in data_sets] or [_yolo_in(paths, folder)]
 
+
+def _yolo_in(paths: Sequence[str], folder: Folder) -> DataSet:
     texts = {}
     for path in (path for path in paths if path.endswith(".txt")):
         with reading(path):
@@ -120,7 +130,7 @@ def _in_folder(folder: DiskFolder | ZipFolder) -> list[DataSet]:
     data_set.skipped.update(
         "other file" for p in texts.keys() - rows if not p.endswith(yolo.NAME_FILES)
     )
-    return [data_set]
+    return data_set
 
 
 def _joined(found: dict[str, list[DataSet]]) -> list[DataSet]:

@@ -59,9 +59,21 @@ class Shape:
 
 def rasterise(polygons: Sequence[Polygon], height: int, width: int) -> Mask:
     """The pixels of any of the polygons."""
-    polygons = [each for each in polygons if len(each) > 2]
+    encoded = encode([each for each in polygons if len(each) > 2], height, width)
+    masks = [Mask(height, width, rle.decompress(each["counts"].decode())) for each in encoded]
+    return union(masks) if masks else Mask(height, width, np.array([height * width]))
+
+
+def measure(polygon: Polygon, height: int, width: int) -> tuple[int, list[int]]:
+    """The area and the bounding box of its pixels."""
+    encoded = encode([polygon], height, width)
+    return int(coco.area(encoded)[0]), coco.toBbox(encoded)[0].astype(int).tolist()
+
+
+def encode(polygons: Sequence[Polygon], height: int, width: int) -> list[dict[str, Any]]:
+    """Each polygon as pycocotools' RLE."""
     if not polygons:
-        return Mask(height, width, np.array([height * width]))
+        return []
     length = sum(np.abs(each[1:] - each[:-1]).sum() for each in polygons)
     reach = max(np.abs(each[0]).max() for each in polygons)
     if not length + reach <= min(LONGEST_OUTLINE, 8 * height * width + 2**16):
@@ -69,8 +81,7 @@ def rasterise(polygons: Sequence[Polygon], height: int, width: int) -> Mask:
             f"a polygon is too long for its image of {width} x {height} pixels, lies far outside "
             "it, or has a coordinate that is not a number"
         )
-    encoded = coco.frPyObjects([each.ravel() for each in polygons], height, width)
-    return union([Mask(height, width, rle.decompress(e["counts"].decode())) for e in encoded])
+    return coco.frPyObjects([each.ravel() for each in polygons], height, width)
 
 
 def as_polygon(coordinates: Iterable[Any]) -> Polygon:

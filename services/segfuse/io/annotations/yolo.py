@@ -19,6 +19,7 @@ from segfuse.io.annotations.model import (
     data_set_of,
     numbered,
     reading,
+    with_unreadable,
 )
 from segfuse.io.annotations.pictures import SUFFIXES, is_picture, upright_size
 from segfuse.io.annotations.shapes import Original, Shape, as_polygon, record_of, rectangle
@@ -34,16 +35,19 @@ def read(texts: Mapping[str, str], others: Sequence[str], folder: Folder) -> Dat
     """Of the folder's `others`, a picture that has no text is an image without objects."""
     names = _class_names(others, folder)
     classes = {name: Category(id_, Original("yolo", id_)) for id_, name in names.items()}
-    images = []
+    images, errors = [], {}
     for path, text in texts.items():
-        with reading(path):
-            images.append(_image(path, text, names, classes, folder))
-    labelled = {stem_of(image.name) for image in images}
+        try:
+            with reading(path):
+                images.append(_image(path, text, names, classes, folder))
+        except InputError as error:
+            errors[_name(path)] = error
+    labelled = set(map(_name, texts))
     for path in filter(is_picture, others):
         if stem_of(name := _without(path, "images")) not in labelled:
             with reading(path), folder.open(path) as stream:
                 images.append(AnnotatedImage(name, *upright_size(stream, folder.limits)))
-    return data_set_of("yolo", images, classes, Counter())
+    return with_unreadable(data_set_of("yolo", images, classes, Counter()), errors)
 
 
 def _class_names(others: Sequence[str], folder: Folder) -> dict[int, str]:
@@ -70,6 +74,10 @@ def _class_names(others: Sequence[str], folder: Folder) -> dict[int, str]:
     return {}
 
 
+def _name(path: str) -> str:
+    return _without(path, "labels").removesuffix(".txt")
+
+
 def _without(path: str, folder_name: str) -> str:
     return "/".join(part for part in path.split("/") if part != folder_name)
 
@@ -86,7 +94,7 @@ def _picture(path: str, folder: Folder) -> str | None:
 def _image(
     path: str, text: str, names: Mapping[int, str], classes: dict[str, Category], folder: Folder
 ) -> AnnotatedImage:
-    name, size = _without(path, "labels").removesuffix(".txt"), STAND_IN
+    name, size = _name(path), STAND_IN
     if picture := _picture(path, folder):
         with reading(posixpath.basename(picture)), folder.open(picture) as stream:
             name, size = name + posixpath.splitext(picture)[1], upright_size(stream, folder.limits)
