@@ -83,7 +83,7 @@ def _lesson(networks: Networks, sessions: Sequence[Session]) -> Tensor:
         PICTURES, USERS, REGIONS, -1
     )
     relations = torch.stack([session.relations for session in sessions])
-    coarse = networks.region_logits(of_regions.transpose(1, 2), relations).mT.flatten(0, 1)
+    coarse = networks.region_logits(of_regions, relations).flatten(0, 1)
     shares = _stacked([each for session in sessions for each in session.shares])
     areas = _stacked([session.scene.region_areas for session, _ in users])
     loss = _loss(coarse, shares.clamp(max=1), areas)

@@ -1,5 +1,6 @@
 """The networks in PyTorch, for fitting. `segfuse.methods.selection.networks` runs them."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -25,6 +26,10 @@ class Dense(Convolution):
 
     def forward(self, maps: Tensor) -> Tensor:
         return functional.linear(maps, self.weight, self.bias)
+
+    def of_columns(self, columns: Tensor) -> Tensor:
+        assert self.bias is not None
+        return torch.addmm(self.bias[:, None], self.weight, columns)
 
 
 class Square(Convolution):
@@ -62,22 +67,25 @@ class Networks(nn.Module):
         self.outputs = Dense(WIDTHS[0] + 4 * GRID_FEATURES, 8, 0.2)
 
     def region_logits(self, features: Tensor, relations: Tensor) -> Tensor:
-        """`[picture, region, prompt]`, from `[picture, region, prompt, feature]`."""
-        pictures, count, prompts, _ = features.shape
-        scores = self._attention() @ relations.flatten(2)
-        attention = scores.view(pictures, HEADS, count, count).softmax(3)
-        state = self.embed(features).float()
+        """`[picture, prompt, region]`, from the same with features. The relations are a picture's.
+
+        Here the features come first and the regions last, which makes every step a long vector.
+        """
+        pictures, prompts, count, _ = features.shape
+        scores = self._attention().expand(pictures, -1, -1) @ relations.flatten(2)
+        attention = scores.view(pictures, HEADS, count, count).softmax(3).flatten(0, 1)
+        state = self.embed.of_columns(features.flatten(0, 2).T).float()
         for to_values, expand, project in zip(self.values, self.expand, self.project, strict=True):
-            values = to_values(state).view(*state.shape[:3], HEADS, -1).permute(0, 3, 1, 4, 2)
-            gates, values = values.split_with_sizes([1, values.shape[3] - 1], 3)
+            values = to_values.of_columns(state).view(HEADS, -1, pictures, prompts * count)
+            gates, values = _first_and_rest(values.permute(2, 0, 1, 3))
             gates = gates.sigmoid() + LEAST_GATE
-            sums = attention @ torch.cat([gates, values * gates], 3).flatten(3)
-            totals, sums = torch.unflatten(sums, 3, (-1, prompts)).split_with_sizes(
-                [1, values.shape[3]], 3
-            )
-            messages = torch.cat([totals.log() / 2, sums / totals], 3).permute(0, 2, 4, 1, 3)
-            state = state + project(expand(torch.cat([state, messages.flatten(3)], 3)).relu_())
-        return self.decide(state)[..., 0].float()
+            gated = torch.cat([gates, values * gates], 2)
+            sums = gated.reshape(len(attention), -1, count) @ attention.mT
+            totals, sums = _first_and_rest(sums.view(gated.shape))
+            messages = torch.cat([totals.log() / 2, sums / totals], 2).permute(1, 2, 0, 3)
+            both = torch.cat([state.to(messages.dtype), messages.reshape(state.shape)])
+            state = state + project.of_columns(expand.of_columns(both).relu_())
+        return self.decide.of_columns(state).view(pictures, prompts, count).float()
 
     def grid_logits(self, features: Tensor, leaves: Tensor) -> Tensor:
         """`[prompt, y, x]`, from `[prompt, y, x, feature]`."""
@@ -105,3 +113,7 @@ class Networks(nn.Module):
 
     def _attention(self) -> Tensor:
         return 8 * self.attention.view(HEADS, RELATIONS)  # so that it learns as fast as the rest
+
+
+def _first_and_rest(channels: Tensor) -> Sequence[Tensor]:
+    return channels.split_with_sizes([1, channels.shape[2] - 1], 2)

@@ -11,24 +11,31 @@ from segfuse.methods.selection.features import Cues
 from segfuse.methods.selection.prompt import Box
 from training.selection.cases import Case
 
-STARTS = {"click": 0.56, "box": 0.38, "scribble": 0.06}
-PATIENCE = {"click": 0.93, "box": 0.3, "scribble": 0.5}  # the chance of going on after a mask
+STARTS = {"click": 0.5, "box": 0.44, "scribble": 0.06}
+PATIENCE = {"click": 0.88, "box": 0.4, "scribble": 0.5}  # the chance of going on after a mask
 CONTENT = 0.94  # the IoU at which a user stops
 MOST_MARKS = 20
 CARELESS = 0.25  # the share of users who do not aim at the middle
 ROUGH = 0.35  # the share who want a polygon, and not the exact outline
+PARTIAL, SEVERAL = 0.04, 0.05  # the shares who want half an object, or two objects
 
 
 class User:
     def __init__(self, case: Case, random: np.random.Generator) -> None:
         self._random, self._marks = random, 0
-        self.wanted = case.objects[random.choice(len(case.objects), p=case.weights)].decode() > 0
+        first, second = (
+            case.objects[each] for each in random.choice(len(case.objects), 2, p=case.weights)
+        )
+        boxed = first.decode() > 0
         if random.random() < ROUGH:
-            self.wanted = _roughened(self.wanted, random)
+            boxed = _roughened(boxed, random)
+        if random.random() < PARTIAL:
+            boxed = self._part_of(boxed)
+        self.wanted = boxed | (second.decode() > 0) if random.random() < SEVERAL else boxed
         self._start = str(random.choice(list(STARTS), p=list(STARTS.values())))
         self._is_careless = random.random() < CARELESS
         nothing = np.empty((0, 2), np.intp)
-        self.cues = Cues(nothing, nothing, self._box() if self._start == "box" else None)
+        self.cues = Cues(nothing, nothing, self._box(boxed) if self._start == "box" else None)
         if self._start != "box":
             self._mend(np.zeros_like(self.wanted))
         if self._start == "scribble" and random.random() < 0.7:
@@ -37,10 +44,7 @@ class User:
     def react(self, mask: Bools) -> bool:
         """Add a mark, or say that this user is done."""
         iou = np.count_nonzero(mask & self.wanted) / np.count_nonzero(mask | self.wanted)
-        patience = PATIENCE[self._start] if self._marks <= 1 else PATIENCE["click"]
-        if self._start == "box" and self._marks == 1:
-            patience = 0.7
-        if iou > CONTENT or self._marks >= MOST_MARKS or self._random.random() > patience:
+        if iou > CONTENT or self._marks >= MOST_MARKS or self._random.random() > PATIENCE[self._start]:
             return False
         self._mend(mask)
         return True
@@ -66,13 +70,21 @@ class User:
         cv2.polylines(canvas, [corners.astype(np.int32)], False, (1,))
         return np.argwhere(canvas & allowed)
 
+    def _part_of(self, mask: Bools) -> Bools:
+        """All that is nearer to one of its pixels than to another, whatever the edges say."""
+        one, other = self._any_of(mask, 2)
+        y, x = (np.arange(side) for side in mask.shape)
+        down, across = one - other
+        part = mask & (down * y[:, None] + across * x >= (one @ one - other @ other) / 2)
+        return part if part.mean() > 0.002 else mask
+
     def _any_of(self, pixels: Bools, count: int) -> Indices:
         chosen = self._random.choice(np.flatnonzero(pixels), count)
         return np.column_stack(np.divmod(chosen, pixels.shape[1]))
 
-    def _box(self) -> Box:
+    def _box(self, mask: Bools) -> Box:
         """Tight, or a little off like a detector's, or loose like one that is dragged."""
-        low, high = np.reshape(_bounds(self.wanted), (2, 2))
+        low, high = np.reshape(_bounds(mask), (2, 2))
         mean, spread = self._random.choice([(0, 0), (0, 0.03), (0.07, 0.06)], p=[0.7, 0.15, 0.15])
         before, after = self._random.normal(mean, spread, (2, 2)).clip(-0.1) * (high - low)
         corners = np.clip([low - before, high + after], 0, self.wanted.shape).round()
