@@ -44,7 +44,11 @@ class User:
     def react(self, mask: Bools) -> bool:
         """Add a mark, or say that this user is done."""
         iou = np.count_nonzero(mask & self.wanted) / np.count_nonzero(mask | self.wanted)
-        if iou > CONTENT or self._marks >= MOST_MARKS or self._random.random() > PATIENCE[self._start]:
+        if (
+            iou > CONTENT
+            or self._marks >= MOST_MARKS
+            or self._random.random() > PATIENCE[self._start]
+        ):
             return False
         self._mend(mask)
         return True

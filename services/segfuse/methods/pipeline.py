@@ -151,7 +151,9 @@ def warm_up() -> None:
     picture = Picture(np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8))
     for name in (name for name, method in METHODS.items() if not method.requires):
         run = start(name, picture, parse_method_options(name, {"working_size": 32}))
-        complete(run, {}, 1, ignore_progress)
+        result = complete(run, {}, 1, ignore_progress)
+        if result.hierarchy:
+            result.select(include=(0, 0))
     squares = np.tile(np.pad(np.full((6, 6), 250, np.uint8), 3), (8, 8))
     segment(squares + picture.rgb[..., 0] % 4, threads=1)  # a drawing to be posterised
     result = segment(picture.rgb, superpixels=9, threads=1)

@@ -83,7 +83,8 @@ class Features:
     def of_grid(self, logits: Floats, shares: Floats, window: Box) -> Floats:
         """`[y, x, feature]`, in a window, given what the first network said of the regions."""
         scene, (include, exclude, box) = self._scene, self._cues
-        of, grid = scene.superpixels, Grid.over(window, SIDE, scene.runs)
+        of = scene.superpixels
+        grid = Grid.over(window, SIDE, of.labels)
         size = np.subtract(window[2:], window[:2])
         table = np.zeros((of.areas.size, 24), np.float32)
         table[:, 0], table[:, 1] = logits[of.regions].clip(-8, 8) / 3, 2 * shares[of.regions] - 1

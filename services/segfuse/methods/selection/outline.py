@@ -29,12 +29,16 @@ class Grid(NamedTuple):
     """The leaf at each point."""
 
     @classmethod
-    def over(cls, window: Box, side: int, leaves: Runs) -> "Grid":
+    def over(cls, window: Box, side: int, labels: Runs | Labels) -> "Grid":
         shares = (np.arange(side) + 0.5) / side
         y = window.top + shares * (window.bottom - window.top)
         x = window.left + shares * (window.right - window.left)
-        pixels = y.astype(np.intp)[:, None] * leaves.width + x.astype(np.intp)
-        return cls(window, y - 0.5, x - 0.5, labels_at(leaves, pixels))
+        rows, columns = y.astype(np.intp), x.astype(np.intp)
+        if isinstance(labels, Runs):
+            under = labels_at(labels, rows[:, None] * labels.width + columns)
+        else:
+            under = labels[rows][:, columns]
+        return cls(window, y - 0.5, x - 0.5, under)
 
     def nearest(self, points: Indices) -> tuple[Indices, Indices]:
         """The row and column nearest to each of those pixels that lie in the window."""
@@ -63,31 +67,28 @@ def draw(decision: Decision, leaves: Runs, within: Box, include: Strokes, exclud
     """The mask, as runs of 0 and 1. It keeps to a box, obeys all marks, and leaves out leaf 0."""
     width, is_divided = leaves.width, decision.has_inside == decision.has_outside
     rows = np.arange(within.top, within.bottom) * width
-    reached = leaves.bounds[slice(*leaves.bounds.searchsorted([rows[0], rows[-1] + width]))]
+    box = Strokes(rows + within.left, rows + within.right)
+    kinds = np.where(is_divided, np.arange(is_divided.size), -1 - decision.has_inside)
+    kinds[0] = 0
+    kinds = kinds.take(leaves.labels)
+    leaf_sides = leaves.bounds[1:-1][kinds[1:] != kinds[:-1]]
     row_starts = np.arange(leaves.height + 1) * width
-    sides = rows + within.left, rows + within.right
-    bounds = _union(row_starts, reached, *sides, *include, *exclude, _cell_sides(decision, width))
+    bounds = _union(row_starts, leaf_sides, _cell_sides(decision, width), *box, *include, *exclude)
 
-    starts, leaf = bounds[:-1], labels_at(leaves, bounds[:-1])
-    # Each piece now lies in one leaf, and where the logits change sign, in one cell of the grid.
-    # Its logit is linear along it, so it falls into at most two parts.
-    parts = np.column_stack([starts, starts])
-    inside = np.column_stack([decision.has_inside[leaf]] * 2)
-    is_within = Strokes(*sides).cover(starts)
-    open_ = np.flatnonzero(is_divided[leaf] & is_within)
-    lengths = bounds[open_ + 1] - starts[open_]
-    first, last = _logits_at_ends(decision, *np.divmod(starts[open_], width), lengths, leaf[open_])
-    inside[open_] = np.column_stack([first > 0, last > 0])
-    turns = (first > 0) != (last > 0)
-    share = first[turns] / (first[turns] - last[turns])
-    parts[open_[turns], 1] += (share * (lengths[turns] - 1)).astype(np.intp).clip(
-        max=lengths[turns] - 2
-    ) + 1
+    # Between these bounds nothing changes but the logit of a divided leaf, and that linearly. So
+    # each piece is at most two runs: the second starts where the logit crosses 0.
+    starts, leaf, is_within = bounds[:-1], labels_at(leaves, bounds[:-1]), box.cover(bounds[:-1])
+    places, inside = np.stack([starts, starts]), np.stack([decision.has_inside[leaf]] * 2)
+    pieces = np.flatnonzero(is_divided[leaf] & is_within)
+    steps = bounds[pieces + 1] - starts[pieces] - 1
+    ends = _logits_at_ends(decision, *np.divmod(starts[pieces], width), steps, leaf[pieces])
+    inside[:, pieces] = ends > 0
+    crosses = (ends[0] > 0) != (ends[1] > 0)
+    (first, last), steps = ends[:, crosses], steps[crosses]
+    places[1, pieces[crosses]] += np.ceil(steps * (first / (first - last))).astype(np.int32).clip(1)
 
-    inside &= (is_within & ~exclude.cover(starts))[:, None]
-    inside |= include.cover(starts)[:, None]
-    inside &= (leaf > 0)[:, None]
-    places, labels = parts.ravel(), inside.ravel()
+    inside = (inside & is_within & ~exclude.cover(starts) | include.cover(starts)) & (leaf > 0)
+    places, labels = places.T.ravel(), inside.T.ravel()
     is_new = np.append(True, labels[1:] != labels[:-1])
     is_new[::2] |= starts % width == 0
     return Runs.of(leaves.shape, np.append(places[is_new], bounds[-1]), labels[is_new])
@@ -126,9 +127,7 @@ def _cell_sides(decision: Decision, width: int) -> Indices:
     ).ravel()
 
 
-def _logits_at_ends(
-    decision: Decision, y: Ints, x: Ints, lengths: Ints, leaf: Ints
-) -> tuple[Doubles, Doubles]:
+def _logits_at_ends(decision: Decision, y: Ints, x: Ints, steps: Ints, leaf: Ints) -> Doubles:
     """At the first and the last pixel of pieces of rows, from the cell in which each starts."""
     grid = decision.grid
     rows, down = _neighbours(grid.y, y)
@@ -137,8 +136,8 @@ def _logits_at_ends(
     trust = np.where(grid.leaves.take(corners) == leaf, 1, OTHER_LEAF)
     upper, lower = decision.logits.take(corners) * trust
     left, right = upper + down * (lower - upper)
-    at_last = np.minimum(across + (lengths - 1) / (grid.x[1] - grid.x[0]), 1)
-    return left + across * (right - left), left + at_last * (right - left)
+    at_last = np.minimum(across + steps / (grid.x[1] - grid.x[0]), 1)
+    return left + np.stack([across, at_last]) * (right - left)
 
 
 def _neighbours(places: Doubles, pixels: Ints) -> tuple[Indices, Doubles]:
