@@ -15,7 +15,7 @@ from training.selection.fitting import fit_selection
 from training.selection.objects import find_objects
 
 STEPS = 8_000
-PICTURES = 3_000
+PICTURES = 2_400
 
 
 def main() -> None:
@@ -32,8 +32,8 @@ def main() -> None:
     threadpool_limits(1)
     cv2.setNumThreads(0)
     photos = [find_objects(example) for example in read_split(asked.bsds, "train")]
-    plain = list(cases(photos, "hierarchy", asked.pictures * 2 // 3, asked.seed))
-    deep = list(cases(photos, "deep", asked.pictures // 3, asked.seed + 1))
+    plain = list(cases(photos, "hierarchy", asked.pictures * 3 // 4, asked.seed))
+    deep = list(cases(photos, "deep", asked.pictures // 4, asked.seed + 1))
     networks = fit_selection(plain + 2 * deep, asked.steps, asked.seed)
     np.savez_compressed(asked.output, allow_pickle=False, **networks.arrays())
 

@@ -8,7 +8,9 @@ import numpy as np
 import segfuse
 from segfuse.core import Runs
 from segfuse.core.arrays import Doubles
-from segfuse.methods import MethodName, Selector
+from segfuse.methods import MethodName
+from segfuse.methods.selection.preparation import REGIONS
+from segfuse.methods.selection.superpixels import Superpixels
 from training.drawings import assorted
 from training.selection.collages import collage
 from training.selection.objects import Photo, find_objects
@@ -17,8 +19,9 @@ DRAWINGS = 0.06  # the share of the pictures that are drawn
 
 
 class Case(NamedTuple):
-    selector: Selector
-    """No picture is larger than the working size, so its leaves and superpixels share a grid."""
+    leaves: Runs
+    superpixels: Superpixels
+    """No picture is larger than the working size, so these two share a grid."""
     objects: list[Runs]
     weights: Doubles
 
@@ -32,5 +35,6 @@ def cases(photos: Sequence[Photo], method: MethodName, count: int, seed: int) ->
         else:
             photo = collage(photos, random)
         selector = segfuse.segment(photo.rgb, method, threads=1).selector
-        if selector.superpixels and photo.weights.sum() > 0:
-            yield Case(selector, photo.objects, photo.weights / photo.weights.sum())
+        superpixels, total = selector.superpixels, photo.weights.sum()
+        if superpixels and superpixels.regions.max() + 1 == REGIONS and total > 0:
+            yield Case(selector.leaves, superpixels, photo.objects, photo.weights / total)

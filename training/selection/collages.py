@@ -18,6 +18,7 @@ from training.selection.objects import AREAS, Photo
 
 KEPT = 12  # of a photo's objects, drawn by their weights
 PASTED = 0.55  # the share of pictures with pasted objects
+TRANSPARENT = 0.03  # and the share with pixels that have no value
 Random = np.random.Generator
 
 
@@ -41,12 +42,19 @@ def collage(photos: Sequence[Photo], random: Random) -> Photo:
             masks = [*(mask & ~pasted for mask in masks), pasted]
             weights, areas = [*weights, 1.5], [*areas, pasted.sum()]
 
+    rgb = _degraded(rgb, random)
+    if random.random() < TRANSPARENT:
+        valid = _polygon(shape, random) ^ (random.random() < 0.7) | masks[0] & (
+            random.random() < 0.5
+        )
+        rgb, masks = np.dstack([rgb, valid * np.uint8(255)]), [mask & valid for mask in masks]
+
     shown = np.array([mask.sum() for mask in masks])
-    kept = np.flatnonzero((shown > 0.5 * np.array(areas)) & (shown > AREAS[0] * rgb.size / 3))
+    kept = np.flatnonzero((shown > 0.5 * np.array(areas)) & (shown > AREAS[0] * math.prod(shape)))
     if not kept.size:
         return collage(photos, random)
     objects = [Runs.encode(masks[each].view(np.uint8)) for each in kept]
-    return Photo(_degraded(rgb, random), objects, np.array(weights)[kept])
+    return Photo(rgb, objects, np.array(weights)[kept])
 
 
 def _an_object(photo: Photo, random: Random) -> Bools:
@@ -56,7 +64,7 @@ def _an_object(photo: Photo, random: Random) -> Bools:
 
 def _view(shape: Sequence[int], random: Random) -> tuple[Doubles, tuple[int, int]]:
     """An affine map of most of a photo onto a picture of about the working size."""
-    part = np.array(shape[1::-1]) * random.uniform(0.7, 1, 2)
+    part = np.array(shape[1::-1]) * random.uniform(0.75, 1, 2) * min(1, random.uniform(0.7, 1.4))
     centre = random.uniform(part / 2, shape[1::-1] - part / 2)
     size = part * np.exp(random.uniform(-0.1, 0.1, 2))
     size = (size * random.uniform(380, 512) / size.max()).round()
@@ -68,9 +76,9 @@ def _view(shape: Sequence[int], random: Random) -> tuple[Doubles, tuple[int, int
 
 def _placement(cut: Bools, shape: tuple[int, int], neighbour: Bools, random: Random) -> Doubles:
     """An affine map of a cut-out to anywhere in a picture, or to the side of another object."""
-    area = math.exp(random.uniform(math.log(0.012), math.log(0.2))) * math.prod(shape)
+    area = math.exp(random.uniform(math.log(0.015), math.log(0.3))) * math.prod(shape)
     linear = _turn(random.normal(0, 0.3)) * [random.choice([-1, 1]), 1]
-    linear *= min(math.sqrt(area / cut.sum()), 1.8)
+    linear *= min(math.sqrt(area / cut.sum()), 2.2)
     target = random.uniform(0.08, 0.92, 2) * shape[::-1]
     if neighbour.any() and random.random() < 0.4:
         target = random.choice(np.argwhere(neighbour))[::-1] + random.normal(0, area**0.5 / 2, 2)

@@ -11,8 +11,8 @@ from segfuse.methods.selection.features import Cues
 from segfuse.methods.selection.prompt import Box
 from training.selection.cases import Case
 
-STARTS = {"click": 0.5, "box": 0.44, "scribble": 0.06}
-PATIENCE = {"click": 0.88, "box": 0.4, "scribble": 0.5}  # the chance of going on after a mask
+STARTS = {"click": 0.4, "box": 0.54, "scribble": 0.06}
+PATIENCE = {"click": 0.88, "box": 0.3, "scribble": 0.5}  # the chance of going on after a mask
 CONTENT = 0.94  # the IoU at which a user stops
 MOST_MARKS = 20
 CARELESS = 0.25  # the share of users who do not aim at the middle
@@ -89,7 +89,7 @@ class User:
     def _box(self, mask: Bools) -> Box:
         """Tight, or a little off like a detector's, or loose like one that is dragged."""
         low, high = np.reshape(_bounds(mask), (2, 2))
-        mean, spread = self._random.choice([(0, 0), (0, 0.03), (0.07, 0.06)], p=[0.7, 0.15, 0.15])
+        mean, spread = self._random.choice([(0, 0), (0, 0.03), (0.07, 0.06)], p=[0.8, 0.1, 0.1])
         before, after = self._random.normal(mean, spread, (2, 2)).clip(-0.1) * (high - low)
         corners = np.clip([low - before, high + after], 0, self.wanted.shape).round()
         return Box(*corners.astype(int).ravel().tolist())

@@ -1,9 +1,8 @@
-"""What a hierarchy was made from, kept for selecting, refining and superpixels."""
+"""What a hierarchy was made from, kept for selecting and for superpixels."""
 
 from dataclasses import dataclass
 
 from segfuse.core.arrays import Bytes, Floats
-from segfuse.core.hierarchy import Hierarchy
 from segfuse.image.picture import Picture
 
 
@@ -16,9 +15,6 @@ class Analysis:
 
     working: Bytes
     """(h, w, 3): the picture as the network saw it. Pixels without a value have a near colour."""
-
-    basins: Hierarchy
-    """The tree before it was pruned. Its leaves are the basins of `edges`, or the flat zones."""
 
     edges: Floats | None = None
     """(h, w): the logit of a boundary beside each pixel. Flat zones need none."""

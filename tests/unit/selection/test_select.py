@@ -64,6 +64,14 @@ def test_the_outline_follows_the_pixels(drawn, prompt, wanted):
     assert iou(mask, np.isin(parts, wanted)) > 0.99
 
 
+@pytest.mark.parametrize("side", range(4))
+def test_a_click_on_an_objects_last_pixel_selects_the_object(drawn, side):
+    result, parts, _ = drawn
+    points = np.argwhere(parts == 1)[:, ::-1]
+    outermost = points[(points[:, side // 2] * (-1) ** side).argmax()]
+    assert result.select(include=outermost)[parts == 0].mean() < 0.01
+
+
 def test_scribbles_select_what_they_lie_on(drawn):
     result, parts, scale = drawn
     scribbles = np.zeros(parts.shape, np.uint8)

@@ -21,4 +21,4 @@ class DeepRun(HierarchyRun):
         layers = {**shipped("hierarchy"), **shipped("deep")}  # the encoder serves both
         features = backbone().features(rgb, patch_grid(*rgb.shape[:2]), DEPTHS, threads)
         prediction = predict_edges_with(summaries(features, layers), rgb, layers)
-        return layers, prediction._replace(patches=tuple(directions(features[1:])))
+        return layers, prediction._replace(patches=tuple(directions(features[[0, -1]])))

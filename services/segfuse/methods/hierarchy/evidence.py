@@ -8,7 +8,7 @@ import numpy as np
 
 from segfuse._runtime.jit import kernel
 from segfuse._runtime.simd import SIMD_WIDTH
-from segfuse.core.arrays import Bytes, Doubles
+from segfuse.core.arrays import Bytes, Doubles, Floats
 from segfuse.core.runs import Runs
 from segfuse.image.step_edges import find_step_edges
 from segfuse.methods.hierarchy import rag as column
@@ -50,11 +50,7 @@ def graph_of(
     logits = at_size_of(rgb, prediction.logits).clip(-MAX_LOGIT, MAX_LOGIT)
     edge = np.float32(1) / (1 + np.exp(-logits))
 
-    clusters = np.stack([member.decode().astype(np.uint8) for member in members], axis=-1)
-    histograms = [
-        pool_bins(leaves, count, clusters - np.uint8(1), CLUSTERS),
-        pool_bins(leaves, count, _colour_bins(lab), SIMD_WIDTH),
-    ]
+    histograms = histograms_of(leaves, count, lab, members)
     means = [
         pool_vectors(leaves, count, maps) for maps in (prediction.embedding, *prediction.backbone)
     ]
@@ -62,6 +58,15 @@ def graph_of(
     views = np.cumsum([block.shape[1] for block in blocks], dtype=np.int32)
     pairs, borders = border_sums(leaves.decode(), count, rgb, logits, edge, step_edges)
     return RegionAdjacencyGraph(np.hstack(blocks), pairs, borders, views, len(histograms))
+
+
+def histograms_of(leaves: Runs, count: int, lab: Bytes, members: Sequence[Runs]) -> list[Floats]:
+    """Each leaf's histograms of the members' clusters, and those of its colours."""
+    clusters = np.stack([member.decode().astype(np.uint8) for member in members], axis=-1)
+    return [
+        pool_bins(leaves, count, clusters - np.uint8(1), CLUSTERS),
+        pool_bins(leaves, count, _colour_bins(lab), SIMD_WIDTH),
+    ]
 
 
 def _colour_bins(lab: Bytes) -> Bytes:

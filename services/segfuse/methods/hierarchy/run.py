@@ -55,7 +55,7 @@ class HierarchyRun:
         if hierarchy := hierarchy_of_flat_zones(self._picture):
             weights = np.ones(len(members))
             picture = deepcopy(self._picture)
-            analysis = Analysis(picture, picture.rgb, hierarchy)
+            analysis = Analysis(picture, picture.rgb)
             progress("refinement", 0.0)
         else:
             rgb = self._pyramid.working
@@ -67,7 +67,7 @@ class HierarchyRun:
             hierarchy = self._at_full_size(merged)
             edges = at_size_of(rgb, prediction.logits)
             embeddings = prediction.embedding, *prediction.patches
-            analysis = Analysis(deepcopy(self._picture), rgb, merged, edges, embeddings)
+            analysis = Analysis(deepcopy(self._picture), rgb, edges, embeddings)
 
         regions, level = self._options["regions"], self._options["level"]
         if regions is None and level is None:

@@ -6,14 +6,17 @@ import cv2
 import numpy as np
 
 from segfuse.core.arrays import Bools, Floats, Indices, group_sums
+from segfuse.methods.selection.networks import sigmoid
 from segfuse.methods.selection.outline import Grid
 from segfuse.methods.selection.prompt import Box
-from segfuse.methods.selection.scene import CUTS, VIEWS, Scene, padded
+from segfuse.methods.selection.scene import CUTS, TINY, VIEWS, Scene, padded
 
 SIDE = 96  # of the grid over the object
 MARGIN = 0.15  # around the object, as a share of its size
 BOX_MARGIN = 0.06
 LEAST_MARGIN = 0.02  # as a share of the picture's size
+GAP = 0.025  # between a box's side and the lines along it, as a share of its size
+PLANES = 8  # the most features that vary within a superpixel
 MOST_COMPARED = 64  # of the marked superpixels
 
 
@@ -49,7 +52,7 @@ class Reach(NamedTuple):
 
 
 class Features:
-    """Of one prompt in one scene."""
+    """Of one prompt in one scene. A *guess* is each region's logit of being on the object."""
 
     def __init__(self, scene: Scene, cues: Cues) -> None:
         self._scene, self._cues = scene, cues
@@ -58,16 +61,37 @@ class Features:
             Reach.of(scene, np.bincount(of.labels[*points.T], minlength=of.areas.size) > 0)
             for points in cues[:2]
         )
+        self._held = np.zeros_like(of.areas)
+        """The share of each superpixel that is in the box."""
+        self._along, self._beyond = np.zeros((2, 4, scene.region_areas.size), np.float32)
+        """`[side, region]`: its share of a line just inside the box, and of one just outside."""
+        if box := cues.box:
+            self._held[:] = group_sums(scene.runs.labels, box.overlaps(scene.runs)) / of.areas
+            self._along, self._beyond = (_side_shares(scene, box, gap) for gap in (-GAP, GAP))
 
-    def of_regions(self) -> Floats:
+    def of_prompt(self) -> Floats:
         """`[region, feature]`"""
         marks = [*self._of_marks(self._include), *self._of_marks(self._exclude)]
         return np.column_stack([self._scene.traits, *marks, self._of_box()]).astype(np.float32)
 
-    def window(self, shares: Floats) -> Box:
+    def of_guess(self, guess: Floats) -> Floats:
+        """`[region, feature]`: how each region fits the object that was guessed."""
+        scene, shares = self._scene, sigmoid(guess)
+        inside = shares * scene.region_areas + TINY
+        columns = [
+            2 * shares - 1,
+            scene.log_odds(shares, of_regions=True),
+            np.log(scene.spread_from(inside) + 0.5) - 1.5,
+            np.full(shares.size, np.log(inside.sum() + 0.001) / 2 + 1.5),
+            *scene.support_from(shares),
+            self._slack(shares).T,
+        ]
+        return np.column_stack(columns).astype(np.float32)
+
+    def window(self, guess: Floats) -> Box:
         """Where to look closely: around the box or the likely regions, and all that is included."""
         scene, (include, _, box) = self._scene, self._cues
-        of = scene.superpixels
+        of, shares = scene.superpixels, sigmoid(guess)
         if box and box.holds(include).all():
             low, high = np.reshape(box, (2, 2))
             margin = BOX_MARGIN * (high - low) + 1
@@ -80,38 +104,45 @@ class Features:
         low, high = np.maximum(low - margin, 0), np.minimum(high + margin, of.labels.shape)
         return Box(*np.floor(low).astype(int).tolist(), *np.ceil(high).astype(int).tolist())
 
-    def of_grid(self, logits: Floats, shares: Floats, window: Box) -> Floats:
-        """`[y, x, feature]`, in a window, given what the first network said of the regions."""
+    def of_grid(self, guess: Floats, window: Box) -> Floats:
+        """`[y, x, feature]`, on a grid over a window."""
         scene, (include, exclude, box) = self._scene, self._cues
-        of = scene.superpixels
+        of, shares, size = scene.superpixels, sigmoid(guess), np.subtract(window[2:], window[:2])
         grid = Grid.over(window, SIDE, of.labels)
-        size = np.subtract(window[2:], window[:2])
-        table = np.zeros((of.areas.size, 24), np.float32)
-        table[:, 0], table[:, 1] = logits[of.regions].clip(-8, 8) / 3, 2 * shares[of.regions] - 1
-        table[:, 2:5], table[:, 5:8] = self._include.nearness[:, :3], self._exclude.nearness[:, :3]
-        table[:, 8:12] = scene.log_odds(shares)
-        table[:, 12:14] = np.log(size / SIDE).clip(-2, 2)
-        table[:, 14], table[:, 15] = (
-            of.view_ends.size == VIEWS,
-            np.log(of.areas / size.prod()) / 2 + 3,
-        )
-        maps = table.take(grid.leaves, axis=0)
 
-        shading = of.shading[window.window]
         how = cv2.INTER_AREA if size.min() > SIDE else cv2.INTER_LINEAR
-        light, edge = np.moveaxis(cv2.resize(shading, (SIDE, SIDE), interpolation=how), 2, 0)
-        light = light.astype(np.float32)
-        maps[..., 16] = (light - cv2.blur(light, (9, 9))) / (0.5 * light.std() + 4)
-        maps[..., 17] = edge / np.float32(20) - 4.5
-        for first, points in ((18, include), (20, exclude)):
-            distances = grid.distances_from(points)
-            maps[..., first], maps[..., first + 1] = 3 / (1 + distances**2 / 6), 8 / (4 + distances)
+        shading = cv2.resize(of.shading[window.window], (SIDE, SIDE), interpolation=how)
+        light, edge = np.moveaxis(shading, 2, 0).astype(np.float32, order="C")
+        planes = [(light - cv2.blur(light, (9, 9))) / (0.5 * light.std() + 4), edge / 20 - 4.5]
+        for distances in map(grid.distances_from, (include, exclude)):
+            planes += [3 / (1 + distances**2 / 6), 8 / (4 + distances)]
         if box:
             down = np.minimum(grid.y + 0.5 - box.top, box.bottom - grid.y - 0.5) / size[0]
             across = np.minimum(grid.x + 0.5 - box.left, box.right - grid.x - 0.5) / size[1]
-            depth = np.minimum(down[:, None], across)
-            maps[..., 22], maps[..., 23] = (60 * depth).clip(-1, 1), 4 * depth
+            depth = np.minimum(down[:, None], across, dtype=np.float32)
+            planes += [(60 * depth).clip(-1, 1), 4 * depth]
+
+        of_regions = [guess.clip(-8, 8) / 3, 2 * shares - 1, self._slack(shares).max(axis=0)]
+        columns = [
+            np.zeros((of.areas.size, PLANES)),
+            np.column_stack(of_regions)[of.regions],
+            self._include.nearness[:, :3],
+            self._exclude.nearness[:, :3],
+            scene.log_odds(shares, of_regions=False),
+            self._held**4,
+            np.log(of.areas / size.prod()) / 2 + 3,
+            np.tile([*np.log(size / SIDE).clip(-2, 2), scene.has_backbone], (of.areas.size, 1)),
+        ]
+        maps = np.column_stack(columns).astype(np.float32).take(grid.leaves, axis=0)
+        for channel, plane in enumerate(planes):
+            maps[..., channel] = plane
         return maps
+
+    def _slack(self, shares: Floats) -> Floats:
+        """`[side, region]`: whether the object needs a region to reach a side of its box."""
+        reaches = (self._along > 0) * np.where(self._beyond > 0, np.float32(0.3), np.float32(1))
+        reached = (self._along > 0) * shares
+        return 2 * reaches * np.exp(2 * (reached - reached.sum(axis=1, keepdims=True)))
 
     def _of_marks(self, reach: Reach) -> list[Floats]:
         scene, marked = self._scene, np.flatnonzero(reach.marked)
@@ -135,34 +166,49 @@ class Features:
             np.full(count, 5 * scene.centres[marked].std(axis=0).sum()),
             np.log(joined[last] + 0.005) / 2 + 1,
             scene.pooling @ reach.nearness,
-            padded(1 - np.log(scene.unlikeness[:, some].min(axis=1) + 0.05) / 2).T,
+            padded(1 - np.log(scene.unlikeness_of(some) + 0.05) / 2).T,
         ]
 
     def _of_box(self) -> Floats:
-        scene, box = self._scene, self._cues.box
+        scene, box, shares = self._scene, self._cues.box, self._held
+        count = scene.region_areas.size
         if not box:
-            return np.zeros((scene.region_areas.size, 17 + 2 * len(CUTS) + VIEWS), np.float32)
-        of, (low, high) = scene.superpixels, np.reshape(box, (2, 2)) / scene.unit
-        held = group_sums(scene.runs.labels, box.overlaps(scene.runs)) / of.labels.size
-        shares = (held / scene.areas).astype(np.float32).clip(max=1)
-        ancestors = []
+            return np.zeros((count, 21 + 2 * len(CUTS) + VIEWS), np.float32)
+        held, ancestors = shares * scene.areas, []
         for cut in scene.cuts:
             within = np.bincount(cut, held)
             ancestors += [(within / np.bincount(cut, scene.areas))[cut]]
             ancestors += [np.sqrt(within / held.sum())[cut]]
+        low, high = np.reshape(box, (2, 2)) / scene.unit
         places = ((2 * scene.centres - low - high) / (high - low)).clip(-2, 2)
         means = [
             shares,
             shares**8,
             *ancestors,
             Reach.of(scene, shares < 0.3).nearness,
-            scene.log_odds(scene.pooling @ shares),
             np.abs(places),
             np.abs(places).max(axis=1),
             np.hypot(*places.T),
-            *(shares * np.exp(-8 * np.abs(side - along)) for along in places.T for side in (-1, 1)),
         ]
-        whole = [1, *(np.log(high - low).clip(-4, 1) / 2 + 0.5)]
         return np.hstack(
-            [scene.pooling @ np.column_stack(means), np.tile(whole, (scene.region_areas.size, 1))]
+            [
+                scene.pooling @ np.column_stack(means),
+                scene.log_odds((scene.pooling @ shares).clip(max=1), of_regions=True),
+                2 * np.vstack([self._along, self._beyond]).T ** 0.25,
+                np.tile([1, *(np.log(high - low).clip(-4, 1) / 2 + 0.5)], (count, 1)),
+            ]
         )
+
+
+def _side_shares(scene: Scene, box: Box, gap: float) -> Floats:
+    """`[side, region]`: of a line along each side of a box, a gap outside it, if there is room."""
+    of = scene.superpixels
+    shares = np.zeros((2, 2, scene.region_areas.size), np.float32)
+    for axis, labels in enumerate((of.labels, of.labels.T)):
+        spanned, along = box.window[axis], box.window[1 - axis]
+        step = round(gap * (spanned.stop - spanned.start) + np.sign(gap))
+        for end, line in enumerate((spanned.start - step, spanned.stop - 1 + step)):
+            if 0 <= line < len(labels):
+                regions = of.regions[labels[line, along]]
+                shares[axis, end] = np.bincount(regions, minlength=shares.shape[2]) / regions.size
+    return shares.reshape(4, -1)

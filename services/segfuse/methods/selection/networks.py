@@ -3,7 +3,7 @@
 They run in NumPy, since the API answers prompts and loads no kernels. training/ has their twins.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from segfuse.core.arrays import Floats, Ints
 
 WEIGHTS = Path(__file__).parents[1] / "hierarchy" / "weights" / "selection.npz"
-BLOCKS = 5
+ROUNDS, BLOCKS = 3, 2  # of the region network, and blocks in each
 SCALES = 4
 LEAST_GATE = 1e-4
 
@@ -28,31 +28,42 @@ def shipped() -> Weights:
 
 def attention_of(relations: Floats, weights: Weights) -> Floats:
     """`[head, region, region]`: whom each region listens to. No prompt changes it."""
-    scores = np.tensordot(weights["attention"], relations, 1)
+    scores = np.tensordot(weights["attention"][:, : len(relations)], relations, 1)
     scores -= scores.max(axis=2, keepdims=True)
     np.exp(scores.clip(-30, out=scores), out=scores)  # smaller floats are slow to multiply
     return scores / scores.sum(axis=2, keepdims=True)
 
 
-def region_logits(features: Floats, attention: Floats, weights: Weights) -> Floats:
-    """Each region's logit of being on the object.
+def region_logits(
+    of_prompt: Floats, of_guess: Callable[[Floats], Floats], attention: Floats, weights: Weights
+) -> Floats:
+    """Each region's logit of being on the object. Each round is told of the last one's guess."""
+    state, features = np.zeros(1, np.float32), of_prompt
+    for turn in range(ROUNDS):
+        state = state + _dense(features, weights, f"embed.{turn}")
+        for block in range(turn * BLOCKS, (turn + 1) * BLOCKS):
+            messages = _messages(_dense(state, weights, f"values.{block}"), attention)
+            hidden = _dense(np.hstack([state, messages]), weights, f"expand.{block}")
+            state += _dense(np.maximum(hidden, 0), weights, f"project.{block}")
+        guess = _dense(state, weights, f"guess.{turn}")[:, 0]
+        if turn + 1 < ROUNDS:
+            features = of_guess(guess)
+    return guess
 
-    In each block, each head takes a mean over the regions that its gate lets through. The sum of
-    the gates is heard too: it says, for example, how much of the object looks like this region.
+
+def _messages(values: Floats, attention: Floats) -> Floats:
+    """Each head's mean over the regions that its gate lets through. The gate is its first value.
+
+    The sum of the gates is heard too: for example, how much of the object looks like this region.
     """
     heads, count, _ = attention.shape
-    state = _dense(features, weights, "embed")
-    for block in range(BLOCKS):
-        values = _dense(state, weights, f"values.{block}").reshape(count, heads, -1).swapaxes(0, 1)
-        gates = sigmoid(values[..., :1]) + np.float32(LEAST_GATE)
-        values[..., 0] = 1
-        sums = attention @ (values * gates)
-        messages = sums / sums[..., :1]
-        messages[..., 0] = np.log(sums[..., 0]) / 2
-        both = np.hstack([state, messages.swapaxes(0, 1).reshape(count, -1)])
-        hidden = np.maximum(_dense(both, weights, f"expand.{block}"), 0)
-        state += _dense(hidden, weights, f"project.{block}")
-    return _dense(state, weights, "decide")[:, 0]
+    values = values.reshape(count, heads, -1).transpose(1, 2, 0).copy()
+    gates = sigmoid(values[:, :1]) + np.float32(LEAST_GATE)
+    values[:, 0] = 1
+    sums = (attention @ (values * gates).mT).mT.copy()
+    messages = sums / sums[:, :1]
+    messages[:, 0] = np.log(sums[:, 0]) / 2
+    return messages.reshape(-1, count).T
 
 
 def grid_logits(features: Floats, leaves: Ints, weights: Weights) -> Floats:
@@ -68,9 +79,9 @@ def grid_logits(features: Floats, leaves: Ints, weights: Weights) -> Floats:
     for scale in reversed(range(SCALES - 1)):
         lifted = _dense(maps, weights, f"lift.{scale}").repeat(2, axis=0).repeat(2, axis=1)
         maps = _convolve(scales[scale] + lifted, weights, f"blend.{scale}")
-    maps = maps + _convolve(maps, weights, "polish")
-    outputs = _dense(np.dstack([maps, squares]), weights, "outputs").reshape(half, half, 2, 2, 2)
-    own, votes = outputs.transpose(2, 0, 3, 1, 4).reshape(2, side, side)
+    outputs = _dense(maps, weights, "outputs") + _dense(squares, weights, "shortcut")
+    outputs = outputs.reshape(half, half, 2, 2, 2).transpose(2, 0, 3, 1, 4)
+    own, votes = outputs.reshape(2, side, side)
     means = np.bincount(leaves.ravel(), votes.ravel()) / np.bincount(leaves.ravel()).clip(1)
     return own + means.astype(np.float32)[leaves]
 

@@ -1,6 +1,7 @@
 """From a result to its `Superpixels`."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -11,14 +12,24 @@ from segfuse._runtime.blas import one_blas_thread
 from segfuse._runtime.jit import kernel
 from segfuse._runtime.simd import SIMD_WIDTH
 from segfuse.core.adjacency import distinct_pairs
-from segfuse.core.arrays import Doubles, Floats, Indices, Ints, group_argmax, group_sums, ranked
+from segfuse.core.arrays import (
+    Bytes,
+    Doubles,
+    Floats,
+    Indices,
+    Ints,
+    group_argmax,
+    group_sums,
+    narrowed,
+    ranked,
+)
 from segfuse.core.components import find_root
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.linkage import joining_levels, pruned
 from segfuse.core.runs import Runs
 from segfuse.methods.analysis import Analysis
 from segfuse.methods.hierarchy import rag as column
-from segfuse.methods.hierarchy.evidence import MAX_LOGIT
+from segfuse.methods.hierarchy.evidence import MAX_LOGIT, histograms_of
 from segfuse.methods.hierarchy.pooling import pool_vectors, region_sums
 from segfuse.methods.selection.superpixels import Superpixels
 
@@ -26,11 +37,15 @@ MOST_PIXELS = 512 * 512  # a greater working size is reduced to so many
 MOST_LEAVES = 1024
 CELLS = 400  # of the grid along which a leaf is cut, if it is larger than two of them
 REGIONS = 256
-COMPONENTS = 2 * SIMD_WIDTH  # kept of a backbone's features
+COMPONENTS = 2 * SIMD_WIDTH  # principal ones, kept of a view
+MAIN_COMPONENTS = 8  # of a backbone: they tell things apart, and the later ones their parts
 COLOUR_SCALE = (1 / 48, 1 / 16, 1 / 16)  # of 8-bit Lab, so that distances are like an embedding's
 
 
-def prepare(analysis: Analysis, hierarchy: Hierarchy) -> tuple[Runs, Superpixels | None]:
+@one_blas_thread()
+def prepare(
+    analysis: Analysis, hierarchy: Hierarchy, members: Sequence[Runs]
+) -> tuple[Runs, Superpixels | None]:
     """The leaves that outlines follow, and the superpixels. Flat zones need none."""
     if analysis.edges is None:
         return hierarchy.leaves, None
@@ -47,9 +62,13 @@ def prepare(analysis: Analysis, hierarchy: Hierarchy) -> tuple[Runs, Superpixels
     sums = region_sums(runs, count, lab, logits, edge)
     areas = sums[:, column.AREA]
     means = sums / areas[:, None]
-    embeddings = [*analysis.embeddings[:1], *map(_principal_components, analysis.embeddings[1:])]
-    views = [means[:, column.LIGHT : column.BLUE_YELLOW + 1] * COLOUR_SCALE]
-    views += [pool_vectors(runs, count, each) / areas[:, None] for each in embeddings]
+    embedding, *patches = analysis.embeddings
+    views = [
+        means[:, column.LIGHT : column.BLUE_YELLOW + 1] * COLOUR_SCALE,
+        pool_vectors(runs, count, embedding) / areas[:, None],
+        _texture(runs, areas, lab, members),
+        *(_backbone_views(runs, areas, *patches) if patches else ()),
+    ]
 
     pairs, lengths, strengths = _borders(labels, count, edge)
     levels = joining_levels(tree.heights, owners[pairs]).clip(max=1)
@@ -58,7 +77,7 @@ def prepare(analysis: Analysis, hierarchy: Hierarchy) -> tuple[Runs, Superpixels
     groups = _group(pairs[np.argsort(costs, kind="stable")], np.sort(costs), areas / areas.sum())
     largest = group_argmax(groups, areas.astype(float))
     return tree.leaves, Superpixels(
-        labels=labels.astype(np.promote_types(np.uint16, np.min_scalar_type(count))),
+        labels=narrowed(labels),
         shading=np.dstack([lab[..., 0], (logits * (127 / MAX_LOGIT) + 128).astype(np.uint8)]),
         areas=areas.copy(),
         centres=means[:, [column.Y, column.X]] + np.float32(0.5),
@@ -103,14 +122,28 @@ def _borders(labels: Ints, count: int, edge: Floats) -> tuple[Ints, Doubles, Dou
     return pairs.copy(), lengths, group_sums(which, edge.take(sides) @ (0.5, 0.5)) / lengths
 
 
-def _principal_components(patches: Floats) -> Floats:
-    """A backbone's features along this picture's own main axes, on a grid three times as fine."""
-    rows, columns, channels = patches.shape
-    vectors = patches.reshape(-1, channels)
-    with one_blas_thread():
-        axes = np.linalg.eigh(vectors.T @ vectors)[1][:, -COMPONENTS:]
-        reduced = (vectors @ axes).reshape(rows, columns, COMPONENTS)
-    return _resized(2 * reduced, [3 * columns, 3 * rows], cv2.INTER_LINEAR)
+def _texture(superpixels: Runs, areas: Floats, lab: Bytes, members: Sequence[Runs]) -> Floats:
+    """Histograms of the members' clusters and of colours. Their roots give Hellinger's distance."""
+    histograms = np.hstack(histograms_of(superpixels, areas.size, lab, members))
+    roots = np.sqrt(histograms / areas[:, None])
+    return 1.5 * _principal_components(roots - roots.mean(axis=0))
+
+
+def _backbone_views(superpixels: Runs, areas: Floats, early: Floats, last: Floats) -> list[Floats]:
+    def pooled(patches: Floats) -> Floats:
+        rows, columns, channels = patches.shape
+        reduced = _principal_components(patches.reshape(-1, channels)).reshape(rows, columns, -1)
+        finer = _resized(2 * reduced, [3 * columns, 3 * rows], cv2.INTER_LINEAR)
+        return pool_vectors(superpixels, areas.size, finer) / areas[:, None]
+
+    meaning = pooled(last)
+    lengths = np.linalg.norm(meaning, axis=1, keepdims=True) + np.float32(1e-6)
+    return [pooled(early), 1.3 * meaning / lengths, meaning[:, -MAIN_COMPONENTS:]]
+
+
+def _principal_components(centred: Floats) -> Floats:
+    """Vectors along this picture's own main axes, of which the greatest is the last."""
+    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -COMPONENTS:]
 
 
 @kernel

@@ -1,15 +1,18 @@
 """How a picture's superpixels and regions relate, whatever the prompt: made once, and then kept."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 import scipy
 
-from segfuse.core.arrays import Bools, Floats, group_argmax
+from segfuse.core.arrays import Bools, Floats, Indices, group_argmax
 from segfuse.core.runs import Runs
 from segfuse.methods.selection.superpixels import Superpixels
 
-VIEWS = 4  # colour, the network's embedding, and two depths of a backbone, which may be missing
+VIEWS = 6  # colour, the network's embedding, texture, and three of a backbone, if there is one
+BANDWIDTH = np.float32(0.15)  # the squared distance within which two views look the same
+TINY = np.float32(1e-9)
 FAR = 8.0  # a geodesic distance that stands for all greater ones
 CUTS = (0.08, 0.25, 0.5, 0.8)  # levels of the tree
 
@@ -20,6 +23,7 @@ class Scene:
     def __init__(self, superpixels: Superpixels) -> None:
         self.superpixels = of = superpixels
         self.runs = Runs.encode(of.labels)
+        self.has_backbone = of.view_ends.size == VIEWS
         self.unit = math.sqrt(of.labels.size)
         self.areas = of.areas / of.labels.size
         self.centres = of.centres / self.unit
@@ -41,13 +45,21 @@ class Scene:
         )
 
         views = np.split(of.views.astype(np.float32), of.view_ends[:-1], axis=1)
-        self.unlikeness = np.stack([_squared_distances(v, self.pooling @ v) for v in views])
-        """`[view, superpixel, region]`"""
-        self._likeness = 1 / np.square(self.unlikeness + np.float32(0.15))
-        self.relations = self._relations([self.pooling @ view for view in views])
-        """`[feature, region, region]`"""
-        self.traits = self._traits()
-        """`[region, feature]`"""
+        self._views = [(view, self.pooling @ view) for view in views]
+        self._likeness = np.empty((len(views), items.size, count), np.float32)
+        for likeness, (view, pooled) in zip(self._likeness, self._views, strict=True):
+            np.divide(1, np.square(_squared_distances(view, pooled) + BANDWIDTH), out=likeness)
+        self._region_likeness = np.stack([self.pooling @ each for each in self._likeness])
+        self._region_likeness[:, range(count), range(count)] = 0  # none may vouch for itself
+
+        one, other = of.regions[one], of.regions[other]
+        lengths = np.tile(of.lengths, 2) * (one != other)
+        shares = lengths / np.bincount(one, lengths).clip(1).astype(np.float32)[one]
+        self._neighbours = [
+            scipy.sparse.csr_array((each, (one, other)), (count, count))
+            for each in (shares, 2 * shares * np.tile(of.strengths, 2))
+        ]
+        self._largest = group_argmax(of.regions, self.areas.astype(float))
 
     def geodesic_from(self, marked: Bools) -> Floats:
         """The cheapest way from a marked superpixel to each. Crossing an edge costs about 1."""
@@ -62,17 +74,30 @@ class Scene:
         onwards = _highest_since(marked, heights)
         return np.minimum(onwards, _highest_since(marked[::-1], heights[::-1])[::-1])
 
-    def log_odds(self, shares: Floats) -> Floats:
-        """`[superpixel, view]`: how much more each looks like an object than like its surroundings.
+    def unlikeness_of(self, superpixels: Indices) -> Floats:
+        """`[view, region]`: the squared distance from the most alike of some superpixels."""
+        distances = (_squared_distances(view[superpixels], pooled) for view, pooled in self._views)
+        return np.stack([each.min(axis=0) for each in distances])
+
+    def log_odds(self, shares: Floats, *, of_regions: bool) -> Floats:
+        """`[region or superpixel, view]`: whether it looks like an object or like its surroundings.
 
         The object has these shares of the regions. It is GrabCut's model, by kernel densities.
         """
-        inside = shares * self.region_areas + np.float32(1e-9)
-        nearness = 1 / (1 + self.spread_from(inside) / 4) ** 2
-        outside = (1 - shares) * self.region_areas * nearness + np.float32(1e-9)
+        inside = shares * self.region_areas + TINY
+        outside = (1 - shares) * self.region_areas / (1 + self.spread_from(inside) / 4) ** 2 + TINY
         weights = np.column_stack([inside / inside.sum(), outside / outside.sum()])
-        densities = self._likeness @ weights
-        return padded(np.log(densities[..., 0] / densities[..., 1]) / 2).T
+        densities = (self._region_likeness if of_regions else self._likeness) @ weights + TINY
+        return padded(np.log(densities[..., 0] / densities[..., 1]).clip(-8, 8) / 2).T
+
+    def support_from(self, shares: Floats) -> list[Floats]:
+        """For each region, the mean of some shares over its neighbours and over its ancestors."""
+        signed, areas = 2 * shares - 1, self.region_areas
+        ancestors = (cut[self._largest] for cut in self.cuts)
+        return [
+            *(neighbours @ signed for neighbours in self._neighbours),
+            *(np.bincount(a, signed * areas)[a] / np.bincount(a, areas)[a] for a in ancestors),
+        ]
 
     def spread_from(self, weights: Floats) -> Floats:
         """Each region's squared distance from the weighted regions' mean, in their variances."""
@@ -80,16 +105,12 @@ class Scene:
         squares = np.square(self.region_centres - weights @ self.region_centres)
         return (squares / (weights @ squares + np.float32(1e-3))).sum(axis=1)
 
-    def _relations(self, views: list[Floats]) -> Floats:
-        of, count = self.superpixels, self.region_areas.size
-        largest = group_argmax(of.regions, self.areas.astype(float))
-        gaps = np.maximum.reduceat(np.append(of.heights, np.float32(0)), largest)[:-1]
-        levels = np.maximum.accumulate(np.triu(np.tile(np.append(0, gaps), (count, 1)), 1), axis=1)
-        levels = (levels + levels.T).astype(np.float32)
-        borders = np.zeros((count, count), np.float32)
-        np.add.at(borders, tuple(of.regions[of.pairs].T), of.lengths / self.unit)
-        np.fill_diagonal(borders, 0)
-
+    def relations(self) -> Floats:
+        """`[feature, region, region]`"""
+        count = self.region_areas.size
+        gaps = np.maximum.reduceat(np.append(self.superpixels.heights, TINY), self._largest)
+        levels = np.maximum.accumulate(np.triu(np.tile(np.roll(gaps, 1), (count, 1)), 1), axis=1)
+        levels = levels + levels.T
         apart = np.sqrt(_squared_distances(self.region_centres, self.region_centres))
         return np.stack(
             [
@@ -97,14 +118,16 @@ class Scene:
                 np.log(levels + 0.02) / 2,
                 3 * apart,
                 np.log(apart + 0.03),
-                4 * np.sqrt(borders + borders.T),
+                2 * self._neighbours[0].sqrt().toarray(),
                 np.broadcast_to(np.log(self.region_areas) / 2, (count, count)),
                 np.eye(count, dtype=np.float32),
-                *padded(np.sqrt([_squared_distances(view, view) for view in views])),
+                *(np.sqrt(_squared_distances(pooled, pooled)) for _, pooled in self._views),
             ]
         )
 
-    def _traits(self) -> Floats:
+    @cached_property
+    def traits(self) -> Floats:
+        """`[region, feature]`"""
         of = self.superpixels
         places = 2 * self.region_centres * self.unit / of.labels.shape - 1
         radii = np.square(self.centres - self.region_centres[of.regions]).sum(axis=1)
@@ -124,7 +147,7 @@ class Scene:
                 np.log(self.region_areas) / 2 + 3,
                 np.sqrt(self.region_frame / np.sqrt(self.region_areas)),
                 np.square(places),
-                np.full(len(places), of.view_ends.size == VIEWS),
+                np.full(len(places), self.has_backbone),
                 self.pooling @ np.column_stack(means),
             ]
         ).astype(np.float32)

@@ -32,19 +32,21 @@ class Selector:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Selector":
-        leaves = Runs.from_lengths(arrays["shape"].tolist(), arrays["lengths"], arrays["leaves"])
-        if "superpixels.labels" not in arrays:
+        """The selector that gave these `arrays`."""
+        leaves = _runs_from(arrays, "leaves")
+        if "labels" not in arrays:
             return cls(leaves, None)
-        return cls(leaves, Superpixels(*(arrays[f"superpixels.{n}"] for n in Superpixels._fields)))
+        labels, *others = Superpixels._fields
+        superpixels = _runs_from(arrays, labels).decode(), *(arrays[name] for name in others)
+        return cls(leaves, Superpixels(*superpixels))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        fields = self.superpixels._asdict() if self.superpixels else {}
-        return {
-            "shape": np.array(self.leaves.shape),
-            "lengths": narrowed(self.leaves.lengths),
-            "leaves": narrowed(self.leaves.labels),
-            **{f"superpixels.{name}": array for name, array in fields.items()},
-        }
+        """All that it knows, by name."""
+        arrays = _arrays_of(self.leaves, "leaves")
+        if self.superpixels:
+            labels = _arrays_of(Runs.encode(self.superpixels.labels), "labels")
+            arrays |= self.superpixels._asdict() | labels
+        return arrays
 
     def select(self, scribbles: ArrayLike | None = None, **options: Any) -> Runs:
         """The mask as runs of 0 and 1. The options are `PromptOptions`, typed or as text."""
@@ -65,3 +67,16 @@ class Selector:
     def _model(self) -> LearnedModel | None:
         with one_blas_thread():
             return self.superpixels and LearnedModel(self.leaves, self.superpixels, shipped())
+
+
+def _arrays_of(runs: Runs, name: str) -> dict[str, NDArray[Any]]:
+    return {
+        name: narrowed(runs.labels),
+        f"{name}.lengths": narrowed(runs.lengths),
+        f"{name}.shape": np.array(runs.shape),
+    }
+
+
+def _runs_from(arrays: Mapping[str, NDArray[Any]], name: str) -> Runs:
+    shape = arrays[f"{name}.shape"].tolist()
+    return Runs.from_lengths(shape, arrays[f"{name}.lengths"], arrays[name])

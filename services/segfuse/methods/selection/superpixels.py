@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segfuse.core.arrays import Bytes, Floats, Ints
+from segfuse.core.arrays import Bytes, Floats, Ints, Labels
 
 
 class Superpixels(NamedTuple):
     """The leaves at the working size, with the large ones cut up. They are in the tree's order."""
 
-    labels: NDArray[np.uint16 | np.uint32]
+    labels: Labels
     """(h, w), from 0."""
     shading: Bytes
     """(h, w, 2): each pixel's lightness, and its logit of an edge."""
@@ -23,7 +23,7 @@ class Superpixels(NamedTuple):
     roughness: Floats
     """The mean of the edge map in each."""
     views: NDArray[np.float16]
-    """`[superpixel, channel]`: mean vectors, side by side: colour, then each embedding."""
+    """`[superpixel, channel]`: vectors side by side: colour, embedding, texture, backbone."""
     view_ends: Ints
     heights: Floats
     """The level that joins each to the next."""
