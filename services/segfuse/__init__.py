@@ -2,6 +2,7 @@
 
 `segment` divides an image into regions, `fuse` finds the consensus of label maps, and `evaluate`
 scores a label map. The `read_` functions, `save` and `write_labels` take them from and to files.
+`fuse_data_sets` and `evaluate_data_set` work on whole data sets, in annotation tools' formats.
 """
 
 from segfuse._runtime.progress import Progress
@@ -9,17 +10,20 @@ from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.limits import Limits
 from segfuse.core.masks import Mask
 from segfuse.core.region_graph import RegionGraph
+from segfuse.data_sets import DataSetConsensus, fuse_data_sets
 from segfuse.errors import InputError, LimitError, ModelError
 from segfuse.fusing import fuse
 from segfuse.fusion import Consensus, FusedRegion
 from segfuse.io import read_image, read_labels, read_masks, read_truths, write_labels
 from segfuse.methods import Member, Segmentation, segment
-from segfuse.metrics import ClassScores, Scores, evaluate
+from segfuse.metrics import ClassScores, DataSetScores, Scores, evaluate, evaluate_data_set
 from segfuse.outputs import save
 
 __all__ = [
     "ClassScores",
     "Consensus",
+    "DataSetConsensus",
+    "DataSetScores",
     "FusedRegion",
     "Hierarchy",
     "InputError",
@@ -33,7 +37,9 @@ __all__ = [
     "Scores",
     "Segmentation",
     "evaluate",
+    "evaluate_data_set",
     "fuse",
+    "fuse_data_sets",
     "read_image",
     "read_labels",
     "read_masks",

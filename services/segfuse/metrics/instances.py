@@ -55,12 +55,12 @@ def count_instances(
     iou = table.iou
     pairs = np.flatnonzero((iou >= threshold) & found[table.first] & true[table.second])
     pairs = pairs[np.argsort(-iou[pairs], kind="stable")]
-    matched = iou[pairs[_take_pairs(table.first[pairs], table.second[pairs], found, true)]]
+    matched = iou[pairs[take_pairs(table.first[pairs], table.second[pairs], found, true)]]
     return InstanceCounts(matched.size, int(found.sum()), int(true.sum()), float(matched.sum()))
 
 
 @kernel
-def _take_pairs(first: Indices, second: Indices, first_free: Bools, second_free: Bools) -> Bools:
+def take_pairs(first: Indices, second: Indices, first_free: Bools, second_free: Bools) -> Bools:
     """Take each pair in turn if both its sides are free, which they then are no longer."""
     taken = np.zeros(first.size, np.bool_)
     for pair in range(first.size):
