@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -71,6 +71,24 @@ def usage_errors() -> Iterator[None]:
 
 
 @contextmanager
+def input_errors() -> Iterator[None]:
+    """Show an error as the fault of a file, and exit with 1."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        warn(f"error: {error}")
+        sys.exit(1)
+
+
+def warn_of_gaps(skipped: Mapping[str, Mapping[str, int]], errors: Mapping[str, str]) -> None:
+    """Name the shapes that each input had in vain, and the images that failed."""
+    for name, kinds in skipped.items():
+        warn(f"skipped in {name}: {', '.join(f'{kind} ({n:,})' for kind, n in kinds.items())}")
+    for name, error in errors.items():
+        warn(f"error: {name}: {error}")
+
+
+@contextmanager
 def engine_notices() -> Iterator[None]:
     """Show what the engine and the client have to say: that they compile, or retry."""
     logger, handler = logging.getLogger("segfuse"), _Notices()
@@ -97,6 +115,21 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[], None]]:
     ) as bar:
         task = bar.add_task(title, total=total)
         yield lambda: bar.advance(task)
+
+
+@contextmanager
+def share_bar(title: str) -> Iterator[Callable[[str, float], None]]:
+    """The same bar in hundredths, as the engine's callback."""
+    with progress_bar(title, 100) as advance:
+        steps = 0
+
+        def progress(stage: str, done: float) -> None:
+            nonlocal steps
+            while steps < int(100 * done):
+                steps += 1
+                advance()
+
+        yield progress
 
 
 class _Notices(logging.Handler):

@@ -1,6 +1,6 @@
 """The tables that `segfuse evaluate` prints: the scores that suit the maps' kind."""
 
-from segfuse import Scores
+from segfuse import DataSetScores, Scores
 from segfuse_cli import console
 
 CLASS_TITLES = {
@@ -21,6 +21,23 @@ INSTANCE_TITLES = {
     "false_positives": "Spurious",
     "false_negatives": "Missed",
 }
+POOLED_TITLES = {
+    "ap": "AP",
+    "ap50": "AP50",
+    "ap75": "AP75",
+    **INSTANCE_TITLES,
+    "iou": "IoU",
+    "dice": "Dice",
+    **{name: title for name, (title, _) in console.SCORE_TITLES.items()},
+}
+FURTHER_TITLES = {
+    "ap_small": "AP small",
+    "ap_medium": "AP medium",
+    "ap_large": "AP large",
+    "ar1": "AR at 1",
+    "ar10": "AR at 10",
+    "ar100": "AR at 100",
+}
 WIDEST_CONFUSION = 16  # classes: more would not fit a terminal
 
 
@@ -39,6 +56,27 @@ def show_scores(scores: Scores, is_detected: bool) -> None:
     if scores.void_share:
         console.say(f"{100 * scores.void_share:.3g}% of the pixels are void, and left out.")
     console.say(f"Scored as {scores.kind}, since {scores.reason}.")
+
+
+def show_data_set_scores(scores: DataSetScores) -> None:
+    """A row for each class, and a last one for all."""
+    pooled = scores.to_dict()
+    names = [name for name in POOLED_TITLES if name in pooled]
+    scored = [*scores.classes.items(), ("All", pooled)]
+    rows = ([title, *map(each.get, names)] for title, each in scored)
+    console.show_table([["Class", *map(POOLED_TITLES.get, names)], *rows], decimals=4)
+    console.say("")
+    if scores.ap is not None:
+        console.show_table(
+            [list(FURTHER_TITLES.values()), list(map(pooled.get, FURTHER_TITLES))], 4
+        )
+        console.say("")
+    if scores.missing:
+        lacking = console.counted(len(scores.missing), "image")
+        console.say(
+            f"The results lack {lacking}, such as {scores.missing[0]}: all there is missed."
+        )
+    console.say(f"Scored {console.counted(scores.image_count, 'image')} as {scores.kind}.")
 
 
 def _show_regions(scores: Scores) -> None:

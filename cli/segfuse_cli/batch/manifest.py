@@ -43,15 +43,17 @@ class OutputPaths:
 
     folder: Path
     stem: str
+    """Empty where the outputs are whole paths within the folder."""
+
     owner: str = ""
     """A subfolder of the manifests, so that no command takes another's results for its own."""
 
     def file(self, output: str) -> Path:
-        return self.folder / f"{self.stem}.{output}"
+        return self.folder / (f"{self.stem}.{output}" if self.stem else output)
 
     @property
     def manifest_file(self) -> Path:
-        return self.folder / MANIFESTS / self.owner / f"{self.stem}.json"
+        return self.folder / MANIFESTS / self.owner / f"{self.stem or 'folder'}.json"
 
     def manifest(self) -> Manifest:
         """A blank one if there is none, or none that can be read."""

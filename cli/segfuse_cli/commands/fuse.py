@@ -1,8 +1,8 @@
-"""`segfuse fuse`: label maps in; their consensus, and where they disagree, out."""
+"""`segfuse fuse`: label maps or data sets in; their consensus, and where they disagree, out."""
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +11,7 @@ from cyclopts import Group, Parameter
 
 from segfuse import InputError, Limits
 from segfuse.core import NO_LIMITS, parse_options, split_options
+from segfuse.data_sets import DataSetOptions, ObjectOptions, is_data_set
 from segfuse.fusion import CRITERIA, CRITERION_OPTIONS, DEFAULT_CRITERION, parse_criterion_options
 from segfuse.inputs import MapReadOptions
 from segfuse.io import encode_csv
@@ -20,17 +21,20 @@ from segfuse_cli.batch.inputs import is_folder
 from segfuse_cli.batch.manifest import OutputPaths
 from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
 from segfuse_cli.batch.runner import Batch, Outcome
-from segfuse_cli.fusing import groups, summary
+from segfuse_cli.fusing import data_sets, groups, summary
 from segfuse_cli.fusing.tasks import ALL, fusion_task
 
 CRITERION_GROUP = Group.create_ordered("Criterion")
+DATA_SET_GROUP = Group.create_ordered("Data sets")
 CRITERION_HELP = (
     f"One of {', '.join(CRITERIA)}. `auto` is `voi` for regions, and `vote` for all else."
 )
+OF_OBJECTS = DEFAULT_CRITERION, "vote"
 
 
 @flags.option_flags(flags.READING_GROUP, {"reading": MapReadOptions})
 @flags.option_flags(flags.POLYGON_GROUP, {"polygons": PolygonOptions})
+@flags.option_flags(DATA_SET_GROUP, {"objects": ObjectOptions})
 @flags.option_flags(CRITERION_GROUP, CRITERION_OPTIONS)
 def fuse(
     maps: Annotated[list[Path], Parameter(name="MAP...|FOLDER...")],
@@ -56,17 +60,20 @@ def fuse(
     max_bytes: flags.MaxBytes = Limits.max_bytes,
     **given: object,
 ) -> None:
-    """Fuse several label maps of one image or volume into one.
+    """Fuse several label maps of one image or volume, or several annotated data sets, into one.
 
     Writes `DIR/consensus.labels.png`, or for volumes the like in their own format, a heat map of
     the disagreement, and a report. Given one folder for each annotator, it fuses the files of the
     same name and writes `DIR/summary.csv`. A rerun skips what is done with the same inputs and
     options.
 
+    Given exports from COCO, CVAT, LabelMe, Label Studio or YOLO, it fuses their objects, and writes
+    them in the same format, with `summary.csv`, `raters.csv` and a report.
+
     Parameters
     ----------
     maps
-        Masks, label maps, volumes, probabilities, or stacks of masks. Or else folders.
+        Masks, label maps, volumes, probabilities, or stacks of masks. Or else folders, or exports.
     output
         Folder for the results.
     image
@@ -78,7 +85,18 @@ def fuse(
     as_json
         Print one JSON array with each fusion's figures and files, in place of lines.
     """
+    limits = Limits(max_pixels, max_bytes)
+    if "format" in given or ("image_id" not in given and any(map(is_data_set, maps))):
+        with console.usage_errors():
+            others = {"outputs": outputs, "image": image, "criterion": criterion not in OF_OBJECTS}
+            given |= {name: value for name, value in others.items() if value}
+            _refuse(given.keys() - DataSetOptions.__annotations__, "label maps", "data sets")
+            checked = parse_options(DataSetOptions, given)
+            make_folder(output)
+        sys.exit(data_sets.run(maps, output, checked, limits, threads, force, as_json))
+
     with console.usage_errors():
+        _refuse(given.keys() & ObjectOptions.__annotations__, "data sets", "label maps")
         reading, given = split_options(MapReadOptions, given)
         polygons, given = split_options(PolygonOptions, given)
         options: dict[str, Any] = {**parse_criterion_options(criterion, given)}
@@ -100,7 +118,6 @@ def fuse(
     for group in work:
         if group.missing:
             console.warn(f"missing: {group.name} is not in {', '.join(map(str, group.missing))}")
-    limits = Limits(max_pixels, max_bytes)
     tasks = [fusion_task(group, asked, limits, output, names) for group in work]
     # The summary speaks for the files, so it may not pass over one that someone has changed.
     batch = Batch("Fusing", threads, NO_LIMITS, force, verify=True)
@@ -118,6 +135,13 @@ def fuse(
         console.show_table(summary.input_table(fused[0]))
     if any(group.error or group.missing for group in fused):
         sys.exit(1)
+
+
+def _refuse(options: Collection[str], meant: str, given: str) -> None:
+    if options:
+        raise InputError(
+            f"--{min(options).replace('_', '-')} is for {meant}, and these are {given}"
+        )
 
 
 def _folders(paths: Sequence[Path]) -> list[Path]:

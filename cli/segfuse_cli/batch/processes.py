@@ -1,0 +1,45 @@
+"""Using all cores for work that holds the GIL."""
+
+import gc
+import multiprocessing
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_inherited: list[Any] = []
+
+
+@contextmanager
+def in_processes(
+    work: Callable[[Item], Answer], items: Sequence[Item], count: int
+) -> Iterator[Iterator[Answer]]:
+    """Gives the answers in order. With a count under two, the caller does the work.
+
+    The processes are forked on entry, so enter it before any thread starts. They then share the
+    items and the loaded kernels, which would cost more to send than most work does.
+    """
+    if count < 2:
+        yield map(work, items)
+        return
+    gc.freeze()  # or a child's collector would touch every object, and so copy it
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start, (work, items))
+    try:
+        yield pool.map(_answer, range(len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+        gc.unfreeze()
+
+
+def _start(*task: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops us
+    _inherited.extend(task)
+
+
+def _answer(number: int) -> Any:
+    work, items = _inherited
+    return work(items[number])
