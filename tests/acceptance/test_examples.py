@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from urllib.parse import unquote
 
 import numpy as np
 from numpy.testing import assert_array_equal
@@ -38,20 +37,22 @@ def test_the_pipeline_cuts_out_a_detectors_boxes_and_goes_past_a_bad_photo(serve
     assert_array_equal(cutout[cutout[..., 3] > 0, :3], image[cup.decode()])
 
 
-def test_the_review_puts_the_faulty_map_first(tmp_path):
-    assert "model-labelled" in run(tmp_path, "sample_maps.py").stdout
-    (tmp_path / "out/maps/model-fine").rename(tmp_path / "out/maps/<fine>")
-    folders = sorted(path.relative_to(tmp_path) for path in tmp_path.glob("out/maps/*"))
-    ran = run(tmp_path, "review.py", EXAMPLES, *folders)
-    assert ran.returncode == 0
-    assert re.findall(r"(\w+)\.jpg: .*/(\S+) is an outlier", ran.stdout) == [
-        ("cat", "model-faulty")
-    ]
+def test_the_review_shows_the_faulty_model_s_mistakes_first(tmp_path):
+    assert "model-labelled" in run(tmp_path, "review.py", "-o", "first").stdout
+    (tmp_path / "first/model-labelled/model-a").rename(tmp_path / "first/model-labelled/<a>")
+    folders = sorted(path.relative_to(tmp_path) for path in tmp_path.glob("first/model-labelled/*"))
+    assert run(tmp_path, "review.py", EXAMPLES, *folders).returncode == 0
 
-    page = (tmp_path / "out/review/index.html").read_text()
+    folder = tmp_path / "out/review"
+    page = (folder / "index.html").read_text()
     assert re.findall("<h2>(.*?)</h2>", page)[0] == "cat.jpg"
-    assert "&lt;fine&gt;" in page
-    assert "<fine>" not in page
+    assert "&lt;a&gt;" in page
+    assert "<a>" not in page
     pictures = re.findall('src="(.*?)"', page)
-    assert len(pictures) == 3 * (2 + len(folders))
-    assert all((tmp_path / "out/review" / unquote(name)).is_file() for name in pictures)
+    assert len(pictures) == 3 * 2
+    assert all((folder / name).is_file() for name in pictures)
+    shapes = json.loads((folder / "consensus/cat.json").read_text())["shapes"]
+    assert {each["label"] for each in shapes} == {"eye", "nose"}
+    faulty = json.loads((folder / "consensus/consensus.report.json").read_text())["raters"][-1]
+    assert (faulty["confuses"], faulty["with"], faulty["missed"]) == ("eye", "nose", 0.1)
+    assert faulty["size"] > 1.1

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from segfuse.core import schemas_by_option
+from segfuse.data_sets import DataSetOptions
 from segfuse.fusion import CRITERION_OPTIONS
 from segfuse.methods import METHOD_OPTIONS
 from segfuse.metrics import EvaluateOptions
@@ -13,6 +14,7 @@ from segfuse.metrics import EvaluateOptions
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = {"methods.md": METHOD_OPTIONS, "fusing.md": CRITERION_OPTIONS}
 PAGES["evaluation.md"] = {"evaluate": EvaluateOptions}
+PAGES["data-sets.md"] = {"fuse_data_sets": DataSetOptions}
 
 
 def quoted(text):
