@@ -105,9 +105,21 @@ def test_a_bad_image_and_shapes_with_no_area_are_named(run):
     )
 
 
+def test_a_broken_file_in_a_folder_fails_only_its_image(run):
+    for name in ("r0", "r1"):
+        run(f"fuse {name}.json {name}.json -o {name} --format labelme")
+    run("fuse r0 r1 -o out")
+    Path("r1/3.json").write_text("{")
+    done = run("fuse r0 r1 -o out")
+    assert (done.status, "3.json: not JSON" in done.err) == (1, True)
+    assert (Path("out/3.json").exists(), Path("out/4.json").exists()) == (False, True)
+
+
 def test_one_image_s_masks_still_become_a_label_map(run):
     assert run(f"fuse {RATERS} -o out --image-id 1").status == 0
     assert "consensus.labels.png" in files_in("out")
+    Path("one.json").write_bytes(as_file(document({"a.jpg": [box(9, 9, 20, 20)]})))
+    assert "pri" in json.loads(run("evaluate out/consensus.labels.png --truth one.json --json").out)
 
 
 @pytest.mark.parametrize("flags", ["--void 0", "--criterion voi", "--image-id 1 --min-score 1"])

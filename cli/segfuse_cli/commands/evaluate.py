@@ -10,7 +10,7 @@ from cyclopts import Group, Parameter
 import segfuse
 from segfuse import InputError, Limits
 from segfuse.core import parse_options
-from segfuse.data_sets import is_data_set
+from segfuse.data_sets import are_data_sets
 from segfuse.metrics import DataSetEvaluateOptions, EvaluateOptions
 from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import is_folder
@@ -53,7 +53,9 @@ def evaluate(
         Print one JSON object with every score, in place of the tables.
     """
     limits, names = Limits(max_pixels, max_bytes), list(map(str, [labels, *truth]))
-    if any(is_folder(path) or is_data_set(path) for path in (labels, *truth)):
+    paths = [labels, *truth]
+    are_coco = [path.suffix for path in paths] == [".json"] * 2 and not given  # of one image, too
+    if are_coco or any(map(is_folder, paths)) or are_data_sets(paths):
         with console.usage_errors():
             if len(truth) > 1 or page is not None:
                 raise InputError("a data set is scored against one truth, and has no --page")

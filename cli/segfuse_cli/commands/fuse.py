@@ -11,7 +11,7 @@ from cyclopts import Group, Parameter
 
 from segfuse import InputError, Limits
 from segfuse.core import NO_LIMITS, parse_options, split_options
-from segfuse.data_sets import DataSetOptions, ObjectOptions, is_data_set
+from segfuse.data_sets import DataSetOptions, ObjectOptions, are_data_sets
 from segfuse.fusion import CRITERIA, CRITERION_OPTIONS, DEFAULT_CRITERION, parse_criterion_options
 from segfuse.inputs import MapReadOptions
 from segfuse.io import encode_csv
@@ -86,7 +86,7 @@ def fuse(
         Print one JSON array with each fusion's figures and files, in place of lines.
     """
     limits = Limits(max_pixels, max_bytes)
-    if "format" in given or ("image_id" not in given and any(map(is_data_set, maps))):
+    if "format" in given or ("image_id" not in given and are_data_sets(maps)):
         with console.usage_errors():
             others = {"outputs": outputs, "image": image, "criterion": criterion not in OF_OBJECTS}
             given |= {name: value for name, value in others.items() if value}

@@ -11,7 +11,7 @@ from segfuse.data_sets.plan import Plan, fuse_chunk
 from segfuse.data_sets.records import FusedImage, FusedObject, decode_images, encode_images
 from segfuse.data_sets.reliability import survey_chunk
 from segfuse.data_sets.task import Chunk
-from segfuse.inputs.data_sets import each_data_set, is_data_set
+from segfuse.inputs.data_sets import are_data_sets, each_data_set
 
 __all__ = [
     "Chunk",
@@ -21,11 +21,11 @@ __all__ = [
     "FusedObject",
     "ObjectOptions",
     "Plan",
+    "are_data_sets",
     "decode_images",
     "each_data_set",
     "encode_images",
     "fuse_chunk",
     "fuse_data_sets",
-    "is_data_set",
     "survey_chunk",
 ]

@@ -44,12 +44,12 @@ class Plan:
             result, format=options["format"] or result.format, images={}, classes={}, original=None
         )
         reliability = dict.fromkeys(weights, Reliability())
-        scores = {
-            o.score for each in inputs for image in each.images.values() for o in image.objects
-        }
-        has_scores = None not in scores
+        scores = list(map(_scores_of, inputs))
+        has_scores = all(2 * each[None] <= each.total() for each in scores)
         # Scores rank the doubtful objects last, unless a tool gave people's work a score of 1.
-        quorum = options["quorum"] or (1 if has_scores and scores != {1} else None)
+        quorum = options["quorum"] or (
+            1 if has_scores and set().union(*scores) - {1, None} else None
+        )
         rules = Rules(options, weights, reliability, has_scores, quorum, target)
         return cls(inputs, result, rules)
 
@@ -102,6 +102,10 @@ def _weights(options: DataSetOptions, count: int) -> list[float]:
     if (options["quorum"] or 1) > (voters := sum(map(bool, weights))):
         raise InputError(f"quorum={options['quorum'] or 1}: only {voters} raters have a vote")
     return weights
+
+
+def _scores_of(data_set: DataSet) -> Counter[float | None]:
+    return Counter(each.score for image in data_set.images.values() for each in image.objects)
 
 
 def _examples(inputs: Sequence[DataSet]) -> str:

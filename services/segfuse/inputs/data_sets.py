@@ -3,13 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from segfuse.core.limits import Limits
 from segfuse.core.masks import Mask
 from segfuse.errors import InputError
 from segfuse.io.annotations import AnnotatedImage, DataSet, read_data_sets
+from segfuse.io.files import split_suffix
+from segfuse.io.maps import LABEL_SUFFIXES
 from segfuse.io.source import Source
 
 DataSetSource = Source | DataSet
@@ -33,17 +35,10 @@ def each_data_set(sources: Iterable[DataSetSource], limits: Limits) -> list[Data
     return found
 
 
-def is_data_set(source: object) -> bool:
-    """Whether a file or folder is a tool's export. One image's RLE masks count as a label map."""
-    if not isinstance(source, str | os.PathLike):
-        return isinstance(source, DataSet)
-    if not os.path.isdir(source):  # noqa: PTH112 - Path.is_dir raises where permission is lacking
-        return Path(source).suffix.lower() in (".xml", ".zip") or _has_objects(Path(source))
-    for folder, subfolders, names in os.walk(Path(source)):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        if any(_has_objects(Path(folder, name)) for name in names):
-            return True
-    return False
+def are_data_sets(sources: Sequence[Path]) -> bool:
+    """Whether some are exports, and none is a label map: beside one, an export is a map too."""
+    has_map = any(split_suffix(each)[1] in LABEL_SUFFIXES for each in sources)
+    return not has_map and any(map(_is_export, sources))
 
 
 def check_sizes(versions: Mapping[str, AnnotatedImage]) -> None:
@@ -64,6 +59,17 @@ def masks_of(rater: str, image: AnnotatedImage) -> list[Mask]:
     except InputError as error:
         raise type(error)(f"{rater}, object {len(masks)}: {error}") from None
     return masks
+
+
+def _is_export(source: Path) -> bool:
+    """Whether a file or folder is a tool's export. One image's RLE masks count as a label map."""
+    if not os.path.isdir(source):  # noqa: PTH112 - Path.is_dir raises where permission is lacking
+        return source.suffix.lower() in (".xml", ".zip") or _has_objects(source)
+    for folder, subfolders, names in os.walk(source):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        if any(_has_objects(Path(folder, name)) for name in names):
+            return True
+    return False
 
 
 def _has_objects(file: Path) -> bool:

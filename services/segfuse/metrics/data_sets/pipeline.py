@@ -9,7 +9,7 @@ from segfuse._runtime.threads import Threads
 from segfuse.core.limits import DEFAULT_LIMITS, Limits
 from segfuse.core.options import document_options, parse_options
 from segfuse.errors import InputError
-from segfuse.inputs.data_sets import DataSetSource, each_data_set, is_data_set
+from segfuse.inputs.data_sets import DataSetSource, are_data_sets, each_data_set
 from segfuse.io.annotations import DataSet, aligned
 from segfuse.metrics.data_sets.scores import DataSetScores
 from segfuse.metrics.options import DataSetEvaluateOptions
@@ -118,7 +118,7 @@ def _scorer(
     from segfuse.metrics.data_sets.objects import ObjectScorer
 
     paths = [Path(each) for each in (results, truth) if isinstance(each, str | os.PathLike)]
-    if len(paths) == 2 and all(map(Path.is_dir, paths)) and not any(map(is_data_set, paths)):
+    if len(paths) == 2 and all(map(Path.is_dir, paths)) and not are_data_sets(paths):
         maps = MapScorer(paths[0], paths[1], options, limits)
         return maps, {"kind": maps.kind}
 
