@@ -12,8 +12,8 @@ from segfuse.core.arrays import Bools, Bytes
 from segfuse.core.geometry import Geometry
 from segfuse.core.runs import check_pixel_count
 from segfuse.errors import InputError
-from segfuse.image.contrast import Scale, fit_scale, to_8_bits
-from segfuse.image.spectra import Mix, band_ranges, fit_mix
+from segfuse.image.contrast import Curve, Scale, fit_scale, lifting_curves, to_8_bits
+from segfuse.image.spectra import band_curves, fit_weights, mixed
 
 UNLIKE_SPANS = 16  # three bands whose ranges differ so much have different units
 
@@ -73,8 +73,11 @@ class Look(NamedTuple):
     """How channels become a picture in 8 bits. It is made of plain numbers, and so fit for JSON."""
 
     scale: Scale | None = None
-    mix: list[Any] | None = None
-    """The fields of a `Mix`, as lists."""
+    curves: list[Curve] | None = None
+    """Each channel's, which comes before the scale."""
+
+    mix: list[list[float]] | None = None
+    """The weights with which bands on their curves give colours."""
 
     @classmethod
     def of(cls, channels: Channels) -> "Look":
@@ -82,17 +85,18 @@ class Look(NamedTuple):
         if channels.is_8_bit_picture:
             return cls()
         if not channels.is_colour:
-            ranges = band_ranges(values, valid, channels.no_data)
-            spans = ranges[1] - ranges[0]
-            if len(spans) != 3 or (spans[spans > 0] * UNLIKE_SPANS < np.ptp(ranges)).any():
-                mix = fit_mix(values, valid, ranges)
-                return cls(fit_scale(mix.colours(values), valid), [each.tolist() for each in mix])
-        return cls(fit_scale(values, valid))
+            own = band_curves(values, valid, channels.no_data)
+            if len(own) != 3 or _have_unlike_units(own):
+                mix = fit_weights(values, valid, own)
+                return cls(fit_scale(mixed(values, own, mix), valid), own, mix.tolist())
+        scale = fit_scale(values, valid)
+        curves = lifting_curves(values, valid, scale)
+        return cls((0, 1, 255, 0.5), curves) if curves else cls(scale)
 
     def picture(self, channels: Channels) -> "Picture":
         values, valid = channels.values, channels.valid
-        if self.mix:
-            values = Mix(*map(np.array, self.mix)).colours(values)
+        if self.curves:
+            values = mixed(values, self.curves, self.mix)
         rgb = _as_rgb(to_8_bits(values, self.scale) if self.scale else values)
         if valid is not None:
             valid = np.ascontiguousarray(valid)
@@ -170,6 +174,12 @@ def without_alpha(pixels: NDArray[Any]) -> NDArray[Any]:
 def has_bands_last(shape: tuple[int, ...]) -> bool:
     """Whether three axes are rows, columns and bands. Slices or bands come first if fewest."""
     return shape[2] <= 4 or shape[0] >= min(shape[1:])
+
+
+def _have_unlike_units(curves: list[Curve]) -> bool:
+    ends = np.array([[values[0], values[-1]] for values, _ in curves])
+    spans = np.ptp(ends, axis=1)
+    return bool((spans[spans > 0] * UNLIKE_SPANS < np.ptp(ends)).any())
 
 
 def _checked(image: NDArray[Any]) -> NDArray[Any]:

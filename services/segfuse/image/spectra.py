@@ -1,43 +1,32 @@
 """Any number of bands as three colours, in which each band counts.
 
-The map is linear. The bands are brought to one range and turned to the principal components of
-their signal. The first three of those are axes of the colour space, and every other takes a
-direction between them, so that what only a minor component shows still has an edge.
+Each band is brought to one range, and the rest is linear: they are turned to the principal
+components of their signal. The first three of those are axes of the colour space, and every other
+takes a direction between them, so that what only a minor component shows still has an edge.
 """
 
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from segfuse.core.arrays import Bools, Doubles, Floats
 from segfuse.core.strips import strips
-from segfuse.image.contrast import value_range
+from segfuse.image.contrast import Curve, fit_curve, on_curves
 
 SAMPLED_VALUES = 1 << 24
 GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
-class Mix(NamedTuple):
-    """From bands to colours."""
-
-    least: Doubles
-    greatest: Doubles
-    """Each band is clipped to these, which also tames a value that stands for no data."""
-
-    weights: Doubles
-    """(bands, 3), for bands that run from 0 to 1."""
-
-    offset: Doubles
-
-    def colours(self, values: NDArray[Any]) -> Floats:
-        """(H, W, 3) of (H, W, bands)."""
-        colours = np.empty((*values.shape[:2], 3), np.float32)
-        for rows, unit in _in_unit_range(values, self.least, self.greatest):
-            colours[rows] = unit @ self.weights + self.offset
-        return colours
+def mixed(values: NDArray[Any], curves: list[Curve], weights: ArrayLike | None) -> Floats:
+    """(H, W, bands) on their curves, and then times the weights, whose last row is added."""
+    matrix = None if weights is None else np.asarray(weights)
+    colours = np.empty(values.shape if matrix is None else (*values.shape[:2], 3), np.float32)
+    for rows in strips(len(values), values[0].size):
+        unit = on_curves(values[rows], curves)
+        colours[rows] = unit if matrix is None else unit @ matrix[:-1] + matrix[-1]
+    return colours
 
 
 def has_value(values: NDArray[Any], no_data: float | None) -> Bools:
@@ -45,21 +34,19 @@ def has_value(values: NDArray[Any], no_data: float | None) -> Bools:
     return finite if no_data is None else finite & (values != no_data)
 
 
-def band_ranges(values: NDArray[Any], valid: Bools | None, no_data: float | None) -> Doubles:
-    """Each band's least value, and then each band's greatest."""
-    ranges = []
+def band_curves(values: NDArray[Any], valid: Bools | None, no_data: float | None) -> list[Curve]:
+    """Each ends with the band's range, which also tames the value that stands for no data."""
+    curves = []
     for band in np.moveaxis(values, 2, 0):
         known = has_value(band, no_data)
-        ranges.append(value_range(band[..., None], known if valid is None else known & valid))
-    return np.array(ranges, float).T
+        curves.append(fit_curve(band, known if valid is None else known & valid))
+    return curves
 
 
-def fit_mix(values: NDArray[Any], valid: Bools | None, ranges: Doubles) -> Mix:
-    """The mix whose colours come nearest to the first three bands as red, green and blue."""
-    least, greatest = ranges
+def fit_weights(values: NDArray[Any], valid: Bools | None, curves: list[Curve]) -> Doubles:
+    """Those whose colours come nearest to the first three bands as red, green and blue."""
     rows = slice(None, None, 1 + values.size // SAMPLED_VALUES)
-    sampled = None if valid is None else valid[rows]
-    mean, covariance, noise = _moments(values[rows], sampled, least, greatest)
+    mean, covariance, noise = _moments(values[rows], None if valid is None else valid[rows], curves)
     signal, axes = (each[..., ::-1] for each in np.linalg.eigh(covariance - noise))
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])  # LAPACK's vary
     variance = np.einsum("ik,ij,jk->k", axes, covariance, axes)
@@ -70,7 +57,7 @@ def fit_mix(values: NDArray[Any], valid: Bools | None, ranges: Doubles) -> Mix:
     shown = np.arange(3) % len(axes)
     left, _, right = np.linalg.svd(weights.T @ covariance[:, shown])  # orthogonal Procrustes
     weights = weights @ left @ right
-    return Mix(least, greatest, weights, mean[shown] - mean @ weights)
+    return np.vstack([weights, mean[shown] - mean @ weights])
 
 
 def _directions(count: int) -> Doubles:
@@ -83,12 +70,13 @@ def _directions(count: int) -> Doubles:
 
 
 def _moments(
-    values: NDArray[Any], valid: Bools | None, least: Doubles, greatest: Doubles
+    values: NDArray[Any], valid: Bools | None, curves: list[Curve]
 ) -> tuple[Doubles, Doubles, Doubles]:
     """The bands' mean and covariance, and that of their noise: what neighbours do not share."""
     bands, pixels, pairs = values.shape[2], 0, 0
     sums, (products, differences) = np.zeros(bands), np.zeros((2, bands, bands))
-    for rows, unit in _in_unit_range(values, least, greatest):
+    for rows in strips(len(values), values[0].size):
+        unit = on_curves(values[rows], curves)
         known = np.ones(unit.shape[:2], bool) if valid is None else valid[rows]
         own, steps = unit[known], np.diff(unit, axis=1)[known[:, 1:] & known[:, :-1]]
         pixels, pairs = pixels + len(own), pairs + len(steps)
@@ -97,11 +85,3 @@ def _moments(
         differences += steps.T @ steps
     mean = sums / max(pixels, 1)
     return mean, products / max(pixels, 1) - np.outer(mean, mean), differences / max(2 * pairs, 1)
-
-
-def _in_unit_range(
-    values: NDArray[Any], least: Doubles, greatest: Doubles
-) -> Iterator[tuple[slice, Doubles]]:
-    span = np.where(greatest > least, greatest - least, 1)
-    for rows in strips(len(values), values[0].size):
-        yield rows, (np.fmin(np.fmax(values[rows], least), greatest) - least) / span

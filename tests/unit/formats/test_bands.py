@@ -77,3 +77,18 @@ def test_alpha_after_many_bands_is_no_evidence(tmp_path):
     picture = read_picture(geotiff(tmp_path / "a.tif", np.dstack([values, alpha]), colours=colours))
     masked = np.ma.array(values, mask=np.dstack([alpha == 0] * 5))
     assert_array_equal(picture.pixels, Picture.of(masked).pixels)
+
+
+def test_a_few_glints_neither_dull_a_sensors_picture_nor_are_clipped():
+    random = np.random.default_rng(0)
+    values = (np.linspace(400, 900, 200) + random.normal(0, 5, (200, 200))).astype(np.uint16)
+    values[:10, :10], values[:10, 10:20] = 2000, 3500
+    grey = Picture.of(values).rgb[..., 0].astype(int)
+    assert np.ptp(grey[10:]) > 175
+    assert grey[10:].max() + 5 < grey[0, 0] < grey[0, 10] - 15
+
+
+def test_the_noise_behind_a_few_cells_is_not_brought_out():
+    values = np.random.default_rng(0).normal(500, 60, (200, 200)).astype(np.uint16)
+    values[:10, :10] = 3500
+    assert np.ptp(Picture.of(values).rgb[10:]) < 40

@@ -1,5 +1,6 @@
 """TIFF, through tifffile, which gives every sample type as it is stored."""
 
+import logging
 import re
 from dataclasses import replace
 from functools import partial
@@ -36,6 +37,9 @@ PILLOW_MODES = {
 ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 MAP_TAGS = ("GeoKeyDirectoryTag", "ModelTiepointTag", "ModelTransformationTag", "GDAL_NODATA")
 GDAL_COLOUR = re.compile(r'sample="(\d{1,5})" role="colorinterp">(\w+)<')
+
+# It complains of values that GDAL likes, and `_no_data` reads the tag itself.
+logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
 
 
 class Plane(NamedTuple):
