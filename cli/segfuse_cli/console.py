@@ -1,12 +1,20 @@
 """What the commands show: lines, errors and progress. Users' text is never taken as markup."""
 
 import logging
+import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeRemainingColumn,
+)
 from rich.table import Table
 from rich.text import Text
 
@@ -101,11 +109,12 @@ def engine_notices() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(title: str, total: int) -> Iterator[Callable[[], None]]:
-    """Gives the function that counts one step. The bar shows only on a terminal."""
+def progress_bar(title: str, total: int) -> Iterator[Callable[[Hashable, float], None]]:
+    """Gives the function that tells how much of a step is done. It shows only on a terminal."""
     with Progress(
         TextColumn(title, markup=False),
         BarColumn(),
+        TaskProgressColumn(),
         MofNCompleteColumn(),
         TimeRemainingColumn(),
         console=Console(stderr=True, soft_wrap=True),
@@ -114,22 +123,21 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[], None]]:
         disable=not sys.stderr.isatty(),
     ) as bar:
         task = bar.add_task(title, total=total)
-        yield lambda: bar.advance(task)
+        shares: dict[Hashable, float] = {}
+
+        def show(step: Hashable, share: float) -> None:
+            share = math.floor(share * 2**20) / 2**20  # so that shares add up to a step exactly
+            bar.advance(task, share - shares.get(step, 0))
+            shares[step] = share
+
+        yield show
 
 
 @contextmanager
 def share_bar(title: str) -> Iterator[Callable[[str, float], None]]:
-    """The same bar in hundredths, as the engine's callback."""
-    with progress_bar(title, 100) as advance:
-        steps = 0
-
-        def progress(stage: str, done: float) -> None:
-            nonlocal steps
-            while steps < int(100 * done):
-                steps += 1
-                advance()
-
-        yield progress
+    """The same bar for one step, as the engine's callback."""
+    with progress_bar(title, 1) as show:
+        yield lambda stage, done: show(title, done)
 
 
 class _Notices(logging.Handler):

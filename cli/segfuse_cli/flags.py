@@ -41,6 +41,15 @@ MaxPixels = Annotated[
         help="Most pixels in one input.",
     ),
 ]
+MaxScenePixels = Annotated[
+    int,
+    Parameter(
+        group=READING_GROUP,
+        env_var="SEGFUSE_MAX_SCENE_PIXELS",
+        validator=validators.Number(gte=1),
+        help="Most pixels in a TIFF or .npy file at the working size full.",
+    ),
+]
 MaxBytes = Annotated[
     int,
     Parameter(

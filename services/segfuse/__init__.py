@@ -15,7 +15,7 @@ from segfuse.errors import InputError, LimitError, ModelError
 from segfuse.fusing import fuse
 from segfuse.fusion import Consensus, FusedRegion
 from segfuse.io import read_image, read_labels, read_masks, read_truths, write_labels
-from segfuse.methods import Member, Segmentation, segment
+from segfuse.methods import Member, SceneSegmentation, Segmentation, segment
 from segfuse.metrics import ClassScores, DataSetScores, Scores, evaluate, evaluate_data_set
 from segfuse.outputs import save
 
@@ -34,6 +34,7 @@ __all__ = [
     "ModelError",
     "Progress",
     "RegionGraph",
+    "SceneSegmentation",
     "Scores",
     "Segmentation",
     "evaluate",

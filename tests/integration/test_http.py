@@ -179,6 +179,7 @@ def test_bad_requests_are_explained_and_make_no_job(api, small_photo):
         (api.send_image(small_photo, method="fmbfm", alpha=2), "alpha"),
         (api.send_image(small_photo, method="magic"), "fmbfm"),
         (api.send_image(small_photo, working_size=100_000), "working_size"),
+        (api.send_image(small_photo, working_size="full"), "not on a server"),
         (api.send_image(small_photo, threads=8), "'threads'"),
         (api.post("/v1/evaluations", content=small_photo), "multipart"),
         (api.get("/v1/jobs", params={"state": "failed"}), "'state'"),

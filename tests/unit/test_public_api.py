@@ -113,8 +113,10 @@ FUSING = {
     '"vote", void="255"': "arg-type",
     '"veto"': "arg-type",
 }
+OVERLOADED = {"segfuse.segment": "call-overload"}
 CALLS = {
-    f"{function}({first}, {arguments})": error
+    # `segment` is overloaded for scenes, and mypy has one code for all that no overload takes.
+    f"{function}({first}, {arguments})": error and OVERLOADED.get(function, error)
     for functions, first, cases in [
         (["segfuse.segment", "client.segment", "client.submit"], "image", SEGMENTING),
         (["segfuse.fuse", "client.fuse", "client.submit_fusion"], "maps", FUSING),
@@ -122,6 +124,8 @@ CALLS = {
     for function in functions
     for arguments, error in cases.items()
 } | {
+    'segfuse.segment("a.tif", working_size="full", checkpoint="tiles").strips()': None,
+    "segfuse.segment(image).strips()": "attr-defined",
     'segfuse.read_image("a.tif", page=1, bands=[0])': None,
     'segfuse.read_image("a.tif", band=[0])': "call-arg",
     'segfuse.read_image("a.tif", page="1")': "arg-type",

@@ -55,6 +55,10 @@ class OutputPaths:
     def manifest_file(self) -> Path:
         return self.folder / MANIFESTS / self.owner / f"{self.stem or 'folder'}.json"
 
+    @property
+    def tiles_folder(self) -> Path:
+        return self.manifest_file.with_suffix(".tiles")
+
     def manifest(self) -> Manifest:
         """A blank one if there is none, or none that can be read."""
         try:
@@ -83,16 +87,22 @@ class OutputPaths:
                 )
 
     def write(
-        self, files: Mapping[str, bytes], manifest: Manifest, summary: dict[str, Any] | None = None
+        self,
+        files: Mapping[str, bytes | Path],
+        manifest: Manifest,
+        summary: dict[str, Any] | None = None,
     ) -> Manifest:
-        """Write some outputs, and record them in a manifest, which is returned."""
-        new = {name: (hashlib.sha256(content).hexdigest(),) for name, content in files.items()}
+        """Write some outputs, and record them in a manifest, which is returned. A path is moved."""
+        new = {name: (sha256_of(content),) for name, content in files.items()}
         if files:
             # First, so that an interrupted run owns each file, and yet vouches for none.
             either = {name: manifest.digests.get(name, ()) + new[name] for name in new}
             self.record(manifest.model_copy(update={"digests": manifest.digests | either}))
         for name, content in files.items():
-            write_atomically(self.file(name), content)
+            if isinstance(content, Path):
+                content.replace(self.file(name))
+            else:
+                write_atomically(self.file(name), content)
         outputs = tuple(dict.fromkeys([*manifest.outputs, *files]))
         done = {"outputs": outputs, "summary": summary, "digests": manifest.digests | new}
         self.record(manifest := manifest.model_copy(update=done))
@@ -107,6 +117,8 @@ def uri_of(path: Path) -> str:
     return real_path(path).as_uri()
 
 
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
+def sha256_of(content: bytes | Path) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    with content.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -5,15 +5,18 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any, Literal, NamedTuple
 
 from segfuse import InputError, Limits, ModelError, Progress
-from segfuse.core import available_cores
+from segfuse.core import NO_LIMITS, available_cores
 from segfuse.io import opened
 from segfuse_cli import console
 from segfuse_cli.batch.manifest import Manifest, OutputPaths, real_path, sha256_of, uri_of
+
+NEARLY = 0.99  # done is a task whose files are written
 
 
 class BatchError(Exception):
@@ -32,8 +35,8 @@ class Work(NamedTuple):
 class Product(NamedTuple):
     summary: dict[str, Any]
     """As JSON, the figures that the command shows."""
-    files: Mapping[str, bytes]
-    """The content of each output."""
+    files: Mapping[str, bytes | Path]
+    """The content of each output, or the draft that holds it, on the results' file system."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +104,12 @@ class Batch:
     on_stop: Callable[[], None] = lambda: None
     """Makes the tasks that are under way end soon, if they report no progress."""
 
+    check: Callable[[Path], None] | None = None
+    """Refuses an input, in place of the limit on its bytes."""
+
+    in_turn: bool = False
+    """Whether each task gets all the threads, because it can keep them busy."""
+
     _stopped: Event = field(default_factory=Event)
     _fatal: str | None = None
 
@@ -109,13 +118,16 @@ class Batch:
     ) -> list[Outcome]:
         """Report each outcome and name each error as it comes. Return them in the tasks' order."""
         threads = self.threads or available_cores()
-        at_once = min(threads, len(tasks))
+        at_once = 1 if self.in_turn else min(threads, len(tasks))
         pool, said = ThreadPoolExecutor(at_once, "batch"), set()
-        with console.engine_notices(), console.progress_bar(self.title, len(tasks)) as advance:
+        with console.engine_notices(), console.progress_bar(self.title, len(tasks)) as show:
             try:
-                futures = [pool.submit(self._attempt, task, threads // at_once) for task in tasks]
+                futures = [
+                    pool.submit(self._attempt, task, threads // at_once, partial(show, task))
+                    for task in tasks
+                ]
                 for outcome in (future.result() for future in as_completed(futures)):
-                    advance()
+                    show(outcome.task, 1)
                     report(outcome)
                     if outcome.error and outcome.error not in said:  # many share a fatal one
                         said.add(outcome.error)
@@ -127,9 +139,14 @@ class Batch:
                 pool.shutdown()
         return [future.result() for future in futures]
 
-    def _attempt(self, task: Task, threads: int) -> Outcome:
+    def _attempt(self, task: Task, threads: int, show: Callable[[float], None]) -> Outcome:
+        def go_on(stage: str, done: float) -> None:
+            if self._stopped.is_set():
+                raise CancelledError
+            show(min(done, NEARLY))
+
         try:
-            return self._process(task, threads)
+            return self._process(task, threads, go_on)
         except (BatchError, ModelError) as error:
             self._fatal = self._fatal or str(error)
             return Outcome(task, "failed", cause=self._fatal, error=self._fatal)
@@ -139,7 +156,7 @@ class Batch:
             named = f"{task.name}: {cause.removeprefix(f'{task.name}: ')}"
             return Outcome(task, "failed", cause=cause, error=named)
 
-    def _process(self, task: Task, threads: int) -> Outcome:
+    def _process(self, task: Task, threads: int, progress: Progress) -> Outcome:
         if task.fault:
             raise InputError(task.fault)
         paths, earlier = task.paths, task.paths.manifest()
@@ -154,7 +171,7 @@ class Batch:
                 raise BatchError(self._fatal)
             self._check_replaceable(task, missing, manifest)
             start = time.perf_counter()
-            summary, files = task.make(Work(missing, threads, self._go_on))
+            summary, files = task.make(Work(missing, threads, progress))
             self._check_replaceable(task, list(files), manifest)
             manifest = paths.write(files, manifest, summary)
             seconds = round(time.perf_counter() - start, 3)
@@ -167,8 +184,10 @@ class Batch:
     def _carried_over(self, earlier: Manifest, task: Task) -> Manifest:
         """What still holds of a manifest: all of it, unless the inputs or settings have changed."""
         for path in task.inputs:
-            with opened(path, None, self.limits):  # refuses a missing or huge one before hashing
-                pass
+            # Refuses a missing or huge one before hashing.
+            with opened(path, None, NO_LIMITS if self.check else self.limits):
+                if self.check:
+                    self.check(path)
         source, sha256 = uri_of(task.inputs[0]), " ".join(map(sha256_of, task.inputs))
         settings = json.loads(json.dumps(task.settings))
         if (earlier.sha256, earlier.settings) == (sha256, settings):
@@ -187,7 +206,3 @@ class Batch:
                 raise InputError(f"{file} is one of the maps to read: write to another folder")
         if not self.force:
             task.paths.check_replaceable(outputs, manifest)
-
-    def _go_on(self, stage: str, done: float) -> None:
-        if self._stopped.is_set():
-            raise CancelledError

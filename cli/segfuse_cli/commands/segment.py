@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -13,8 +13,13 @@ from cyclopts import Parameter
 from segfuse import InputError, Limits, ModelError
 from segfuse.core import parse_options, split_options
 from segfuse.io import SUFFIXES, ReadOptions, require_extra
-from segfuse.methods import DEFAULT_METHOD, METHODS, missing
-from segfuse.outputs import SEGMENTATION_OUTPUTS, PolygonOptions, segmentation_outputs
+from segfuse.methods import DEFAULT_METHOD, METHODS, SceneOptions, TileOptions, is_tiled, missing
+from segfuse.outputs import (
+    SCENE_OUTPUTS,
+    SEGMENTATION_OUTPUTS,
+    PolygonOptions,
+    segmentation_outputs,
+)
 from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import find_inputs
 from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
@@ -22,14 +27,17 @@ from segfuse_cli.batch.runner import Batch, Outcome, Product, Task, Work, as_jso
 from segfuse_cli.segmenting import remote
 from segfuse_cli.segmenting.local import segment_file
 from segfuse_cli.segmenting.naming import assign_output_paths
+from segfuse_cli.segmenting.scenes import SceneSegmenter
 from segfuse_client import ServiceError
 from segfuse_client.connection import KEY_VARIABLE
 
+USUAL_OUTPUTS, USUAL_OF_SCENE = "labels.png,overlay.png", "labels.tif"
 SERVER_HELP = f"Send the images to this segfuse server. Its key, if any, goes in {KEY_VARIABLE}."
 
 
 @flags.option_flags(flags.READING_GROUP, {"reading": ReadOptions})
 @flags.option_flags(flags.POLYGON_GROUP, {"polygons": PolygonOptions})
+@flags.option_flags(flags.METHOD_GROUP, {"scenes": TileOptions})
 @flags.method_flags
 def segment(
     images: Annotated[list[Path], Parameter(name="IMAGE|FOLDER...")],
@@ -37,8 +45,13 @@ def segment(
     *,
     output: Annotated[Path, Parameter(alias="-o", metavar="DIR")],
     outputs: Annotated[
-        str, Parameter(metavar="LIST", help=outputs_help(SEGMENTATION_OUTPUTS))
-    ] = "labels.png,overlay.png",
+        str | None,
+        Parameter(
+            metavar="LIST",
+            help=outputs_help(SEGMENTATION_OUTPUTS),
+            show_default=f"{USUAL_OUTPUTS}; {USUAL_OF_SCENE} for a scene",
+        ),
+    ] = None,
     server: Annotated[
         str | None, Parameter(metavar="URL", help=SERVER_HELP, show_default="work locally")
     ] = None,
@@ -50,12 +63,16 @@ def segment(
     method: flags.MethodFlag = DEFAULT_METHOD,
     max_pixels: flags.MaxPixels = Limits.max_pixels,
     max_bytes: flags.MaxBytes = Limits.max_bytes,
+    max_scene_pixels: flags.MaxScenePixels = Limits.max_scene_pixels,
     **given: object,
 ) -> None:
     """Divide images into regions.
 
     Writes `DIR/<stem>.labels.png` and `DIR/<stem>.overlay.png` for each image. A rerun skips
     what is done with the same input and options.
+
+    With `--working-size full`, each image is a scene: every pixel is analysed, in tiles. An
+    interrupted run resumes at the tile where it stopped.
 
     Parameters
     ----------
@@ -74,15 +91,16 @@ def segment(
         reading, given = split_options(ReadOptions, given)
         polygons, given = split_options(PolygonOptions, given)
         asked = {"method": method, **parse_options(ReadOptions, reading)}
-        asked |= flags.method_options(method, given)
+        is_scene = is_tiled(given) and method == "hierarchy" and server is None
+        asked |= _method_options(method, given, is_scene)
         asked |= {**parse_options(PolygonOptions, polygons)} if polygons else {}
-        names = _output_names(outputs, method)
+        names = _scene_output_names(outputs) if is_scene else _output_names(outputs, method)
         if server is None and "regions.gpkg" in names:
             require_extra("regions.gpkg")
         settings = {"version": _engine_version(server, method)} | asked
         make_folder(output)
 
-    limits = Limits(max_pixels, max_bytes)
+    limits = Limits(max_pixels, max_bytes, max_scene_pixels)
     batch = Batch("Segmenting", threads, limits, force)
     make: Callable[[Path, Work], Product] = partial(segment_file, asked, limits)
     if server is not None:
@@ -90,6 +108,9 @@ def segment(
         batch.threads, batch.on_stop = threads or remote.AT_ONCE, segmenter.stop
     inputs = find_inputs(images, SUFFIXES)
     paths = assign_output_paths(inputs, output, force)
+    if is_scene:
+        make = scenes = SceneSegmenter(asked, limits, force, {f.path: paths[f] for f in inputs})
+        batch.check, batch.in_turn = scenes.check, True
     tasks = [
         Task(str(f.path), [f.path], paths[f], settings, partial(make, f.path), names, f.fault)
         for f in inputs
@@ -105,7 +126,26 @@ def segment(
         sys.exit(1)
 
 
-def _output_names(text: str, method: str) -> list[str]:
+def _method_options(method: str, given: dict[str, object], is_scene: bool) -> Mapping[str, object]:
+    if is_scene:
+        return parse_options(SceneOptions, given)
+    tiles, given = split_options(TileOptions, given)
+    checked = flags.method_options(method, given)
+    if tiles:
+        raise InputError("--tile-size is for --working-size full: give both, or neither")
+    return checked
+
+
+def _scene_output_names(text: str | None) -> list[str]:
+    """`all` are those that are streamed."""
+    if text == "all":
+        return [name for name in segmentation_outputs(True) if name in SCENE_OUTPUTS]
+    known = [name for name in SEGMENTATION_OUTPUTS if name != "ensemble.png"]
+    return output_names(USUAL_OF_SCENE if text is None else text, known)
+
+
+def _output_names(text: str | None, method: str) -> list[str]:
+    text = USUAL_OUTPUTS if text is None else text
     offered = segmentation_outputs(METHODS[method].makes_hierarchy)
     names = output_names(text, offered if text == "all" else SEGMENTATION_OUTPUTS)
     if lacking := [name for name in names if name not in offered and name != "regions.gpkg"]:

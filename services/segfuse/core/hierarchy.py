@@ -1,7 +1,8 @@
-"""A hierarchy of regions, and its cuts. This needs no kernels, so the API can cut a stored one."""
+"""A hierarchy of regions, and its cuts. Only `min_area` needs kernels, so the API can cut one."""
 
 import logging
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Annotated, TypedDict
 
 import numpy as np
@@ -35,6 +36,16 @@ class CutOptions(TypedDict, total=False):
         Field(None, ge=0, le=1),
         AfterValidator(_without_regions),
         "Cut the hierarchy at this level, from 0 (finest) to 1 (one region). By default 0.5.",
+    ]
+
+
+class AreaOptions(TypedDict, total=False):
+    """How small a region may be."""
+
+    min_area: Annotated[
+        int,
+        Field(0, ge=0, le=2**40),
+        "Regions of fewer pixels than this are part of a neighbour, at every level.",
     ]
 
 
@@ -72,8 +83,13 @@ class Hierarchy:
     leaves: Runs
     heights: Doubles
 
-    def cut(self, *, regions: int | None = None, level: float | None = None) -> Ints:
+    def cut(
+        self, *, regions: int | None = None, level: float | None = None, min_area: int = 0
+    ) -> Ints:
         """The label map at one level of detail. It is `Segmentation.cut`, which tells more."""
+        if min_area := parse_options(AreaOptions, {"min_area": min_area})["min_area"]:
+            tree: Hierarchy = resolve_name("segfuse.core.linkage:without_small")(self, min_area)
+            return tree.cut(regions=regions, level=level)
         asked = parse_options(CutOptions, {"regions": regions, "level": level})
         at = asked["level"] if asked["regions"] is None else self.level_of(asked["regions"])
         if at is None:

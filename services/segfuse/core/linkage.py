@@ -3,8 +3,8 @@
 import numpy as np
 
 from segfuse._runtime.jit import kernel
-from segfuse.core.adjacency import distinct_pairs, run_graph
-from segfuse.core.arrays import NONE, Doubles, Floats, Ints
+from segfuse.core.adjacency import distinct_pairs, region_graph, run_graph
+from segfuse.core.arrays import NONE, Bools, Doubles, Floats, Indices, Ints
 from segfuse.core.components import find_root
 from segfuse.core.hierarchy import NEVER, Hierarchy
 from segfuse.core.run_kernels import relabel
@@ -27,6 +27,27 @@ def pruned(tree: Hierarchy, most_leaves: int) -> Hierarchy:
     level = tree.level_of(most_leaves)
     leaves = relabel(tree.leaves, tree.run_regions(level))
     return Hierarchy(leaves, tree.heights[tree.heights > level])
+
+
+def absorbing_linkage(leaves: Runs, pairs: Ints, heights: Doubles, absorbed: Bools) -> Hierarchy:
+    """Single linkage in which the `absorbed` pairs are one leaf."""
+    tree = single_linkage(leaves, pairs, np.where(absorbed, -1, heights))
+    return pruned(tree, int(np.count_nonzero(tree.heights > 0)) + 1)
+
+
+def without_small(tree: Hierarchy, min_area: int) -> Hierarchy:
+    """The hierarchy in which a smaller region is always part of the one that it first joins."""
+    areas, pairs, lengths = region_graph(run_graph(tree.leaves), tree.leaves.labels)
+    longest_first = np.argsort(-lengths, kind="stable")
+    pairs = pairs[longest_first[pairs[longest_first, 0] != 0]]
+    heights = joining_levels(tree.heights, pairs)
+    absorbed = merges_of_small(pairs, heights, areas, min_area)
+    return absorbing_linkage(tree.leaves, pairs, heights, absorbed)
+
+
+def merges_of_small(pairs: Ints, heights: Doubles, areas: Ints, min_area: int) -> Bools:
+    """Which pairs of touching leaves join a region of less than that area, in single linkage."""
+    return _join_small(pairs, np.argsort(heights, kind="stable"), areas, min_area)
 
 
 def ultrametric_contour_map(tree: Hierarchy) -> Floats:
@@ -57,6 +78,19 @@ def _line_up(count: int, pairs: Ints, heights: Doubles) -> tuple[Ints, Doubles]:
             gaps[placed], placed = gap_after[leaf], placed + 1
             places[leaf], leaf = placed, following[leaf]
     return places, gaps[: max(count - 1, 0)]
+
+
+@kernel
+def _join_small(pairs: Ints, order: Indices, areas: Ints, min_area: int) -> Bools:
+    parent, area = np.arange(areas.size, dtype=np.int32), areas.astype(np.int64)
+    is_small = np.zeros(len(pairs), np.bool_)
+    for pair in order:
+        one, other = find_root(parent, pairs[pair, 0]), find_root(parent, pairs[pair, 1])
+        if one != other:
+            is_small[pair] = min(area[one], area[other]) < min_area
+            parent[other] = one
+            area[one] += area[other]
+    return is_small
 
 
 @kernel

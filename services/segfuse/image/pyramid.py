@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segfuse._runtime.jit import read_only
-from segfuse.core.arrays import Bools, Bytes, Indices, Ints
+from segfuse.core.arrays import Bools, Bytes, Indices, Ints, Longs
 from segfuse.core.components import connected_components
 from segfuse.core.run_kernels import boundary_pixels, paint, stretch
 from segfuse.core.runs import Runs
@@ -41,8 +41,8 @@ class Pyramid:
             sources = _picked(picture.valid.view(np.uint8), shape)
             if shape != picture.valid.shape:  # its edge may be averaged with hidden black pixels
                 sources = cv2.erode(sources, np.ones((3, 3), np.uint8))
-            working = _filled(working, sources > 0)
-        self.working = _with_contrast(working)
+            working = filled(working, sources > 0)
+        self.working = with_contrast(working, contrast_table(level_counts(working)))
 
     def at_working_size(self, pixels: Indices) -> Indices:
         """The working pixel under each full-size one, both as flat indices."""
@@ -113,25 +113,34 @@ def noise_level(rgb: Bytes) -> float:
     return float(np.quantile(steps, 0.75))
 
 
-def _with_contrast(rgb: Bytes) -> Bytes:
-    """Spread a dark or pale picture, all of whose colours would fall into one or two bins."""
-    counts = cv2.calcHist([rgb.reshape(len(rgb), -1)], [0], None, [256], [0, 256]).cumsum()
-    darkest, brightest = np.searchsorted(counts, [0.0005 * rgb.size, 0.9995 * rgb.size])
+def level_counts(rgb: Bytes) -> Longs:
+    """How often each of the 256 levels occurs, in all channels together."""
+    counts = cv2.calcHist([rgb.reshape(len(rgb), -1)], [0], None, [256], [0, 256])
+    return counts.ravel().astype(np.int64)
+
+
+def contrast_table(counts: Longs) -> Bytes:
+    """Spreads a dark or pale picture, all of whose colours would fall into one or two bins."""
+    darkest, brightest = np.searchsorted(counts.cumsum(), counts.sum() * np.array([0.0005, 0.9995]))
     if brightest - darkest >= 128:
-        return rgb
+        return np.arange(256, dtype=np.uint8)
     gain = min(MOST_GAIN, 255 / max(brightest - darkest, 1))
     middle = (darkest + brightest) / 2
     kept = np.clip(middle, gain * (middle - darkest), 255 - gain * (brightest - middle))
-    levels = kept + gain * (np.arange(256) - middle)
-    return levels.clip(0, 255).astype(np.uint8)[rgb]
+    table: Bytes = (kept + gain * (np.arange(256) - middle)).clip(0, 255).astype(np.uint8)
+    return table
 
 
-def _filled(rgb: Bytes, sources: Bools) -> Bytes:
+def with_contrast(rgb: Bytes, table: Bytes) -> Bytes:
+    return np.asarray(cv2.LUT(rgb, table), np.uint8)
+
+
+def filled(rgb: Bytes, sources: Bools) -> Bytes:
     """Give pixels without a value the nearest colour, so that the mask's edge is no evidence."""
     if not sources.any():
         return rgb
     _, nearest = cv2.distanceTransformWithLabels(
         (~sources).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    filled: Bytes = rgb[sources][nearest.astype(np.intp) - 1]
-    return filled
+    colours: Bytes = rgb[sources][nearest.astype(np.intp) - 1]
+    return colours

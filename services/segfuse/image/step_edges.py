@@ -12,14 +12,19 @@ STEP_PURITY = 16  # times as large as the differences on either side
 
 def find_step_edges(rgb: Bytes) -> Bytes:
     """`[axis, y, x]`: whether a crisp step lies below (axis 0) or to the right of a pixel."""
-    step_edges = _crisp_steps(rgb)
-    if np.count_nonzero(step_edges) > max(FEW_STEP_EDGES, step_edges.size * DENSE_STEP_EDGES):
+    step_edges = crisp_steps(rgb)
+    if is_dithering(step_edges):
         step_edges.fill(0)
     return step_edges
 
 
+def is_dithering(steps: Bytes) -> bool:
+    return int(np.count_nonzero(steps)) > max(FEW_STEP_EDGES, steps.size * DENSE_STEP_EDGES)
+
+
 @kernel
-def _crisp_steps(rgb: Bytes) -> Bytes:
+def crisp_steps(rgb: Bytes) -> Bytes:
+    """The step edges, and dithering too."""
     height, width = rgb.shape[:2]
     step_edges = np.zeros((2, height, width), np.uint8)
     for y in range(height):

@@ -22,6 +22,8 @@ from segfuse.methods.table import (
     missing,
     parse_method_options,
 )
+from segfuse.methods.tiling import SceneOptions, TileOptions, is_tiled
+from segfuse.methods.tiling.result import SceneSegmentation
 
 __all__ = [
     "COMPACTNESS",
@@ -33,13 +35,17 @@ __all__ = [
     "Origin",
     "PromptOptions",
     "Run",
+    "SceneOptions",
+    "SceneSegmentation",
     "SegmentOptions",
     "Segmentation",
     "Selector",
+    "TileOptions",
     "coco_mask",
     "complete",
     "decode_members",
     "encode_members",
+    "is_tiled",
     "member_columns",
     "members_from_columns",
     "missing",

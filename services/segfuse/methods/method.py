@@ -13,6 +13,11 @@ from segfuse.methods.segmentation import Member, Segmentation
 WORKING_SIZE = (
     "Longest side, in pixels, at which a larger image is analysed. More finds finer detail."
 )
+Seed = Annotated[
+    int,
+    Field(0, ge=0, lt=2**32),
+    "Seed of the random choices. The same input, options and seed give the same labels.",
+]
 MinRegion = Annotated[
     int,
     Field(250, ge=0, le=1_000_000),
@@ -24,11 +29,7 @@ class CommonOptions(TypedDict, total=False):
     """What every segmentation method takes."""
 
     working_size: Annotated[int, Field(320, ge=16, le=2048), WORKING_SIZE]
-    seed: Annotated[
-        int,
-        Field(0, ge=0, lt=2**32),
-        "Seed of the random choices. The same input, options and seed give the same labels.",
-    ]
+    seed: Seed
 
 
 class Cost(NamedTuple):

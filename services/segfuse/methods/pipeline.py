@@ -1,10 +1,14 @@
 """Segment an image: generate a method's ensemble, then fuse it."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Protocol, Unpack
+from typing import Any, Literal, Protocol, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +16,12 @@ from numpy.typing import NDArray
 from segfuse._runtime.progress import Progress, ignore_progress
 from segfuse._runtime.threads import Threads
 from segfuse.core.limits import DEFAULT_LIMITS, Limits
-from segfuse.core.options import document_options
-from segfuse.errors import ModelError
+from segfuse.core.options import document_options, parse_options
+from segfuse.errors import InputError, ModelError
 from segfuse.image.picture import Picture
-from segfuse.io.images import as_picture
+from segfuse.image.scene import Scene
+from segfuse.io.images import ReadOptions, as_picture
+from segfuse.io.scenes import open_scene
 from segfuse.io.source import Source, is_source
 from segfuse.methods.method import Run
 from segfuse.methods.segmentation import Member, Origin, Segmentation
@@ -28,6 +34,8 @@ from segfuse.methods.table import (
     missing,
     parse_method_options,
 )
+from segfuse.methods.tiling import SceneOptions, is_tiled
+from segfuse.methods.tiling.result import SceneSegmentation
 
 
 class Parts(Protocol):
@@ -38,13 +46,46 @@ class Parts(Protocol):
     def __setitem__(self, part: str, members: tuple[Member, ...], /) -> None: ...
 
 
-def segment(
+Checkpoint = dict[str, Any] | str | PathLike[str]
+
+
+@overload
+def segment(  # type: ignore[overload-overlap]  # without a working size, this one is meant
     image: NDArray[Any] | Source | Picture,
-    method: MethodName = DEFAULT_METHOD,
+    method: MethodName = ...,
     *,
     threads: int | None = None,
     progress: Progress | None = None,
     checkpoint: dict[str, Any] | None = None,
+    page: int | None = None,
+    bands: Sequence[int] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    **options: Unpack[SegmentOptions],
+) -> Segmentation: ...
+
+
+@overload
+def segment(
+    image: NDArray[Any] | Source | Picture | Scene,
+    method: Literal["hierarchy"] = ...,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    checkpoint: Checkpoint | None = None,
+    page: int | None = None,
+    bands: Sequence[int] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    **options: Unpack[SceneOptions],
+) -> SceneSegmentation: ...
+
+
+def segment(  # type: ignore[misc]  # its options are those that help() lists
+    image: Any,
+    method: MethodName = DEFAULT_METHOD,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    checkpoint: Checkpoint | None = None,
     page: int | None = None,
     bands: Sequence[int] | None = None,
     limits: Limits = DEFAULT_LIMITS,
@@ -67,18 +108,21 @@ def segment(
         How many threads to use; by default one per core. The result does not depend on it.
     progress : callable, optional
         Called on this thread with the stage and the share that is done. May raise to cancel.
-    checkpoint : dict, optional
+    checkpoint : dict or path-like, optional
         Receives the ensemble, part by part. A later run reuses what it holds for the same image
-        and ensemble options.
+        and ensemble options. A scene's receives its tiles, and may be a folder.
     page, bands, limits : optional
         For a file: see `read_image`.
     **options
-        Those of the method, under Other Parameters.
+        Those of the method, under Other Parameters. `working_size="full"` makes "hierarchy"
+        analyse every pixel of a scene, in tiles of `tile_size`. A TIFF or .npy file is then read
+        by windows.
 
     Returns
     -------
     Segmentation
-        The `labels` at the image's size, their boundary strength, and the ensemble.
+        The `labels` at the image's size, their boundary strength, and the ensemble. Of a scene, a
+        `SceneSegmentation`, which also gives them window by window.
 
     Other Parameters
     ----------------
@@ -108,6 +152,14 @@ def segment(
     >>> result.labels.shape, result.region_count
     ((321, 481), 12)
     """
+    if is_tiled(options) and method == "hierarchy":
+        tiled = parse_options(SceneOptions, options)
+        with _as_scene(image, limits, page=page, bands=bands) as (scene, origin):
+            run = resolve_name("segfuse.methods.tiling.run:segment_scene")
+            found: Segmentation = run(scene, origin, tiled, checkpoint, threads, progress)
+        return found
+    if isinstance(checkpoint, str | PathLike):
+        raise InputError("only a scene keeps its checkpoint in a folder: pass a dict")
     checked = parse_method_options(method, options)
     picture = as_picture(image, limits, page=page, bands=bands)
     progress = METHODS[method].in_stages(progress or ignore_progress)
@@ -157,8 +209,24 @@ def warm_up() -> None:
     squares = np.tile(np.pad(np.full((6, 6), 250, np.uint8), 3), (8, 8))
     segment(squares + picture.rgb[..., 0] % 4, threads=1)  # a drawing to be posterised
     result = segment(picture.rgb, superpixels=9, threads=1)
+    result.cut(level=0, min_area=9)
     result.graph(result.refine(result.labels))
     result.refine(result.boundaries)
+
+
+@contextmanager
+def _as_scene(
+    image: Any, limits: Limits, **reading: Unpack[ReadOptions]
+) -> Iterator[tuple[Scene, Origin]]:
+    """The scene, and what its result remembers of it: of a file, how to open it again."""
+    if not is_source(image):
+        scene = image if isinstance(image, Scene) else Scene.of(as_picture(image, **reading))
+        yield scene, Origin(scene.name, scene.geometry)
+        return
+    with open_scene(image, limits=limits, **reading) as scene:
+        source = Path(image).absolute() if isinstance(image, str | PathLike) else image
+        again = partial(open_scene, source, limits=limits, look=scene.look, **reading)
+        yield scene, Origin(scene.name, scene.geometry, reopen=again)
 
 
 def _key(method: str, picture: Picture, options: SegmentOptions) -> str:

@@ -121,7 +121,9 @@ class Segmentation:
         """`labels`, with what its ids mean."""
         return replace(LabelMap.of(self.labels, void=0), geometry=self.geometry)
 
-    def cut(self, *, regions: int | None = None, level: float | None = None) -> Ints:
+    def cut(
+        self, *, regions: int | None = None, level: float | None = None, min_area: int = 0
+    ) -> Ints:
         """The label map at another level of detail. A finer cut only splits a coarser one.
 
         Parameters
@@ -130,6 +132,9 @@ class Segmentation:
             How many regions, or with a warning all the leaves, if they are fewer.
         level : float, optional
             In place of `regions`: from 0 (finest) to 1 (one region).
+        min_area : int, optional
+            A region of fewer pixels is part of the neighbour that it would join first. Only an
+            island amid pixels without a value can stay smaller.
 
         Returns
         -------
@@ -139,7 +144,7 @@ class Segmentation:
         Raises
         ------
         InputError
-            Unless just one of the two is given, and the result has a hierarchy.
+            Unless just one of `regions` and `level` is given, and the result has a hierarchy.
 
         Examples
         --------
@@ -148,7 +153,7 @@ class Segmentation:
         >>> int(result.cut(regions=4).max()), int(result.cut(level=1).max())
         (4, 1)
         """
-        return self._tree.cut(regions=regions, level=level)
+        return self._tree.cut(regions=regions, level=level, min_area=min_area)
 
     def refine(
         self, mask: NDArray[Any], *, kind: Literal["classes", "probabilities"] | None = None

@@ -11,6 +11,7 @@ from segfuse.methods.factorisation import FASTCON, NMF, NmfOptions
 from segfuse.methods.fmbfm import FMBFM, FmbfmOptions
 from segfuse.methods.hierarchy import HIERARCHY
 from segfuse.methods.method import Method
+from segfuse.methods.tiling import is_tiled
 
 MethodName = Literal["hierarchy", "deep", "fmbfm", "nmf", "fastcon"]
 DEFAULT_METHOD: MethodName = "hierarchy"
@@ -32,6 +33,11 @@ def parse_method_options(method: str, values: Mapping[str, object]) -> SegmentOp
     """The checked options of a method; an `InputError` if it or any of them is wrong."""
     if method not in METHODS:
         raise InputError(f"unknown method {method!r}: the methods are {', '.join(METHODS)}")
+    if is_tiled(values):
+        raise InputError(
+            "working_size='full' is only for the method hierarchy, in segfuse.segment or "
+            "segfuse segment, and not on a server: give a number here"
+        )
     return parse_options(METHODS[method].options, values)
 
 

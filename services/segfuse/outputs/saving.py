@@ -20,6 +20,7 @@ from segfuse.io.images import ReadOptions, as_picture, file_name, read_geometry
 from segfuse.io.scenes import open_scene
 from segfuse.io.source import Source, is_source
 from segfuse.methods.segmentation import Origin, Segmentation
+from segfuse.methods.tiling.result import SceneSegmentation
 from segfuse.outputs.subject import PolygonOptions, Windowed
 from segfuse.outputs.table import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS, Output
 
@@ -33,6 +34,7 @@ def save(
     image_name: str = "",
     regions: int | None = None,
     level: float | None = None,
+    min_area: int = 0,
     simplify: float = 0,
     limits: Limits = DEFAULT_LIMITS,
     **options: Unpack[ReadOptions],
@@ -60,7 +62,7 @@ def save(
         The name of the output, such as "overlay.png".
     image_name : str, optional
         The `file_name` to give the image in COCO JSON; by default that of its file.
-    regions, level : optional
+    regions, level, min_area : optional
         Write this cut of the result's hierarchy in place of its `labels`: see `Segmentation.cut`.
     simplify : float, default 0
         Leave out the polygons' details of less than about this many pixels. No gaps open.
@@ -92,10 +94,14 @@ def save(
     chosen = known.get(output or _output_for(Path(path), known))
     if chosen is None:
         raise InputError(f"{path}: end the name with, or give as output, one of {', '.join(known)}")
-    if regions is not None or level is not None:
+    if regions is not None or level is not None or min_area:
         if isinstance(result, Consensus):
             raise InputError("a consensus has one level of detail: give neither regions nor level")
-        result = replace(result, labels=result.cut(regions=regions, level=level))
+        if isinstance(result, SceneSegmentation):
+            result = result.recut(regions=regions, level=level, min_area=min_area)
+        else:
+            labels = result.cut(regions=regions, level=level, min_area=min_area)
+            result = replace(result, labels=labels)
     simplify = parse_options(PolygonOptions, {"simplify": simplify})["simplify"]
     if simplify and not chosen.has_polygons:
         raise InputError(f"simplify is for polygons, and {chosen.name} has none: leave it out")

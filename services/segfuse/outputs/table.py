@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from typing import BinaryIO, Literal
 
+from segfuse.errors import InputError
 from segfuse.fusion.consensus import Consensus
 from segfuse.fusion.storage import encode_consensus
 from segfuse.image.picture import Picture
@@ -94,7 +95,8 @@ class Output:
 
 
 def _ensemble(of: Subject) -> bytes:
-    result = of.segmentation
+    if not (result := of.segmentation).members:
+        raise InputError("a scene keeps no ensemble to show: give working_size a number")
     return encode_picture(contact_sheet(of.picture.rgb, result.members, result.weights))
 
 

@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 import segfuse
+from segfuse.core import Runs
+from segfuse.core.linkage import single_linkage
 from segfuse.methods.hierarchy.model import WEIGHTS
 from tests.hierarchies import noisy, segment_by_model
 from tests.unit.engine import naive
@@ -123,3 +125,34 @@ def test_the_weights_are_plain_arrays_of_under_a_megabyte_in_all():
     for file in files:
         with np.load(file, allow_pickle=False) as arrays:
             assert all(np.isfinite(array).all() for array in arrays.values())
+
+
+@settings(max_examples=30)
+@given(seeds, naive.shapes, st.integers(1, 60))
+def test_min_area_removes_small_regions_and_keeps_the_rest_apart(seed, shape, min_area):
+    ids = blobs(seed, shape, 9)
+    leaves = naive.components(ids * (ids != 2))
+    pairs = np.argwhere(np.triu(naive.borders(leaves)[1:, 1:], 1)).astype(np.int32) + 1
+    tree = single_linkage(
+        Runs.encode(leaves), pairs, np.random.default_rng(seed).random(len(pairs))
+    )
+    islands = ndimage.label(leaves)[0]
+    for level in (0, 0.3, 0.6):
+        plain, labels = tree.cut(level=level), tree.cut(level=level, min_area=min_area)
+        assert naive.is_numbered_regions(labels)
+        assert np.unique(plain * 1000 + labels).size == np.unique(plain).size  # it only joins
+        area, island_area, plain_area = (
+            np.bincount(each.ravel())[each][leaves > 0] for each in (labels, islands, plain)
+        )
+        assert (area >= np.minimum(min_area, island_area)).all()
+        if (plain_area >= min_area).all():
+            assert labels.max() == plain.max()
+
+
+def test_the_option_min_area_holds_for_every_later_cut(image, result):
+    asked = segfuse.segment(image, min_area=500, regions=20)
+    assert_array_equal(asked.labels, result.cut(regions=20, min_area=500))
+    assert asked.region_count == 20
+    assert np.bincount(asked.cut(level=0).ravel())[1:].min() >= 500
+    with pytest.raises(segfuse.InputError, match="superpixels are no cut"):
+        segfuse.segment(image, min_area=500, superpixels=9)

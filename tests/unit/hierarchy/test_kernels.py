@@ -164,7 +164,7 @@ def test_a_round_merges_in_order_and_a_grown_region_waits(seed, count):
     borders = np.zeros((len(pairs), 0), np.float32)
     graph = column.RegionAdjacencyGraph(regions, pairs, borders, np.zeros(1, np.int32), 0)
 
-    merged, owners = choose_merges(graph, weakest)
+    merged, owners = choose_merges(graph, weakest, np.zeros(count, bool))
     expected = twins.choose_merges(areas, pairs, weakest, MOST_GROWTH)
     assert (merged.tolist(), owners.tolist()) == expected
     assert_array_equal(regions[:, column.AREA], areas)

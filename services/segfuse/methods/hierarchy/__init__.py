@@ -5,14 +5,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from segfuse.core.hierarchy import CutOptions
+from segfuse.core.hierarchy import AreaOptions, CutOptions
 from segfuse.methods.method import WORKING_SIZE, CommonOptions, Cost, Method, working_pixels
 from segfuse.methods.superpixels import SuperpixelOptions
 
 WIDEST = 2  # aspect ratio past which an image keeps its working area, not its working length
 
 
-class HierarchyOptions(CutOptions, SuperpixelOptions, CommonOptions, total=False):
+class HierarchyOptions(CutOptions, AreaOptions, SuperpixelOptions, CommonOptions, total=False):
     """Nested regions at every level of detail, from an edge network and a learned merge."""
 
     working_size: Annotated[int, Field(512, ge=16, le=2048), WORKING_SIZE]
@@ -31,7 +31,9 @@ def hierarchy_cost(height: int, width: int, options: HierarchyOptions, slowness:
 
 HIERARCHY = Method(
     HierarchyOptions,
-    fusion_only=frozenset(CutOptions.__annotations__ | SuperpixelOptions.__annotations__),
+    fusion_only=frozenset(
+        CutOptions.__annotations__ | AreaOptions.__annotations__ | SuperpixelOptions.__annotations__
+    ),
     run=f"{__name__}.run:HierarchyRun",
     stages={"ensemble": 0.1, "edges": 0.5, "merging": 0.25, "refinement": 0.15},
     cost=hierarchy_cost,

@@ -20,6 +20,16 @@ class HierarchyEnsemble:
         self._windows, self._width, self._seed = Windows(halved), halved.shape[1], seed
 
     def member(self, space: ColourSpace) -> Member:
-        seed = self._seed, COLOUR_SPACES.index(space)
-        (clusters,) = self._windows.cluster(space, LEVELS, [CLUSTERS], seed)
+        (clusters,) = self._windows.cluster(space, LEVELS, [CLUSTERS], self._seed_of(space))
         return Member(f"{space} q={LEVELS} K={CLUSTERS}", Runs.encode(clusters[:, : self._width]))
+
+    def centres(self, space: ColourSpace) -> Bytes:
+        """Those of a member's clusters."""
+        return self._windows.fit(space, LEVELS, CLUSTERS, self._seed_of(space))
+
+    def clusters(self, space: ColourSpace, centres: Bytes) -> Runs:
+        """A member's map, with the centres of another image."""
+        return Runs.encode(self._windows.label(space, LEVELS, centres)[:, : self._width])
+
+    def _seed_of(self, space: ColourSpace) -> tuple[int, int]:
+        return self._seed, COLOUR_SPACES.index(space)

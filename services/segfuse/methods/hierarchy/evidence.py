@@ -36,8 +36,9 @@ def gather(rgb: Bytes, prediction: EdgePrediction, members: Sequence[Runs]) -> E
     step_edges = find_step_edges(rgb)
     leaves = find_leaves(prediction.logits, rgb, step_edges)
     graph = graph_of(leaves, rgb, prediction, members, step_edges)
-    weights = _weigh_members(graph, len(members))
-    _add_contrasts(graph)
+    weights = _member_weights(graph, len(members))
+    weigh_members(graph, weights)
+    add_contrasts(graph)
     return Evidence(leaves, graph, weights)
 
 
@@ -76,8 +77,8 @@ def _colour_bins(lab: Bytes) -> Bytes:
     return np.asarray(cv2.LUT(lab, table[None]), np.uint8)
 
 
-def _weigh_members(graph: RegionAdjacencyGraph, count: int) -> Doubles:
-    """Scale each member's histograms by how well its boundaries match the edge map (Dice)."""
+def _member_weights(graph: RegionAdjacencyGraph, count: int) -> Doubles:
+    """By how well each member's boundaries match the edge map (Dice)."""
     votes = graph.regions[:, SIMD_WIDTH : SIMD_WIDTH + count * CLUSTERS].reshape(
         -1, count, CLUSTERS
     )
@@ -86,13 +87,17 @@ def _weigh_members(graph: RegionAdjacencyGraph, count: int) -> Doubles:
     length, edge = graph.borders[:, [column.LENGTH]], graph.borders[:, [column.EDGE]]
     shared, drawn = (edge * apart).sum(axis=0), (length * apart).sum(axis=0) + edge.sum()
     unscaled: Doubles = ((shared + 1) / (drawn + 1)) ** WEIGHT_POWER
-    weights = unscaled / unscaled.mean()
-    votes *= weights[:, None]
-    return weights
+    return unscaled / unscaled.mean()
+
+
+def weigh_members(graph: RegionAdjacencyGraph, weights: Doubles) -> None:
+    """Scale each member's histograms."""
+    graph.regions[:, SIMD_WIDTH : SIMD_WIDTH + weights.size * CLUSTERS] *= weights.repeat(CLUSTERS)
 
 
 @kernel
-def _add_contrasts(graph: RegionAdjacencyGraph) -> None:
+def add_contrasts(graph: RegionAdjacencyGraph) -> None:
+    """Enter in each border how far apart its two sides are, in each view."""
     vectors = view_vectors(graph)
     for border, (first, second) in enumerate(graph.pairs):
         row = graph.borders[border]

@@ -6,7 +6,7 @@ import numpy as np
 
 from segfuse._runtime.jit import inline, kernel
 from segfuse._runtime.simd import SIMD_WIDTH, load, multiply_add, splat, total
-from segfuse.core.arrays import Floats
+from segfuse.core.arrays import Doubles, Floats
 from segfuse.methods.hierarchy import rag as column
 from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
 
@@ -19,6 +19,7 @@ VIEWS = ("ensemble", "colour", "embedding")
 PER_VIEW = 2
 
 PERIMETER, OUTLINE, WEAKEST = range(3)
+WIDE, HIGH, DEPTH = range(3)
 REGION_FEATURES, PAIR_FEATURES = len(REGION), len(PAIR)
 FIRST_VIEW = 2 * REGION_FEATURES + PAIR_FEATURES
 MEAN_EDGE = 2 * REGION_FEATURES + 1
@@ -30,14 +31,31 @@ def families(views: int) -> list[str]:
     return [*REGION, *REGION, *PAIR, *(name for name in named for _ in range(PER_VIEW))]
 
 
-@kernel
 def describe_pairs(graph: RegionAdjacencyGraph, height: int, width: int) -> Floats:
     """`[border, feature]`. A small image counts as if it were enlarged to a photo's size."""
     zoom = math.sqrt(max(1, PHOTO / (height * width)))
+    return describe_placed_pairs(graph, placements(graph.regions, height), zoom)
+
+
+@kernel
+def placements(moments: Floats | Doubles, height: int) -> Doubles:
+    """How wide and high each region is, and how far down the image. From the columns up to `YY`."""
+    placed = np.empty((len(moments), 3))
+    for region, sums in enumerate(moments):
+        area = sums[column.AREA]
+        x, y = sums[column.X] / area, sums[column.Y] / area
+        placed[region, WIDE] = math.sqrt(max(sums[column.XX] / area - x * x, 0)) + 1
+        placed[region, HIGH] = math.sqrt(max(sums[column.YY] / area - y * y, 0)) + 1
+        placed[region, DEPTH] = y / height
+    return placed
+
+
+@kernel
+def describe_placed_pairs(graph: RegionAdjacencyGraph, placed: Doubles, zoom: float) -> Floats:
     outlines, vectors = _outlines(graph), view_vectors(graph)
     own = np.empty((len(graph.regions), REGION_FEATURES), np.float32)
     for region in range(len(own)):
-        _describe_region(graph.regions[region], outlines[region], zoom, height, own[region])
+        _describe_region(graph.regions[region], outlines[region], placed[region], zoom, own[region])
 
     views = graph.views.size - 1
     features = np.empty((len(graph.pairs), FIRST_VIEW + PER_VIEW * views), np.float32)
@@ -101,17 +119,17 @@ def _outlines(graph: RegionAdjacencyGraph) -> Floats:
 
 
 @inline
-def _describe_region(sums: Floats, outline: Floats, zoom: float, height: int, out: Floats) -> None:
+def _describe_region(
+    sums: Floats, outline: Floats, placed: Doubles, zoom: float, out: Floats
+) -> None:
     area, perimeter = sums[column.AREA], outline[PERIMETER] + sums[column.FRAME]
-    x, y = sums[column.X] / area, sums[column.Y] / area
-    wide = math.sqrt(max(sums[column.XX] / area - x * x, 0)) + 1
-    high = math.sqrt(max(sums[column.YY] / area - y * y, 0)) + 1
+    wide, high = placed[WIDE], placed[HIGH]
     out[0] = math.log(np.float32(min(area * zoom**2, PHOTO)))
     out[1] = math.sqrt(area) / perimeter
     out[2] = sums[column.FRAME] / perimeter
     out[3] = wide / (wide + high)
     out[4] = min(math.sqrt(area) / (wide + high), 2)
-    out[5] = y / height
+    out[5] = placed[DEPTH]
     out[6] = sums[column.INNER_LOGIT] / area
     out[7] = sums[column.INNER_EDGE] / area
     out[8] = outline[WEAKEST]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segfuse._runtime.jit import kernel
-from segfuse.core.arrays import Floats, Indices, Ints
+from segfuse.core.arrays import Bools, Floats, Indices, Ints
 from segfuse.core.components import find_root
 from segfuse.methods.hierarchy import rag as column
 from segfuse.methods.hierarchy.features import describe_pairs
@@ -36,19 +36,28 @@ def merge(
     while len(graph.pairs):
         features = describe_pairs(graph, *shape)
         logits = classifier(features)
-        share = next(share for regions, share in SHARES if len(graph.regions) > regions)
-        weakest = np.argsort(logits, kind="stable")[: int(share * logits.size) + 1]
-        merged, owners = choose_merges(graph, weakest)
+        weakest = np.argsort(logits, kind="stable")[: round_size(len(graph.regions), logits.size)]
+        merged, owners = choose_merges(graph, weakest, np.zeros(len(graph.regions), bool))
         yield MergeRound(graph, features, logits, merged, owners)
         graph = contract(graph, owners, len(graph.regions) - merged.size)
 
 
+def round_size(regions: int, borders: int) -> int:
+    """How many of the weakest borders a round tries to remove."""
+    return int(next(share for least, share in SHARES if regions > least) * borders) + 1
+
+
 @kernel
-def choose_merges(graph: RegionAdjacencyGraph, weakest: Indices) -> tuple[Ints, Ints]:
-    """Remove borders in order. A region whose best border has to wait takes no worse one."""
+def choose_merges(
+    graph: RegionAdjacencyGraph, weakest: Indices, frozen: Bools
+) -> tuple[Ints, Ints]:
+    """Remove borders in order. A region whose best border has to wait takes no worse one.
+
+    The regions that are `frozen` wait from the start.
+    """
     count = len(graph.regions)
     parent, area = np.arange(count, dtype=np.int32), graph.regions[:, column.AREA].copy()
-    waits, merged, found = np.zeros(count, np.bool_), np.empty(weakest.size, np.int32), 0
+    waits, merged, found = frozen.copy(), np.empty(weakest.size, np.int32), 0
     for border in weakest:
         first, second = graph.pairs[border]
         one, other = find_root(parent, first), find_root(parent, second)

@@ -9,7 +9,7 @@ from segfuse._runtime.progress import Progress
 from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Bytes
 from segfuse.core.hierarchy import DEFAULT_LEVEL, Hierarchy
-from segfuse.core.linkage import pruned, ultrametric_contour_map
+from segfuse.core.linkage import pruned, ultrametric_contour_map, without_small
 from segfuse.image.picture import Picture
 from segfuse.image.pyramid import Pyramid
 from segfuse.methods.analysis import Analysis
@@ -69,6 +69,8 @@ class HierarchyRun:
             embeddings = prediction.embedding, *prediction.patches
             analysis = Analysis(deepcopy(self._picture), rgb, edges, embeddings)
 
+        if min_area := self._options["min_area"]:
+            hierarchy = without_small(hierarchy, min_area)
         regions, level = self._options["regions"], self._options["level"]
         if regions is None and level is None:
             level = DEFAULT_LEVEL

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from segfuse._runtime.jit import kernel, read_only
 from segfuse.core.adjacency import AdjacencyGraph, region_graph, run_graph
-from segfuse.core.arrays import Bytes, Floats, Ints
+from segfuse.core.arrays import Bytes, Doubles, Floats, Ints
 from segfuse.core.components import find_root, label_components
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.label_map import VOID
@@ -22,20 +22,25 @@ LIKENESS = 255  # what a border between equal colours counts for, against 1 betw
 
 
 def hierarchy_of(leaves: Runs, rounds: Iterable[MergeRound]) -> Hierarchy:
-    """A merge's height is the probability that the model gave, or that of a merge within it."""
+    """The tree of the merges, over leaves that are numbered from 0."""
     count = int(leaves.labels.max()) + 1
-    a_leaf, inner = np.arange(count, dtype=np.int32), np.full(count, -np.inf, np.float32)
+    a_leaf = np.arange(count, dtype=np.int32)
     pairs, logits = [np.empty((0, 2), np.int32)], [np.empty(0, np.float32)]
     for each in rounds:
-        joined, heights = each.graph.pairs[each.merged], each.logits[each.merged]
-        pairs.append(a_leaf[joined])
-        inner = _raise_to_inner(joined, heights, inner, each.owners)
-        logits.append(heights)
+        pairs.append(a_leaf[each.graph.pairs[each.merged]])
+        logits.append(each.logits[each.merged])
         a_leaf[each.owners] = a_leaf[: each.owners.size].copy()
-    chances = 1 / (1 + np.exp(-np.concatenate(logits).astype(np.float64).clip(-12, 12)))
-    return single_linkage(
-        leaves._replace(labels=leaves.labels + 1), np.concatenate(pairs) + 1, chances
-    )
+    joined = np.concatenate(pairs)
+    heights = merge_heights(joined, np.concatenate(logits), count)
+    return single_linkage(leaves._replace(labels=leaves.labels + 1), joined + 1, heights)
+
+
+def merge_heights(joined: Ints, logits: Floats, count: int) -> Doubles:
+    """A merge's height is the probability that the model gave, or that of a merge within it.
+
+    The merges are in the order in which they were made. Each names a leaf of its two regions.
+    """
+    return 1 / (1 + np.exp(-_raised_to_inner(joined, logits, count).clip(-12, 12)))
 
 
 def redrawn(tree: Hierarchy, leaves: Runs, rgb: Bytes, min_piece: int) -> Hierarchy:
@@ -74,14 +79,11 @@ def _labels_of_largest(groups: Ints, labels: Ints, sizes: NDArray[Any]) -> Ints:
 
 
 @kernel
-def _raise_to_inner(joined: Ints, heights: Floats, inner: Floats, owners: Ints) -> Floats:
-    """Raise one round's heights to the highest within their regions, and give the new highest."""
-    parent, highest = np.arange(inner.size, dtype=np.int32), inner.copy()
+def _raised_to_inner(joined: Ints, logits: Floats, count: int) -> Doubles:
+    parent, highest = np.arange(count, dtype=np.int32), np.full(count, -np.inf)
+    raised = np.empty(logits.size)
     for merge, (first, second) in enumerate(joined):
         one, other = find_root(parent, first), find_root(parent, second)
-        heights[merge] = highest[one] = max(heights[merge], highest[one], highest[other])
+        raised[merge] = highest[one] = max(logits[merge], highest[one], highest[other])
         parent[other] = one
-    after = np.empty(inner.size - len(joined), np.float32)
-    for region in range(inner.size):
-        after[owners[region]] = highest[find_root(parent, region)]
-    return after
+    return raised

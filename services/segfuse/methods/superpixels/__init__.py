@@ -11,6 +11,8 @@ def _without_cut(count: int | None, earlier: ValidationInfo) -> int | None:
     for name in ("regions", "level"):
         if count is not None and earlier.data.get(name) is not None:
             raise ValueError(f"superpixels and {name} both say what the labels are: give only one")
+    if count is not None and earlier.data.get("min_area"):
+        raise ValueError("min_area is for cuts, and superpixels are no cut: give only one")
     return count
 
 

@@ -1,0 +1,46 @@
+"""`working_size="full"`: the method `hierarchy` on every pixel of a scene, tile by tile.
+
+Each step is a pure function whose result is plain arrays, so that any process can take any step:
+
+1. `plan.plan_scene` settles all that must be the same in every tile.
+2. `tile.segment_tile` finds one tile's pieces, and their graph.
+3. `join.join` sews the graphs of a block's parts together, and merges their regions.
+4. `result.SceneSegmentation` reads any cut's labels in any window.
+
+`steps` keeps their results in a store, and `run` takes them in order on this machine's threads.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, TypedDict
+
+from pydantic import Field
+
+from segfuse.core.hierarchy import AreaOptions, CutOptions
+from segfuse.methods.method import Seed
+
+FULL = "full"
+STRIDE = 32  # of the edge network's coarsest scale: tiles that start on it see a pixel alike
+
+
+class TileOptions(TypedDict, total=False):
+    """What only a scene takes."""
+
+    tile_size: Annotated[
+        int,
+        Field(1536, ge=128, le=4096, multiple_of=STRIDE),
+        "Side of a tile at the working size full. Smaller ones take less memory, and more time.",
+    ]
+
+
+class SceneOptions(CutOptions, AreaOptions, TileOptions, total=False):
+    """One hierarchy of a whole scene at full resolution, made tile by tile."""
+
+    working_size: Annotated[
+        Literal["full"], Field(FULL), "With full, every pixel is analysed, in tiles."
+    ]
+    seed: Seed
+
+
+def is_tiled(options: Mapping[str, object]) -> bool:
+    """Whether some options, checked or not, ask for a scene."""
+    return isinstance(size := options.get("working_size"), str) and size == FULL
