@@ -3,8 +3,9 @@
 import logging
 import math
 import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from rich.console import Console
 from rich.progress import (
@@ -109,8 +110,8 @@ def engine_notices() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(title: str, total: int) -> Iterator[Callable[[Hashable, float], None]]:
-    """Gives the function that tells how much of a step is done. It shows only on a terminal."""
+def progress_bar(title: str, total: int) -> Iterator[Callable[..., None]]:
+    """Gives the function that counts one step, or a share of one. It shows only on a terminal."""
     with Progress(
         TextColumn(title, markup=False),
         BarColumn(),
@@ -123,21 +124,28 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[Hashable, float],
         disable=not sys.stderr.isatty(),
     ) as bar:
         task = bar.add_task(title, total=total)
-        shares: dict[Hashable, float] = {}
+        yield partial(bar.advance, task)
 
-        def show(step: Hashable, share: float) -> None:
-            share = math.floor(share * 2**20) / 2**20  # so that shares add up to a step exactly
-            bar.advance(task, share - shares.get(step, 0))
-            shares[step] = share
 
-        yield show
+def one_step(advance: Callable[[float], None]) -> Callable[[float], None]:
+    """Gives the function that tells how much of one step is done by now."""
+    shown = 0.0
+
+    def show(done: float) -> None:
+        nonlocal shown
+        done = math.floor(done * 2**20) / 2**20  # so that the parts add up to a step exactly
+        advance(done - shown)
+        shown = done
+
+    return show
 
 
 @contextmanager
 def share_bar(title: str) -> Iterator[Callable[[str, float], None]]:
     """The same bar for one step, as the engine's callback."""
-    with progress_bar(title, 1) as show:
-        yield lambda stage, done: show(title, done)
+    with progress_bar(title, 1) as advance:
+        show = one_step(advance)
+        yield lambda stage, done: show(done)
 
 
 class _Notices(logging.Handler):

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any, Literal, NamedTuple
@@ -120,14 +119,15 @@ class Batch:
         threads = self.threads or available_cores()
         at_once = 1 if self.in_turn else min(threads, len(tasks))
         pool, said = ThreadPoolExecutor(at_once, "batch"), set()
-        with console.engine_notices(), console.progress_bar(self.title, len(tasks)) as show:
+        with console.engine_notices(), console.progress_bar(self.title, len(tasks)) as advance:
+            shows = {task: console.one_step(advance) for task in tasks}
             try:
                 futures = [
-                    pool.submit(self._attempt, task, threads // at_once, partial(show, task))
+                    pool.submit(self._attempt, task, threads // at_once, shows[task])
                     for task in tasks
                 ]
                 for outcome in (future.result() for future in as_completed(futures)):
-                    show(outcome.task, 1)
+                    shows[outcome.task](1)
                     report(outcome)
                     if outcome.error and outcome.error not in said:  # many share a fatal one
                         said.add(outcome.error)
