@@ -2,6 +2,10 @@
 
 import csv
 import json
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -81,6 +85,21 @@ def test_a_stopped_run_goes_on_and_processes_change_nothing(run, monkeypatch):
     assert len(fused) == 12 + 1
     assert files_in("out") == files_in("whole")
     assert not Path("out/.segfuse/data-sets/chunks").exists()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_outlives_a_stopped_command(run, stop):
+    for number in (0, 1):
+        images = {f"{n}.jpg": [box(9, 9, 20 + 9 * number, 20)] * 5 for n in range(1500)}
+        Path(f"r{number}.json").write_bytes(as_file(document(images)))
+    command = [sys.executable, "-m", "segfuse_cli", "fuse", "r0.json", "r1.json", "-o", "out"]
+    with subprocess.Popen([*command, "--threads", "2"], stderr=subprocess.PIPE) as process:
+        while process.poll() is None and not any(Path("out").glob(".segfuse/*/chunks/*/0.json")):
+            time.sleep(0.01)
+        process.send_signal(stop)
+        _, errors = process.communicate(timeout=60)  # which waits for all who hold the pipe
+    assert process.returncode != 0
+    assert b"Traceback" not in errors
 
 
 def test_a_bad_image_and_shapes_with_no_area_are_named(run):

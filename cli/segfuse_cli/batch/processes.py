@@ -2,10 +2,12 @@
 
 import gc
 import multiprocessing
+import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
+from threading import Thread
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -30,6 +32,10 @@ def in_processes(
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start, (work, items))
     try:
         yield pool.map(_answer, range(len(items)))
+    except BrokenExecutor:
+        raise OSError(
+            "a process was killed, perhaps for lack of memory: use fewer threads"
+        ) from None
     finally:
         pool.shutdown(cancel_futures=True)
         gc.unfreeze()
@@ -37,7 +43,15 @@ def in_processes(
 
 def _start(*task: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops us
+    Thread(target=_end_with_parent, daemon=True).start()
     _inherited.extend(task)
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot stop us, and we would wait for work for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _answer(number: int) -> Any:

@@ -1,21 +1,15 @@
 """What the fusion of one image gives. It is plain data, which points into the inputs."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
 from segfuse.core.arrays import Doubles
 
 Dispute = Literal["presence", "class", "split", "merge", "outline"]
-Points = Annotated[
-    Doubles,
-    PlainValidator(lambda flat: np.array(flat, float).reshape(-1, 2)),
-    PlainSerializer(lambda points: points.ravel().tolist()),
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +37,7 @@ class FusedObject:
     votes: tuple[Vote, ...]
     source: int | None
     """The vote whose shape it has, unless it has a new `outline`."""
-    outline: str | tuple[Points, ...] | None = field(compare=False, repr=False)
+    outline: str | tuple[Doubles, ...] | None = field(compare=False, repr=False)
     """COCO's run lengths as text, or polygons."""
     disagreement: float
     disputes: tuple[Dispute, ...]
@@ -72,15 +66,24 @@ class FusedImage:
 
 
 def encode_images(images: Sequence[FusedImage]) -> bytes:
-    """As JSON."""
-    return _adapter().dump_json(list(images))
+    """As JSON. Not pydantic's, which refuses a file name that is not Unicode."""
+    return json.dumps(images, default=_plain, separators=(",", ":")).encode()
 
 
 def decode_images(content: bytes) -> list[FusedImage]:
-    """A `ValueError` if it is not what `encode_images` gave."""
-    return _adapter().validate_json(content)
+    return list(json.loads(content, object_hook=_record))
 
 
-@cache
-def _adapter() -> TypeAdapter[Any]:
-    return TypeAdapter(list[FusedImage])
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.ravel().tolist()
+    return {name: getattr(value, name) for name in value.__slots__}
+
+
+def _record(values: dict[str, Any]) -> Vote | FusedObject | FusedImage:
+    values = {name: tuple(each) if type(each) is list else each for name, each in values.items()}
+    if isinstance(polygons := values.get("outline"), tuple):
+        values["outline"] = tuple(np.array(each, float).reshape(-1, 2) for each in polygons)
+    return (Vote if "rater" in values else FusedObject if "votes" in values else FusedImage)(
+        **values
+    )

@@ -7,10 +7,11 @@ from math import fsum
 
 import numpy as np
 
+from segfuse.core.arrays import Doubles
 from segfuse.core.masks import Mask
 from segfuse.data_sets.matching import Drawing, Matching
 from segfuse.data_sets.outline import fused_outline
-from segfuse.data_sets.records import Dispute, FusedImage, FusedObject, Points, Vote
+from segfuse.data_sets.records import Dispute, FusedImage, FusedObject, Vote
 from segfuse.data_sets.task import Rules, Versions
 from segfuse.io import rle
 from segfuse.io.annotations import Annotation, traced
@@ -102,10 +103,12 @@ class _Ballot:
         """The fused mask, and each drawing's IoU with it. One that a majority drew alike stays."""
         drawings, iou = [self.drawings[each] for each in group], self.matching.iou
         alike = defaultdict[int, float](float)
-        for member, say in zip(group, says, strict=True):
-            alike[next(each for each in group if iou(each, member) == 1)] += say
+        for member, drawing in zip(group, drawings, strict=True):
+            alike[next(each for each in group if iou(each, member) == 1)] += self.weights[
+                drawing.rater
+            ]
         leader = max(alike, key=alike.__getitem__)
-        if round(2 * alike[leader] - sum(says), DIGITS) > 0 or not any(says) or len(alike) == 1:
+        if round(2 * alike[leader] - sum(alike.values()), DIGITS) > 0 or not any(says):
             return self.drawings[leader].mask, [iou(leader, each) for each in group]
 
         shares = np.array(says) * [self.rules.reliability[each.rater].outlines for each in drawings]
@@ -172,7 +175,7 @@ class _Ballot:
         }
         return tuple(dispute for dispute, is_there in found.items() if is_there)
 
-    def _outline(self, mask: Mask, is_crowd: bool) -> str | tuple[Points, ...]:
+    def _outline(self, mask: Mask, is_crowd: bool) -> str | tuple[Doubles, ...]:
         """As the result's format will have it, since tracing polygons is much of the work."""
         image = replace(self.image, objects=[Annotation(mask, "", is_crowd=is_crowd)])
         (drawn,) = traced(image, self.rules.target).objects

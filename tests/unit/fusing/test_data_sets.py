@@ -101,6 +101,11 @@ def test_two_raters_meet_halfway():
     assert fused.mask.area == pytest.approx(np.pi * (20**2 + 26**2) / 2, rel=0.03)
 
 
+def test_the_surer_of_two_models_does_not_have_all_the_say():
+    consensus = fuse([blob(60, 60, 20, score=0.9)], [blob(64, 60, 20, score=0.8)])
+    assert consensus.images["a.jpg"].objects[0].box[0] in (41, 42)
+
+
 def test_boxes_give_a_box():
     (fused,) = fuse([box(10, 10, 40, 40)], [box(14, 16, 40, 40)]).data_set.images["a.jpg"].objects
     assert (fused.mask.box, fused.mask.area) == ((12, 13, 40, 40), 1600)
@@ -241,7 +246,7 @@ def test_the_agreement_is_krippendorff_s_alpha():
 
 def test_chunks_travel_and_their_results_are_stored():
     files = [
-        as_file(document({"a.jpg": [box(9, 9, 30 + n, 30 - n), blob(70 + n, 60, 9)]}))
+        as_file(document({"\udce9.jpg": [box(9, 9, 30 + n, 30 - n), blob(70 + n, 60, 9)]}))
         for n in (0, 4)
     ]
     for format in ("labelme", "coco-panoptic"):
