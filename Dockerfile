@@ -3,6 +3,11 @@ ARG BASE=python:3.11-slim-bookworm
 # hadolint ignore=DL3006
 FROM ${BASE} AS base
 ENV PATH=/opt/segfuse/bin:${PATH} NUMBA_CPU_FEATURES=""
+# rasterio's wheel needs the system's Expat, which Python's slim images leave out.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libexpat1 \
+    && rm -rf /var/lib/apt/lists/*
 
 FROM base AS build
 # Kernels are compiled for a stated CPU, not for the one that happens to build. x86-64-v3 means
@@ -20,6 +25,7 @@ RUN python -m venv /opt/segfuse \
             --index-url "${TORCH_INDEX}" torch; \
     fi \
     && pip install --no-cache-dir --constraint constraints.txt "${package}" \
+    && python -P -c "import pyogrio, rasterio, shapely" \
     && if [ "$(uname -m)" = x86_64 ]; then cpu=${X86_CPU}; else cpu=generic; fi \
     && NUMBA_CPU_NAME=${cpu} NUMBA_CACHE_DIR=/opt/kernels \
         python -P -c "from segfuse_worker.runners import warm_up; warm_up()" \
