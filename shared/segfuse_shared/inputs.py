@@ -1,6 +1,4 @@
-"""Reading a job's files, the same way when the API checks them and when a worker uses them."""
-
-from typing import Any
+"""Reading a job's image, the same way for its result and for each drawing."""
 
 from segfuse.core import NO_LIMITS, split_options
 from segfuse.image import Picture
@@ -9,17 +7,9 @@ from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
 
 
-def stored_file(store: Store, job: Job, position: int) -> bytes:
-    return store.input(job, position)
-
-
 def stored_picture(store: Store, job: Job) -> Picture:
-    return read_picture(**_reading(store, job))
-
-
-def _reading(store: Store, job: Job) -> dict[str, Any]:
     """Without limits: one that was lowered since must not fail the job."""
     options, _ = split_options(ReadOptions, job.options)
     position = job.image_position or 0
-    source, name = stored_file(store, job, position), job.inputs[position].name
-    return {"source": source, "name": name, "limits": NO_LIMITS, **options}
+    source, name = store.input(job, position), job.inputs[position].name
+    return read_picture(source, name=name, limits=NO_LIMITS, **options)

@@ -12,7 +12,7 @@ from segfuse.core import NO_LIMITS, shortfall
 from segfuse.fusion import CriterionName, arrays_of
 from segfuse_shared import fusions, results, selections
 from segfuse_shared.drawings import KEPT, Drawing
-from segfuse_shared.inputs import stored_file, stored_picture
+from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import DRAWING, Queue
 from segfuse_shared.sizes import segmentation_size
 from segfuse_worker import spread
@@ -51,7 +51,7 @@ def fuse(lease: Lease, threads: int) -> JobResult:
     store, job = lease.store, lease.job
     names = [each.name for each in job.inputs if each.field == "maps"]
     consensus = segfuse.fuse(
-        (stored_file(store, job, position) for position in range(len(names))),
+        (store.input(job, position) for position in range(len(names))),
         image=stored_picture(store, job) if job.image_position else None,
         names=names,
         limits=NO_LIMITS,
@@ -65,7 +65,7 @@ def fuse(lease: Lease, threads: int) -> JobResult:
 
 def evaluate(lease: Lease, threads: int) -> JobResult:
     store, job = lease.store, lease.job
-    labels, *truths = (stored_file(store, job, position) for position in range(len(job.inputs)))
+    labels, *truths = (store.input(job, position) for position in range(len(job.inputs)))
     names = [each.name for each in job.inputs]
     lease.report("scoring", 0.1)
     scores = segfuse.evaluate(labels, truths, names=names, limits=NO_LIMITS, **job.options)
@@ -75,7 +75,7 @@ def evaluate(lease: Lease, threads: int) -> JobResult:
 def draw(lease: Lease, threads: int) -> JobResult:
     store, asked = lease.store, lease.job.options
     drawing = Drawing(store.get(asked["job"]), asked["name"], asked["parameters"])
-    upload = stored_file(store, lease.job, 0) if lease.job.inputs else None
+    upload = store.input(lease.job, 0) if lease.job.inputs else None
     return JobResult({}, {}, {KEPT: drawing.draw(store, upload)})
 
 
