@@ -13,6 +13,8 @@ def ready_workers(store: Store) -> int:
     """Raises what a small job would meet. A key's own share and a lack of workers do not count."""
     stats = store.stats(store.disk_room())
     if store.blobs:
+        if not stats["stored"]:
+            store.blobs.make_root(stats["root"])
         _probe(store.blobs, stats["root"], int(time.monotonic()))
     for space, is_full in stats["full"].items():
         if is_full:

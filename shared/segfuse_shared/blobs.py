@@ -34,6 +34,7 @@ DISK_FULL = "the blob store's disk is full"
 CAUSES = {
     "No space left|Disk quota|StorageFull|QuotaExceeded|Insufficient Storage": DISK_FULL,
     "TimedOut|timed out": "the blob store is too slow",
+    "^no folder ": "the blob store's folder is missing",
     "NoSuchBucket": "the blob store's bucket does not exist",
     "403 Forbidden|401 Unauthorized|Permission denied|Read-only": "the blob store denies access",
 }
@@ -59,6 +60,9 @@ class ObjectBlobs:
     def __init__(self, location: Location, timeout: float) -> None:
         self._location, self._timeout = location, timeout
         self._failure, self._failed_at = "", -float("inf")
+
+    def make_root(self, root: str) -> None:
+        """Call it only while Redis knows of no blob, or lost blobs would pass for none."""
 
     def put(self, path: str, data: bytes) -> None:
         with self._watched():
@@ -115,6 +119,11 @@ class ObjectBlobs:
 class FolderBlobs(ObjectBlobs):
     """Adds what obstore leaves out for a folder: syncing, and the files of interrupted writes."""
 
+    def make_root(self, root: str) -> None:
+        with self._watched():
+            (self._folder() / root).mkdir(exist_ok=True)
+            _sync(self._folder())
+
     def disk_room(self) -> int:
         with self._watched():
             disk = shutil.disk_usage(self._folder())
@@ -125,26 +134,22 @@ class FolderBlobs(ObjectBlobs):
             self._folder(path)
         return super().stream(path)
 
-    def _folder(self, written: str = "") -> Path:
-        """Without the root of a path that was written, it is another folder or an empty mount."""
+    def _folder(self, path: str = "") -> Path:
+        """Without the root of a blob's path, it is another folder or an empty mount."""
         folder = Path(self._location.path)
-        if not (folder / written.partition("/")[0]).is_dir():
-            raise BlobStoreError("the blob store's folder is missing")
+        if not (root := folder / path.partition("/")[0]).is_dir():
+            raise NotADirectoryError(f"no folder {root}")
         return folder
 
     def _objects(self, size: int = 0) -> ObjectStore:
         return LocalStore(self._folder())
 
     def _put(self, path: str, data: bytes) -> None:
-        file = self._folder() / path
+        file = self._folder(path) / path
         new = [file, *takewhile(lambda folder: not folder.exists(), file.parents)]
         super()._put(path, data)
         for changed in (*new, new[-1].parent):
-            descriptor = os.open(changed, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            _sync(changed)
 
     def _remove(self, folder: str) -> None:
         while (self._folder(folder) / folder).exists():
@@ -184,6 +189,14 @@ class RedisBlobs:
             if chunk is None:
                 raise FileNotFoundError(path)
             yield chunk
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def open_blobs(location: Location, timeout: float) -> ObjectBlobs:

@@ -144,7 +144,7 @@ class Store:
             disk_room=self.disk_room(),
         )
         if verdict == b"admitted":
-            folder = more[0].decode() if more else None
+            folder = self._new_folder(job_id, *more) if more else None
             blobs, start = self._place(job_id, folder)
             for position, data in enumerate(request.files):
                 blobs.put(f"{start}/{INPUTS}/{position}", data)
@@ -353,6 +353,11 @@ class Store:
 
     def _by_space(self, memory: int, blobs: int) -> dict[str, int]:
         return {"memory": memory, "blobs": blobs} if self.blobs else {"memory": memory + blobs}
+
+    def _new_folder(self, job_id: str, root: bytes, stored: int) -> str:
+        if self.blobs and not stored:
+            self.blobs.make_root(root.decode())
+        return f"{root.decode()}/{job_id}"
 
     def _place(self, job_id: str, folder: str | None) -> tuple[Blobs, str]:
         """Where a job's blobs are, and how their paths start."""

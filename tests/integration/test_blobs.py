@@ -191,6 +191,8 @@ def test_a_job_outlasts_any_absence_of_the_store(cluster, api_with, small_photo)
     moved = cluster.blobs.rename(cluster.folder / "moved")
     cluster.blobs.mkdir()  # as a volume that is not mounted leaves it
     worker.signal_all(signal.SIGCONT)
+    for answer in (api.get("/readyz"), api.send_image(small_photo)):
+        assert "folder is missing" in problem(answer, 503)
     until(lambda: len(worker.events("job put off")) >= 4)
     moved.rename(cluster.blobs)
 

@@ -47,4 +47,4 @@ end
 redis.call('ZADD', UPLOADING, after(args.seconds), id)
 if not args.needs.blobs then return {'admitted', {}} end
 charge('blobs', id, owner, 0)
-return {'admitted', {}, root() .. '/' .. id}
+return {'admitted', {}, root(), held('blobs', 'all')}
