@@ -17,6 +17,7 @@ from segfuse import InputError
 from segfuse_api.context import service
 from segfuse_api.readiness import ready_workers
 from segfuse_api.uploads import SPOOL_BYTES, Upload
+from segfuse_shared.arrays import unpack_file
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.jobs import DRAWING, METHOD_QUEUES, Input, Job, JobRequest, Queue, Status
 from segfuse_shared.sizes import OUTPUT_BYTES_PER_COST, RECORD_BYTES
@@ -74,13 +75,13 @@ def _kept(drawing: Drawing, upload: Upload | None, held: ExitStack) -> Body:
     if not made.status.ended:
         with service().limiters.waiting.held(owner):
             *_, made = store.watch(made.id, store.settings.max_wait, progress=False)
-    if made.status != Status.SUCCEEDED:
+    if made.result is None:
         store.get(drawing.job.id)  # which may have gone meanwhile
         with suppress(RefusedError):
             ready_workers(store)  # raises the cause, if that is the blob store
         raise _failure(drawing.name, made)
     held.enter_context(service().limiters.transfer.held(owner))
-    return store.stream_result(made, KEPT), made.stored - sum(item.size for item in made.inputs)
+    return unpack_file(store.stream_result(made, KEPT)), made.result["size"]
 
 
 def _job_request(drawing: Drawing, sent: list[Upload]) -> JobRequest:

@@ -1,14 +1,17 @@
-"""Arrays as stored bytes, and the fetching of a result's arrays one by one."""
+"""Arrays and files as stored bytes, and the fetching of a result's arrays one by one."""
 
 import io
 from collections import OrderedDict
+from collections.abc import Iterable, Iterator
 from threading import Lock
+from types import SimpleNamespace
 from typing import Any
 
 import zstandard
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from segfuse_shared.blobs import CHUNK_BYTES
 from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
 
@@ -29,6 +32,19 @@ def pack(*arrays: NDArray[Any]) -> bytes:
 def unpack(data: bytes, count: int) -> list[NDArray[Any]]:
     with zstandard.ZstdDecompressor().stream_reader(data) as stream:
         return [npy.read_array(stream) for _ in range(count)]
+
+
+def pack_file(data: bytes) -> bytes:
+    """A `.npy` or a text would take many times the room that is reserved for it."""
+    return zstandard.compress(data, level=1)
+
+
+def unpack_file(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """In short chunks, however far the file shrank."""
+    size = CHUNK_BYTES
+    pieces = (chunk[at : at + size] for chunk in chunks for at in range(0, len(chunk), size))
+    source: Any = SimpleNamespace(read=lambda most: next(pieces, b""))
+    return zstandard.ZstdDecompressor().read_to_iter(source, read_size=size, write_size=size)
 
 
 class _Recent:

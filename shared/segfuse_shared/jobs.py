@@ -160,9 +160,6 @@ class Job(Model):
     token: str = Field("", exclude=True)
     """Of its latest attempt."""
 
-    stored: int = Field(0, exclude=True)
-    """The bytes of its blobs."""
-
     extent: Extent | None = Field(None, exclude=True)
 
     @property

@@ -11,6 +11,7 @@ import segfuse
 from segfuse.image import Picture
 from segfuse.io.label_writers import encode_tiff
 from segfuse.outputs import SEGMENTATION_OUTPUTS
+from segfuse_shared.drawings import KEPT
 from segfuse_shared.jobs import Queue
 from segfuse_shared.store import Store
 from tests.cluster import WAIT, Cluster, photo_of_width, problem, until
@@ -82,13 +83,33 @@ def test_an_output_that_cannot_be_drawn_is_explained(drawing):
     assert drawn(drawing) == before + 1
 
 
+def test_a_kept_array_is_small_and_what_was_drawn_from_an_upload_is_kept_briefly(drawing):
+    api, store = drawing.client, Store(drawing.parsed_settings())
+    job = api.submit(photo_of_width(2400), headers=WAIT)
+
+    def last_drawing():
+        return store.get(drawing.pool.events("job started", kind="drawing")[-1]["job_id"])
+
+    labels, kept = api.labels(job), last_drawing()
+    expected = segfuse.read_labels(api.get(job["links"]["labels.tif"]).content)
+    np.testing.assert_array_equal(labels, expected)
+    assert 20 * len(store.result(kept, KEPT)) < labels.nbytes < kept.result["size"]
+    assert kept.expires_at == store.get(job["id"]).expires_at
+
+    mask = encode_tiff((labels[::16, ::16] == 1).astype(np.uint8))
+    api.post(job["links"]["refined"], content=mask).raise_for_status()
+    refined = last_drawing()
+    assert (refined.expires_at - refined.ended_at).total_seconds() == pytest.approx(600)
+
+
 def test_kept_outputs_give_way_to_new_work(drawing, speckled):
     for earlier in drawing.client.get("/v1/jobs").json()["jobs"]:
         drawing.client.delete(earlier["links"]["self"])
     job = drawing.client.submit(speckled, headers=WAIT)
     kept = drawing.client.get(job["links"]["regions.json"]).content
     full = int(drawing.client.metric("segfuse_blob_bytes"))
-    api = drawing.api(max_stored=full + 1000)
+    need = len(speckled) + int(drawing.redis.hget(f"segfuse:job:{job['id']}", "blob_reserve"))
+    api = drawing.api(max_stored=full + need - 1)
     until(lambda: api.send_image(speckled).status_code == 202, 10)
     before = drawn(drawing)
     assert drawing.client.get(job["links"]["regions.json"]).content == kept

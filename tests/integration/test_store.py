@@ -97,7 +97,8 @@ def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(clust
     cleanup.empty_trash(store)
     succeeded = job is not None and job.status == Status.SUCCEEDED
     assert len(cluster.stored_blobs()) == (bool(job) + succeeded if store.blobs else 0)
-    assert stats["stored"] == (job.stored + 50 * unfinished if job and store.blobs else 0)
+    stored = 1 + 16 * succeeded + 50 * unfinished
+    assert stats["stored"] == (stored if job and store.blobs else 0)
     assert not job or store.input(job, 0) == b"a"
     assert not succeeded or store.result(job, "a") == attempts[-1].token.encode()
 

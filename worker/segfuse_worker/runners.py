@@ -11,6 +11,7 @@ from segfuse import methods
 from segfuse.core import NO_LIMITS, shortfall
 from segfuse.fusion import CriterionName, arrays_of
 from segfuse_shared import fusions, results, selections
+from segfuse_shared.arrays import pack_file
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import DRAWING, Queue
@@ -76,7 +77,8 @@ def draw(lease: Lease, threads: int) -> JobResult:
     store, asked = lease.store, lease.job.options
     drawing = Drawing(store.get(asked["job"]), asked["name"], asked["parameters"])
     upload = store.input(lease.job, 0) if lease.job.inputs else None
-    return JobResult({}, {}, {KEPT: drawing.draw(store, upload)})
+    file = drawing.draw(store, upload)
+    return JobResult({"size": len(file)}, {}, {KEPT: pack_file(file)})
 
 
 RUNNERS: Mapping[str, Callable[[Lease, int], JobResult]] = {

@@ -59,11 +59,14 @@ local function settle_room(id)
 end
 
 -- A drawing lasts no longer than the job that it shows. One that failed can soon be tried again.
+-- One that was made from an upload may be huge, and only a retry will ask for it again.
 local function expiry_of(id, status)
+  local RETRY = 600 -- seconds
   local expiry, subject = after(args.retention), field(id, 'subject')
   if not subject then return expiry end
   if status ~= 'succeeded' or not field(subject, 'id') then return after(args.lease) end
-  return tonumber(field(subject, 'expires_at') or expiry)
+  expiry = tonumber(field(subject, 'expires_at') or expiry)
+  return field(id, 'inputs') == '[]' and expiry or math.min(expiry, after(RETRY))
 end
 
 -- The only way in which a job ends. From here on it never changes, until it expires.
