@@ -13,9 +13,7 @@ def ready_workers(store: Store) -> int:
     """Raises what a small job would meet. A key's own share and a lack of workers do not count."""
     stats = store.stats(store.disk_room())
     if store.blobs:
-        if not stats["stored"]:
-            store.blobs.make_root(stats["root"])
-        _probe(store.blobs, stats["root"], int(time.monotonic()))
+        _probe(store.blobs, stats["root"], not stats["stored"], int(time.monotonic()))
     for space, is_full in stats["full"].items():
         if is_full:
             raise RefusedError(f"{space}_full")
@@ -31,8 +29,10 @@ def disk_is_full(store: Store) -> bool:
 
 
 @lru_cache(maxsize=1)
-def _probe(blobs: ObjectBlobs, root: str, second: int) -> None:
+def _probe(blobs: ObjectBlobs, root: str, is_empty: bool, second: int) -> None:
     """Anyone may ask, so a success stands for the rest of its second."""
+    if is_empty:
+        blobs.make_root(root)
     folder = f"{root}/probe-{secrets.token_hex(8)}"
     blobs.put(f"{folder}/{INPUTS}/0", b"probe")
     blobs.remove(folder)
