@@ -62,6 +62,8 @@ def test_a_rerun_skips_what_is_done_and_replaces_nobody_s_work(run):
     run(f"fuse {RATERS} -o out")
     assert "done before" in run(f"fuse {RATERS} -o out").out
     assert "done before" not in run(f"fuse {RATERS} -o out --quorum 3").out
+    run(f"fuse {RATERS} -o out --format cvat")
+    assert {"consensus.coco.json", "consensus.cvat.xml"} < files_in("out").keys()
     Path("out/consensus.coco.json").write_bytes(mine := Path("r0.json").read_bytes())
     assert "--force" in run(f"fuse {RATERS} -o out").err
     assert "among the inputs" in run("fuse r1.json out/consensus.coco.json -o out --force").err
@@ -104,7 +106,7 @@ def test_no_process_outlives_a_stopped_command(run, stop):
 
 def test_a_bad_image_and_shapes_with_no_area_are_named(run):
     images = {"=good.jpg": [box(9, 9, 20, 20)], "bad.jpg": [box(9, 9, 20, 20)]}
-    Path("a.json").write_bytes(as_file(document(images)))
+    Path("a.json").write_bytes(as_file(document(images | {"own.jpg": []})))
     images["=good.jpg"].append({"name": "cat", "keypoints": [1, 1, 2]})
     resized = document(images)
     resized["images"][1]["width"] = 80
@@ -113,9 +115,14 @@ def test_a_bad_image_and_shapes_with_no_area_are_named(run):
     assert done.status == 1
     assert "error: bad.jpg: it is 160 x 120 pixels in a" in done.err
     assert "keypoints (1)" in done.err
-    assert [row["image"] for row in rows_of("out/summary.csv")] == ["bad.jpg", "'=good.jpg"]
+    assert [row["image"] for row in rows_of("out/summary.csv")] == [
+        "bad.jpg",
+        "'=good.jpg",
+        "own.jpg",
+    ]
+    assert "only one rater had them: 1 image" in done.out
     fused = json.loads(Path("out/consensus.coco.json").read_text())
-    assert [each["file_name"] for each in fused["images"]] == ["=good.jpg"]
+    assert [each["file_name"] for each in fused["images"]] == ["=good.jpg", "own.jpg"]
     scored = run("evaluate a.json --truth b.json")
     assert (scored.status, "bad.jpg" in scored.err, "Scored 1 image" in scored.out) == (
         1,

@@ -118,7 +118,9 @@ def _write(
     if not force:
         paths.check_replaceable(files, manifest)
     # An earlier run's file for an image that is now gone, or has failed, would pass for ours.
-    for name in manifest.digests.keys() - files.keys():
+    earlier = paths.manifest()
+    is_same_format = (earlier.summary or {}).get("format") == consensus.summary["format"]
+    for name in set(earlier.outputs) - files.keys() if is_same_format else ():
         if paths.is_as_written(name, manifest) and not is_input(name):
             paths.file(name).unlink()
     worst = [row["image"] for row in consensus.ranking if row["disagreement"]][:SHOWN_IMAGES]
@@ -148,6 +150,10 @@ def _show(summary: Mapping[str, Any], files: Sequence[str], is_done: bool) -> No
     console.show_table([[*RATER_COLUMNS, "other class"], *rows])
     if len(raters) > SHOWN_RATERS:
         console.say("The other raters are in raters.csv.")
+    if alone := summary["single_rater_images"]:
+        console.say(
+            f"Taken as drawn, since only one rater had them: {console.counted(alone, 'image')}"
+        )
     alphas = [summary[f"{each}_alpha"] for each in ("object", "pixel")]
     of_objects, of_pixels = ("-" if each is None else f"{each:.3f}" for each in alphas)
     console.say(f"Krippendorff's alpha: {of_objects} of objects, {of_pixels} of pixels")

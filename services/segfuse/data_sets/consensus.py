@@ -99,6 +99,7 @@ class DataSetConsensus:
         return {
             "format": self._plan.rules.target.format,
             "image_count": len(fused),
+            "single_rater_images": sum(len(each.raters) == 1 for each in fused),
             "object_count": counts.pop("objects"),
             "left_out": counts.pop("left_out"),
             "disputes": counts,

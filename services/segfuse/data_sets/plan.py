@@ -37,9 +37,8 @@ class Plan:
         inputs = sorted(data_sets, key=lambda each: each.rater)
         result = blank(inputs)
         if len(result.images) == sum(len(each.images) for each in inputs):
-            raise InputError(
-                f"no image is in two inputs, so there is nothing to fuse: {_examples(inputs)}"
-            )
+            examples = ", and ".join(map(_example, inputs[:2]))
+            raise InputError(f"no image is in two inputs, so there is nothing to fuse: {examples}")
         target = replace(
             result, format=options["format"] or result.format, images={}, classes={}, original=None
         )
@@ -108,5 +107,7 @@ def _scores_of(data_set: DataSet) -> Counter[float | None]:
     return Counter(each.score for image in data_set.images.values() for each in image.objects)
 
 
-def _examples(inputs: Sequence[DataSet]) -> str:
-    return ", and ".join(f"{e.rater} has {next(iter(e.images), 'none')}" for e in inputs[:2])
+def _example(data_set: DataSet) -> str:
+    skipped = ", ".join(f"{kind} ({count:,})" for kind, count in data_set.skipped.items())
+    nothing = f"only what cannot be fused: {skipped}" if skipped else "none"
+    return f"{data_set.rater} has {next(iter(data_set.images), nothing)}"
