@@ -1,6 +1,6 @@
 """Whole scenes at full resolution: seams, speed, time and memory at scale, and found objects.
 
-python -m benchmarks.scenes [seams|speed|scale|objects] [--count N] [--gigapixel]
+python -m benchmarks.scenes [seams|blocks|speed|scale|objects] [--count N] [--gigapixel]
 """
 
 import argparse
@@ -11,6 +11,7 @@ from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -62,9 +63,14 @@ def covering(labels, truth):
     return segfuse.evaluate(labels, truth, kind="regions").covering
 
 
+def boundaries_by_line(labels):
+    """How many sides of pixels part two regions, after each row and the column of its number."""
+    return sum((np.diff(each, axis=0) != 0).sum(axis=1) for each in (labels, labels.T))
+
+
 def seam_counts(labels):
     """Boundary pixels on the seams, and on the mean line within 8 pixels of them."""
-    lines = sum((np.diff(each, axis=0) != 0).sum(axis=1) for each in (labels, labels.T))
+    lines = boundaries_by_line(labels)
     on = np.arange(SMALL_TILE - 1, SIDE - 1, SMALL_TILE)
     return lines[on].sum(), np.mean([lines[on + step].sum() for step in range(-8, 9) if step])
 
@@ -89,6 +95,25 @@ def seams(arguments):
     header = ["Level", "Covering of one tile", "Least", "On seams / beside", "The same, one tile"]
     header += ["Covering of working_size=2048", "That of its other seed"]
     print_table(f"{SIDE}-pixel pictures in tiles of {SMALL_TILE}", header, rows)
+
+
+def blocks(arguments):
+    """Only scenes far larger than these make blocks merge on their own, so they are made to."""
+    found, middle = [], SIDE // 2 - 1
+    for image in collages(arguments.count):
+        whole = full(image, tile_size=512)
+        with mock.patch("segfuse.methods.tiling.join.REGIONS_KEPT", 0):
+            blockwise = full(image, tile_size=512)
+        for level in LEVELS:
+            cuts = blockwise.cut(level=level), whole.cut(level=level)
+            near = (boundaries_by_line(cut)[middle - 64 : middle + 65] for cut in cuts)
+            found.append(
+                [covering(*cuts), *(n for lines in near for n in (lines[64], lines.sum()))]
+            )
+    covered, on, near, whole_on, whole_near = np.reshape(found, (-1, len(LEVELS), 5)).mean(axis=0).T
+    rows = zip(map(str, LEVELS), covered, on / whole_on, near / whole_near, strict=True)
+    header = ["Level", "Covering", "Boundaries on the blocks' edges", "Within 64 pixels"]
+    print_table("Blocks of 1,024 pixels that merge, against one graph", header, rows)
 
 
 def speed(arguments):
@@ -189,7 +214,7 @@ def objects(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (seams, speed, scale, objects)}
+    parts = {part.__name__: part for part in (seams, blocks, speed, scale, objects)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument(

@@ -215,6 +215,12 @@ def test_tiles_that_draw_a_contour_a_pixel_apart_do_not_join_across_it():
     assert join._agree(claims).tolist() == [True] * 10 + [False] + [True] * 10 + [False] * 3
 
 
+def test_a_region_freezes_only_if_its_best_border_leads_to_a_frozen_one():
+    frozen = np.array([True, False, False, False, False])
+    join._spread(frozen, np.array([[2, 3], [0, 1], [0, 2], [1, 4]]))
+    assert frozen.tolist() == [True, True, False, False, False]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

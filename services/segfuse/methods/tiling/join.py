@@ -42,14 +42,17 @@ def join(block: Block, parts: Iterable[Part], is_root: bool) -> tuple[Merges, Pa
     made = [Merges(sewn, np.full(len(sewn), -np.inf, np.float32))]
     edge = 2 * (len(block.rows) + len(block.columns))
     most = 1 if is_root else REGIONS_KEPT + KEPT_PER_EDGE_PIXEL * edge
+    waiting = part.seams.regions
     while (count := len(part.graph.moments)) > most and len(part.contacts):
         frozen = np.zeros(count, bool)
-        frozen[part.seams.regions] = True
-        logits = part.graph.logits()
-        weakest = _weakest(logits, ~np.logical_or(*frozen[part.graph.rag.pairs.T]), count)
+        frozen[waiting] = True
+        pairs, logits = part.graph.rag.pairs, part.graph.logits()
+        weakest = _weakest(logits, ~np.logical_or(*frozen[pairs.T]), count)
+        if waiting.size:
+            _spread(frozen, pairs[weakest])
         merged, owners = choose_merges(part.graph.rag, weakest, frozen)
         made.append(Merges(part.contacts[merged], logits[merged]))
-        part = _contracted(part, owners)
+        part, waiting = _contracted(part, owners), owners[frozen]
         if not is_root and merged.size < LEAST_PROGRESS * count:
             break
     return Merges(*map(np.concatenate, zip(*made, strict=True))), part
@@ -123,6 +126,16 @@ def _weakest(logits: Floats, is_free: Bools, regions: int) -> Indices:
     order = np.argsort(logits, kind="stable")
     wanted = round_size(regions, int(np.count_nonzero(is_free)))
     return order[: is_free[order].cumsum().searchsorted(wanted) + 1]
+
+
+def _spread(frozen: Bools, weakest_first: Ints) -> None:
+    """Freeze the regions that would best join a frozen one.
+
+    If they grew instead, the frozen would later lie as specks between them, in a line.
+    """
+    sides = weakest_first.ravel()
+    regions, best = np.unique(sides, return_index=True)
+    frozen[regions] |= frozen[sides[best ^ 1]]
 
 
 def _contracted(part: Part, owners: Ints) -> Part:
