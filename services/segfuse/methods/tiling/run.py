@@ -49,6 +49,7 @@ def segment_scene(
                     work(above[block])
 
         ready = [block for block in blocks if not awaited[block]]
+        ready.sort(key=lambda block: block.rows.start)  # a row of tiles shares a file's strips
         tiles = len(grid.tiles_at(grid.root.rows, grid.root.columns))
         progress("tiles", 1 - len(ready) / tiles)
         for done, _ in enumerate(pool.map(work, ready), 1):
