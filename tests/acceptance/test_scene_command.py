@@ -63,7 +63,7 @@ def test_a_failed_run_resumes_and_another_cut_needs_no_analysis(segment, analyse
     with monkeypatch.context() as patch:
         patch.setattr(steps, "join", lambda *_: Path("gone").read_bytes())
         assert segment(*FULL, "--threads", "1").status == 1
-    assert len(analysed) == 4
+    assert len(analysed) == 4 + 2  # a row, and the rest of the first block
     assert segment(*FULL).status == 0
     assert segment(*FULL, "--regions", "9", "--outputs", "labels.png,overlay.png").status == 0
     assert len(analysed) == TILES
