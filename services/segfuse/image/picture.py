@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from segfuse.core.arrays import Bools, Bytes
 from segfuse.core.geometry import Geometry
 from segfuse.core.runs import check_pixel_count
+from segfuse.core.strips import strips
 from segfuse.errors import InputError
 from segfuse.image.contrast import Curve, Scale, fit_scale, lifting_curves, to_8_bits
 from segfuse.image.spectra import band_curves, fit_weights, mixed
 
+MIXED_VALUES = 1 << 24  # about the most that a mix is fitted on
 UNLIKE_SPANS = 16  # three bands whose ranges differ so much have different units
 
 
@@ -87,6 +89,8 @@ class Look(NamedTuple):
         if not channels.is_colour:
             own = band_curves(values, valid, channels.no_data)
             if len(own) != 3 or _have_unlike_units(own):
+                rows = slice(None, None, 1 + values.size // MIXED_VALUES)
+                values, valid = values[rows], None if valid is None else valid[rows]
                 mix = fit_weights(values, valid, own)
                 return cls(fit_scale(mixed(values, own, mix), valid), own, mix.tolist())
         scale = fit_scale(values, valid)
@@ -95,9 +99,13 @@ class Look(NamedTuple):
 
     def picture(self, channels: Channels) -> "Picture":
         values, valid = channels.values, channels.valid
-        if self.curves:
-            values = mixed(values, self.curves, self.mix)
-        rgb = _as_rgb(to_8_bits(values, self.scale) if self.scale else values)
+        if self.curves and self.scale:
+            parts = (values[rows] for rows in strips(len(values), values[0].size))
+            colours = (mixed(part, self.curves, self.mix) for part in parts)
+            values = np.concat([to_8_bits(each, self.scale) for each in colours])
+        elif self.scale:
+            values = to_8_bits(values, self.scale)
+        rgb = _as_rgb(values)
         if valid is not None:
             valid = np.ascontiguousarray(valid)
             rgb = np.asarray(cv2.copyTo(rgb, valid.view(np.uint8)), np.uint8)

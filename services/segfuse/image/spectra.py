@@ -15,7 +15,6 @@ from segfuse.core.arrays import Bools, Doubles, Floats
 from segfuse.core.strips import strips
 from segfuse.image.contrast import Curve, fit_curve, on_curves
 
-SAMPLED_VALUES = 1 << 24
 GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
@@ -45,8 +44,7 @@ def band_curves(values: NDArray[Any], valid: Bools | None, no_data: float | None
 
 def fit_weights(values: NDArray[Any], valid: Bools | None, curves: list[Curve]) -> Doubles:
     """Those whose colours come nearest to the first three bands as red, green and blue."""
-    rows = slice(None, None, 1 + values.size // SAMPLED_VALUES)
-    mean, covariance, noise = _moments(values[rows], None if valid is None else valid[rows], curves)
+    mean, covariance, noise = _moments(values, valid, curves)
     signal, axes = (each[..., ::-1] for each in np.linalg.eigh(covariance - noise))
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])  # LAPACK's vary
     variance = np.einsum("ik,ij,jk->k", axes, covariance, axes)

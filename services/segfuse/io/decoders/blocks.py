@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 PLAIN_BLOCK_BYTES = 1 << 20
-# A row of windows shares its strips, so those are kept.
+# A row of windows shares its strips, so those are kept. Of tiles, one row is.
 CACHED_ROWS = 2048
 CACHED_BYTES = 384 << 20
 
@@ -44,7 +44,8 @@ def of_blocks(
     (planes, height, width, samples), (tall, wide) = shape, block
     down, across = math.ceil(height / tall), math.ceil(width / wide)
     fitting = CACHED_BYTES // (sharers * tall * wide * samples * dtype.itemsize)
-    load = lru_cache(max(1, min(fitting, planes * across * math.ceil(CACHED_ROWS / tall))))(load)
+    wanted = planes * (math.ceil(CACHED_ROWS / tall) if across == 1 else across + 1)
+    load = lru_cache(max(1, min(fitting, wanted)))(load)
 
     def window(rows: slice, columns: slice) -> NDArray[Any]:
         size = rows.stop - rows.start, columns.stop - columns.start
