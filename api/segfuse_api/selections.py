@@ -12,6 +12,7 @@ from segfuse.core import options_schema, parse_options
 from segfuse.methods import PromptOptions
 from segfuse.outputs import (
     MEDIA_TYPES,
+    REFINED,
     SELECTION_OUTPUTS,
     ObjectOptions,
     SelectionOutput,
@@ -24,7 +25,7 @@ from segfuse_api.sending import send
 from segfuse_api.uploads import Upload
 from segfuse_shared.drawings import Drawing
 from segfuse_shared.jobs import Job
-from segfuse_shared.refinements import REFINED, RefineOptions
+from segfuse_shared.refinements import RefineOptions
 from segfuse_shared.results import has_hierarchy
 
 routes = spec.blueprint("objects")

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, cast
 from segfuse.core import CutOptions, Labels, split_options
 from segfuse.io import encode_picture, encode_png, encode_runs
 from segfuse.methods import encode_members
-from segfuse.outputs import SELECTION_OUTPUTS, PolygonOptions
+from segfuse.outputs import REFINED, SELECTION_OUTPUTS, PolygonOptions
 from segfuse_shared import selections, sizes
 from segfuse_shared.fusions import stored_consensus
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Job
-from segfuse_shared.refinements import REFINED, draw_refined
+from segfuse_shared.refinements import draw_refined
 from segfuse_shared.results import StoredSegmentation, job_outputs
 from segfuse_shared.store import Store
 

@@ -42,6 +42,17 @@ def test_a_mask_comes_back_in_its_own_greys_or_palette(run):
     assert refined.convert("RGB").getpixel((70, 60)) == (200, 10, 10)
 
 
+def test_an_array_is_taken_as_the_library_takes_it_and_true_is_white(run):
+    Image.fromarray(COARSE > 0).save("bits.png")
+    np.save("batch.npy", COARSE[None, None] > 0)
+    np.save("floats.npy", np.float32(COARSE))
+    kinds = {"bits.png": "classes", "batch.npy": "classes", "floats.npy": "probabilities"}
+    for name, kind in kinds.items():
+        assert f"({kind}" in run("refine", "photos/disc.png", name, "-o", "out").out
+        refined = Image.open(f"out/{Path(name).stem}.refined.png")
+        assert_array_equal(np.asarray(refined) > 127, TRUTH)
+
+
 def test_probabilities_stay_probabilities(run):
     Image.fromarray((255 * SOFT).round().astype(np.uint8)).save("masks/one.png")
     np.save("masks/two.npy", np.stack([1 - SOFT, SOFT]))

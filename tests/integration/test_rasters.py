@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import segfuse
+from segfuse.inputs import read_coarse_mask
 from segfuse_client import Client
-from tests.files import scene
+from tests.cluster import WAIT
+from tests.files import npy, scene
 from tests.rasters import geotiff
 
 NAMES = "labels.tif", "regions.gpkg", "regions.geojson", "regions.csv"
@@ -30,6 +32,13 @@ def check_same(remote, local, file):
 def test_a_segmentation(service, file):
     with Client(str(service.client.base_url)) as client:
         check_same(client.segment(file), segfuse.segment(file), file)
+
+
+def test_a_refined_mask_lies_where_the_image_does(api, file):
+    path = api.submit(file.read_bytes(), headers=WAIT)["links"]["self"]
+    answer = api.post(f"{path}/refined.tif", content=npy(np.eye(6, 8, dtype=bool)))
+    refined = read_coarse_mask(answer.raise_for_status().content, "", None, segfuse.Limits())
+    assert refined.geometry.to_json() == segfuse.segment(file).geometry.to_json()
 
 
 def test_a_fusion(service, file):

@@ -2,30 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from segfuse import InputError, Limits, Segmentation, segment
-from segfuse.core import LabelMap, Labels, ValueMap, split_options
+from segfuse import InputError, Limits, segment
+from segfuse.core import split_options
 from segfuse.inputs import read_coarse_mask
 from segfuse.io import (
     LABEL_SUFFIXES,
     SUFFIXES,
     ReadOptions,
-    encode_array,
     encode_picture,
-    encode_png,
-    encode_tiff,
-    fits_png,
     read_picture,
     split_suffix,
 )
-from segfuse.outputs import overlay
+from segfuse.outputs import Refined, overlay
 from segfuse_cli.batch.inputs import find_inputs, is_folder
 from segfuse_cli.batch.manifest import OutputPaths, real_path
 from segfuse_cli.batch.runner import Product, Task, Work
@@ -72,28 +65,9 @@ def _refine(
     content = read_coarse_mask(mask, str(mask), options.pop("kind"), limits)
     picture = read_picture(image_path, limits=limits, **reading)
     result = segment(picture, threads=work.threads, progress=work.progress, **options)
-    if isinstance(content, ValueMap):
-        kind, (labels, files) = "probabilities", _refine_probabilities(content, result)
-    else:
-        kind, (labels, files) = "classes", _refine_classes(content, result)
-    files["refined.overlay.png"] = encode_picture(overlay(picture.rgb, labels), picture.valid)
-    return Product({"kind": kind}, files)
-
-
-def _refine_probabilities(given: ValueMap, result: Segmentation) -> tuple[Labels, dict[str, bytes]]:
-    """The likeliest classes, and the files."""
-    refined = result.refine(given.decode())
-    if len(refined) > 1:
-        return refined.argmax(axis=0), {"refined.npy": encode_array(refined)}
-    grey = (255 * refined[0]).round().astype(np.uint8)
-    return grey // 128, {"refined.png": encode_picture(grey)}
-
-
-def _refine_classes(given: LabelMap, result: Segmentation) -> tuple[Labels, dict[str, bytes]]:
-    labels = result.refine(given.decode(), kind="classes")
-    geometry = (given.geometry if given.shape == labels.shape else None) or result.geometry
-    refined = replace(given.with_labels(labels), geometry=geometry)
-    if geometry or not fits_png(refined):
-        return labels, {"refined.tif": encode_tiff(refined)}
-    is_grey = labels.dtype == np.uint8 and not given.table
-    return labels, {"refined.png": encode_picture(labels) if is_grey else encode_png(refined)}
+    refined = Refined.of(content, result)
+    files = {
+        refined.name: refined.encode(refined.name),
+        "refined.overlay.png": encode_picture(overlay(picture.rgb, refined.labels), picture.valid),
+    }
+    return Product({"kind": refined.kind}, files)

@@ -150,4 +150,7 @@ def _picture_map(
     if start.startswith(PNG) and start[24:26] in (b"\2\0", b"\4\0"):  # grey, in 2 or 4 bits
         raster = replace(raster, values=values // (255 // (2 ** start[24] - 1)))  # as stored
     alpha = coverage(raster)
-    return replace(raster_map(raster) if alpha is None else LabelMap.of(alpha), geometry=geometry)
+    label_map = raster_map(raster) if alpha is None else LabelMap.of(alpha)
+    is_bilevel = values.dtype == bool and values.shape[2] == 1 and not label_map.table
+    dtype = values.dtype if is_bilevel else label_map.dtype
+    return replace(label_map, geometry=geometry, dtype=dtype)

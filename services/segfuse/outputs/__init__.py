@@ -9,6 +9,7 @@ from segfuse.outputs.objects import (
     parse_objects,
 )
 from segfuse.outputs.pictures import overlay
+from segfuse.outputs.refined import REFINED, Refined
 from segfuse.outputs.saving import save
 from segfuse.outputs.subject import PolygonOptions
 from segfuse.outputs.table import (
@@ -24,12 +25,14 @@ from segfuse.outputs.table import (
 __all__ = [
     "CONSENSUS_OUTPUTS",
     "MEDIA_TYPES",
+    "REFINED",
     "SCENE_OUTPUTS",
     "SEGMENTATION_OUTPUTS",
     "SELECTION_OUTPUTS",
     "ObjectOptions",
     "Output",
     "PolygonOptions",
+    "Refined",
     "Selection",
     "SelectionOutput",
     "SourceImage",

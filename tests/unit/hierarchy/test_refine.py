@@ -130,6 +130,28 @@ def test_a_class_of_one_pixel_stays_at_any_size(coffee, shape):
     assert_array_equal(np.unique(coffee.refine(given)), range(16))
 
 
+@pytest.mark.parametrize("factor", [2, 3.3, 4])
+def test_a_mask_finer_than_the_picture_keeps_lines_and_classes_but_no_specks(coffee, factor):
+    given = np.zeros((round(321 * factor), round(481 * factor)), np.uint8)
+    speckled = np.random.default_rng(0).random(given.shape) < 0.005
+    given[100], given[300, 300], given[400:] = 1, 2, speckled[400:]
+    refined = coffee.refine(given)
+    assert (refined[:60] == 1).any(axis=0).all()
+    assert np.count_nonzero(refined == 2) == 1
+    assert np.mean(refined[60:] == 1) < 2 * np.mean(given[400:])
+
+
+def test_a_batch_of_one_keeps_its_axes(result, truth):
+    soft = np.float32(shrunk(truth, 10) == 1)
+    assert_array_equal(
+        result.refine(soft[None, None]), result.refine(soft)[None, None], strict=True
+    )
+
+
+def test_a_wholly_transparent_picture_changes_nothing(truth):
+    assert_array_equal(segfuse.segment(np.zeros((*SHAPE, 4), np.uint8)).refine(truth), truth)
+
+
 def test_an_object_that_fills_the_frame_keeps_its_thin_parts_too(result, truth):
     mask = truth != 1
     mask[95, :120] = True

@@ -51,7 +51,7 @@ def gather(
     shares: Iterable[Share], classes: Ints, leaves: Ints, tree: Hierarchy, contours: Floats
 ) -> Evidence:
     """`classes` has each pixel's own, and `leaves` are the tree's, decoded."""
-    count = tree.heights.size + 2
+    count = int(tree.leaves.labels.max()) + 1
     sums = np.stack([_pool(each.values, leaves[each.window], count) for each in shares], axis=1)
     graph, side = _LeafGraph.of(tree), math.sqrt(leaves.size)
     nearby = graph.diffuse(sums, NEAR * side, OPACITY)

@@ -7,12 +7,10 @@ from numpy.typing import NDArray
 
 from segfuse.core.arrays import Floats, Labels
 from segfuse.core.label_map import LabelMap
-from segfuse.core.probabilities import as_probabilities, has_fractions
 from segfuse.core.runs import size_text
-from segfuse.core.value_map import ValueMap
 from segfuse.errors import InputError, LimitError
-from segfuse.inputs.shades import is_shaded
-from segfuse.methods.refinement.shares import picked, resized
+from segfuse.inputs.coarse_masks import as_coarse_mask
+from segfuse.methods.refinement.shares import resized, shrunk
 from segfuse.methods.refinement.snapping import snap, snap_classes
 from segfuse.methods.segmentation import Segmentation
 
@@ -22,19 +20,12 @@ MOST_PROBABILITIES = 2**29  # classes times pixels: 2 GB, which are held twice
 
 def refine(mask: NDArray[Any], result: Segmentation, kind: Any = None) -> NDArray[Any]:
     """`Segmentation.refine`, which tells more."""
-    if kind not in (None, "classes", "probabilities"):
-        raise InputError(f"kind={kind!r}: give 'classes', which covers objects, or 'probabilities'")
     mask = np.asarray(mask)
-    if mask.ndim not in (2, 3) or mask.size == 0 or mask.dtype.kind not in "buif":
-        raise InputError(
-            f"the mask has shape {mask.shape} and dtype {mask.dtype}: pass an (h, w) array of "
-            "booleans, class ids or probabilities, or (classes, h, w) probabilities"
-        )
-    if mask.ndim == 3 and 1 in mask.shape[::2]:
-        axis = 0 if len(mask) == 1 else 2
+    if mask.ndim > 2 and 1 in (len(mask), mask.shape[-1]):  # a batch of one, or a single channel
+        axis = 0 if len(mask) == 1 else -1
         return np.expand_dims(refine(mask.squeeze(axis), result, kind), axis)
 
-    content = _content_of(mask, kind)
+    content = as_coarse_mask(mask, kind)
     _check_orientation(content.shape, result.labels.shape)
     if isinstance(content, LabelMap):
         return _refine_classes(content, result).astype(mask.dtype, copy=False)
@@ -46,32 +37,11 @@ def refine(mask: NDArray[Any], result: Segmentation, kind: Any = None) -> NDArra
     return (refined * (255 if mask.max() <= 255 else 65535)).round().astype(mask.dtype)
 
 
-def _content_of(mask: NDArray[Any], kind: Any) -> LabelMap | ValueMap:
-    is_float = mask.dtype.kind == "f"
-    if is_float and np.isnan(mask).any():
-        raise InputError("the mask holds NaN: replace it, as with numpy.nan_to_num(mask)")
-    is_soft = is_float and (has_fractions(mask) or 0 <= mask.min() <= mask.max() <= 1)
-    if mask.ndim == 2 and (kind == "classes" or not (kind or is_soft)):
-        label_map = LabelMap.of(mask)
-        if kind or mask.dtype not in (np.uint8, np.uint16) or not is_shaded(label_map):
-            return label_map
-    try:
-        probabilities = as_probabilities(mask)
-    except InputError as error:
-        raise InputError(f"the mask: {error}") from None
-    if len(probabilities.shape) > 2:
-        raise InputError(
-            f"the mask has shape {mask.shape}, and sums to 1 along neither its first nor its last "
-            "axis: pass one channel of a picture, or one mask of a stack, at a time"
-        )
-    return probabilities
-
-
 def _refine_classes(given: LabelMap, result: Segmentation) -> Labels:
     ids, shape = given.ids[1:], result.labels.shape
     if ids.size > MOST_CLASSES:
         raise LimitError(f"the mask has {ids.size:,} ids, and refining takes {MOST_CLASSES:,}")
-    classes = picked(given.runs.expand(given.runs.labels - 1), tuple(map(min, given.shape, shape)))
+    classes = shrunk(given.runs.expand(given.runs.labels - 1), tuple(map(min, given.shape, shape)))
     return ids.astype(given.dtype)[snap_classes(classes, result)]
 
 

@@ -1,11 +1,13 @@
 """Each class's share of the pixels, one class at a time, so that no step holds them all."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import find_objects
 
 from segfuse.core.arrays import Floats, Ints
@@ -64,6 +66,23 @@ def picked(classes: Ints, shape: tuple[int, ...]) -> Ints:
     """The nearest pixel for each of a shape."""
     nearest = cv2.resize(classes, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     return np.asarray(nearest, np.int32)
+
+
+def shrunk(classes: Ints, shape: tuple[int, ...]) -> Ints:
+    """The same, but that a thin part or a small class between the picked pixels gets its own."""
+    small = picked(classes, shape)
+    y, x = np.nonzero(classes != picked(small, classes.shape))
+    own, y, x = classes[y, x], y * shape[0] // classes.shape[0], x * shape[1] // classes.shape[1]
+    around = sliding_window_view(np.pad(small, 1, "edge"), (3, 3))[y, x]
+    missed = np.stack([own, y, x])[:, (around != own[:, None, None]).all(axis=(1, 2))]
+    (own, y, x), counts = np.unique(missed, axis=1, return_counts=True)
+    # A line crosses most of a pixel's side. A speck does not, and would grow if it were kept.
+    crosses = 2 * counts > math.sqrt(classes.size / small.size)
+    small[y[crosses], x[crosses]] = own[crosses]
+    ids, first = np.unique(own, return_index=True)
+    absent = first[~np.isin(ids, small)]
+    small[y[absent], x[absent]] = own[absent]
+    return small
 
 
 def _span(coarse: slice, count: int, fine: int) -> tuple[slice, Floats]:
