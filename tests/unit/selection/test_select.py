@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 import segfuse
 from segfuse import InputError
 from segfuse.methods import Selector
+from segfuse.methods.selection.networks import WEIGHTS
 from tests.hierarchies import noisy, segment_by_model
 
 
@@ -216,3 +218,15 @@ def test_a_bad_prompt_is_explained(coffee, prompt, message):
 def test_a_method_without_a_hierarchy_names_those_that_can_select():
     with pytest.raises(InputError, match="hierarchy or deep"):
         segfuse.segment(shapes()[0], "fmbfm", working_size=32).select(include=(1, 1))
+
+
+def test_a_thin_box_selects_something():
+    result = segfuse.segment(Path(__file__).parents[3] / "examples" / "coffee.jpg")
+    mask = result.select(box=(0, 160, 481, 1))
+    assert mask[160].sum() == mask.sum() > 0
+
+
+def test_the_weights_are_plain_arrays_of_under_a_megabyte():
+    assert WEIGHTS.stat().st_size < 1_000_000
+    with np.load(WEIGHTS, allow_pickle=False) as arrays:
+        assert all(np.isfinite(array).all() for array in arrays.values())

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from segfuse.core.arrays import Floats, Ints
 
-WEIGHTS = Path(__file__).parents[1] / "hierarchy" / "weights" / "selection.npz"
+WEIGHTS = Path(__file__).parent / "weights.npz"
 ROUNDS, BLOCKS = 3, 2  # of the region network, and blocks in each
 SCALES = 4
 LEAST_GATE = 1e-4

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from segfuse._runtime.blas import one_blas_thread
 from segfuse.core.arrays import narrowed
 from segfuse.core.runs import Runs
+from segfuse.errors import InputError
 from segfuse.methods.selection.learned import LearnedModel
 from segfuse.methods.selection.networks import shipped
 from segfuse.methods.selection.outline import draw
@@ -61,7 +63,14 @@ class Selector:
         within = decision.grid.window
         if prompt.box and prompt.box.holds(include).all():
             within = prompt.box
-        return draw(decision, self.leaves, within, prompt.include, prompt.exclude)
+        mask = draw(decision, self.leaves, within, prompt.include, prompt.exclude)
+        if prompt.box and not mask.labels.any():
+            # Someone who draws a box means something in it: take what is at its centre.
+            top, left, bottom, right = prompt.box
+            centre = [((left + right - 1) // 2, (top + bottom - 1) // 2)]
+            with suppress(InputError):  # that pixel may be excluded, or have no value
+                return self.select(scribbles, **options | {"include": centre})
+        return mask
 
     @cached_property
     def _model(self) -> LearnedModel | None:
