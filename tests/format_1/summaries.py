@@ -6,7 +6,6 @@ import io
 import json
 
 import numpy as np
-import pyogrio
 from PIL import Image
 
 ILLUSTRATIONS = "overlay.png", "ensemble.png", "disagreement.png"  # whose style may change
@@ -19,8 +18,8 @@ def summary(name, data):
         return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
     if name.endswith(".npz"):
         return {key: _digest(array) for key, array in np.load(io.BytesIO(data)).items()}
-    if name.endswith(".gpkg"):  # its bytes hold the time of writing
-        return [each.hex() for each in pyogrio.raw.read(io.BytesIO(data))[2]]
+    if name.endswith(".gpkg"):
+        return _digest(np.frombuffer(data, np.uint8))
     array = (np.load if name.endswith(".npy") else Image.open)(io.BytesIO(data))
     return list(array.size) if name in ILLUSTRATIONS else _digest(np.asarray(array))
 

@@ -42,7 +42,7 @@ def test_each_call_takes_named_files(url, listed):
     assert_array_equal(result.labels, segfuse.segment(IMAGE[..., 2], "fastcon").labels)
     assert_array_equal(consensus.labels, segfuse.fuse(MAPS).labels)
     assert consensus.names == tuple(maps)
-    assert scores.to_dict() == pytest.approx(segfuse.evaluate(MAPS[0], MAPS[1:]).to_dict())
+    assert scores == segfuse.evaluate(MAPS[0], MAPS[1:])
 
 
 def test_a_missing_file_is_one_images_error_but_a_server_without_a_list_is_everyones(

@@ -63,9 +63,9 @@ class Limits:
 
     def check_shape(self, shape: Sequence[int]) -> None:
         """Refuse a map or a volume of too many values."""
+        self.check_pixels(*shape[-2:])
         if counted_pixels(shape) > self.max_pixels:
-            unit = "pixels" if len(shape) == 2 else "voxels, of which four count as a pixel,"
-            raise self.too_many_pixels(f"{size_text(shape)} {unit}")
+            raise self.too_many_pixels(f"{size_text(shape)} voxels, at four to a pixel,")
         check_pixel_count(shape)
 
     def too_many_pixels(self, what: str) -> LimitError:
