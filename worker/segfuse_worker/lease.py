@@ -5,8 +5,6 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
@@ -23,7 +21,6 @@ from segfuse_shared.store import Attempt, Store
 NEWS_SECONDS = 0.08  # progress and members wait this long, to go in one write
 RENEW_SECONDS = 0.5  # at most, and so the longest that a cancel goes unnoticed
 STOP_SECONDS = 1.5  # for the engine to reach its next report, once the job is no longer ours
-WRITERS = 6  # each waits for a disk to sync, or for S3 to answer
 
 log = structlog.get_logger()
 
@@ -83,8 +80,8 @@ class Lease:
         self.report("storing", 0.0)
         packed = {name: pack(array) for name, array in outcome.arrays.items()}
         blobs = packed | dict(outcome.files)
-        with ThreadPoolExecutor(WRITERS) as writers:
-            list(writers.map(partial(self.store.put_result, self.attempt), blobs, blobs.values()))
+        for name, blob in blobs.items():  # in turn: a process short of memory can start no thread
+            self.store.put_result(self.attempt, name, blob)
         stored = sum(map(len, blobs.values()))
         extent = sizes.measure(outcome.arrays, chain(*self.parts.values()))
         parts = self._pack_unsaved()

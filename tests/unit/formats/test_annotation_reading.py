@@ -374,7 +374,7 @@ def test_a_panoptic_file_reads_no_png_outside_its_folder(tmp_path):
     ],
 )
 def test_an_image_past_the_limit_is_refused(document):
-    with pytest.raises(LimitError, match="40x30 pixels"):
+    with pytest.raises(LimitError, match="40 x 30 pixels"):
         read(document, limits=Limits(max_pixels=1199))
 
 
