@@ -21,7 +21,7 @@ from segfuse.core.linkage import ultrametric_contour_map
 from segfuse.image import Scene
 from segfuse.methods.tiling import join, steps, tile
 from segfuse.methods.tiling.graph import moments_of
-from segfuse.methods.tiling.plan import plan_scene
+from segfuse.methods.tiling.plan import Plan, plan_scene
 from segfuse.methods.tiling.store import Store
 from tests.rasters import UTM, geotiff
 from tests.unit.engine import naive
@@ -145,7 +145,7 @@ def test_min_area_holds_at_every_level(image, result):
 def test_labels_do_not_depend_on_threads_or_on_the_order_of_tiles(image, result):
     assert_array_equal(full(image, threads=3).cut(level=0.1), result.cut(level=0.1))
     scene, blobs = Scene.of(image), {}
-    plan = plan_scene(scene, 128, 0, Threads(1), ignore_progress)
+    plan = Plan.decode(plan_scene(scene, 128, 0, Threads(1), ignore_progress).encode())
     store = Store(blobs, plan.key)
     backwards = steps.pending(plan, store, plan.grid.root)[::-1]
     for block in sorted(backwards, key=lambda block: block.level):

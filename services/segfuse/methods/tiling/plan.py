@@ -1,6 +1,7 @@
 """What a picture decides for itself, settled once for all the tiles of a scene."""
 
 import hashlib
+import json
 from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple
@@ -42,6 +43,23 @@ class Plan(NamedTuple):
     is_dithered: bool
     thresholds: tuple[float, ...]
     """For each round of merging in a tile, the logit up to which it merges."""
+
+    def encode(self) -> bytes:
+        """As a few kB of JSON, for another process."""
+        return json.dumps(self, default=np.ndarray.tolist).encode()
+
+    @classmethod
+    def decode(cls, content: bytes) -> "Plan":
+        grid, key, contrast, centres, weights, is_dithered, thresholds = json.loads(content)
+        return cls(
+            Grid(*grid),
+            key,
+            np.array(contrast, np.uint8),
+            tuple(np.array(each, np.uint8) for each in centres),
+            np.array(weights),
+            is_dithered,
+            tuple(thresholds),
+        )
 
 
 class Survey(NamedTuple):
