@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 
 from segfuse.methods.deep.context import predict_edges_with, summaries
-from segfuse.methods.hierarchy.model import WEIGHTS
+from segfuse.methods.model import Arrays
 from segfuse.methods.nn.edge_network import predict_edges, upsample_if_small
-from segfuse.methods.nn.layers import Arrays, layers_of
+from segfuse.methods.nn.layers import layers_of
 from training import deep
 from training.drawings import assorted
 from training.edges import fit_network
@@ -32,7 +32,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=STEPS, help="of the edge network's fit")
     parser.add_argument("--deep-steps", type=int, default=DEEP_STEPS, help="0 leaves out deep")
-    parser.add_argument("--output", type=Path, default=WEIGHTS, help="the folder for the weights")
+    parser.add_argument("--output", type=Path, required=True, help="the folder for the weights")
     parser.add_argument("--keep", type=Path, help="a file to save the network in, or take it from")
     asked = parser.parse_args()
 

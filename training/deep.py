@@ -12,7 +12,7 @@ from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Bytes, Floats
 from segfuse.methods.deep.backbone import backbone
 from segfuse.methods.deep.context import COMPONENTS, DEPTHS, context_of, directions, patch_grid
-from segfuse.methods.nn.layers import Arrays
+from segfuse.methods.model import Arrays
 from training.edges import BATCH, SIDE, Lesson, as_maps, descend, lesson_of, loss
 from training.examples import Example
 from training.network import Decoder, Encoder

@@ -17,8 +17,9 @@ from segfuse.methods.hierarchy.evidence import gather
 from segfuse.methods.hierarchy.merging import MergeClassifier, merge
 from segfuse.methods.hierarchy.model import merge_classifier
 from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
+from segfuse.methods.model import Arrays
 from segfuse.methods.nn.edge_network import EdgePrediction
-from segfuse.methods.nn.layers import Arrays, layers_of
+from segfuse.methods.nn.layers import layers_of
 from training.examples import Example
 
 HIDDEN = (64, 32)

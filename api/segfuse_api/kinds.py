@@ -51,6 +51,8 @@ def _parse_segmentation(values: Mapping[str, Any]) -> dict[str, Any]:
     reading, options = split_options(ReadOptions, values)
     method = options.pop("method", methods.DEFAULT_METHOD)
     checked = methods.parse_method_options(method, options)
+    if "model" in checked and checked["model"] not in methods.SHIPPED_MODELS:  # never a path
+        raise InputError(f"unknown model: the models are {', '.join(methods.SHIPPED_MODELS)}")
     return {"method": method, **checked, **parse_options(ReadOptions, reading)}
 
 

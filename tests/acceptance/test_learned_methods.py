@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import segfuse
 from segfuse import methods
-from segfuse.methods.hierarchy.model import WEIGHTS
+from segfuse.methods.model import load_model, part_of
 from segfuse.methods.nn.edge_network import network_input, predict_edges
 from segfuse.methods.nn.layers import layers_of
 from segfuse.metrics.benchmark import Candidate, find_samples, score, summarise
@@ -169,7 +169,10 @@ def test_training_repeats_itself_and_writes_what_the_methods_read(data, deep, tm
             return dict(file)
 
     for name in ("hierarchy", "deep"):
-        written, shipped = arrays(tmp_path / "first", name), arrays(WEIGHTS, name)
+        written, shipped = (
+            arrays(tmp_path / "first", name),
+            part_of(load_model("berkeley").arrays, name),
+        )
         assert {n: a.shape for n, a in written.items()} == {n: a.shape for n, a in shipped.items()}
     first, again = (arrays(tmp_path / name, "hierarchy") for name in ("first", "again"))
     np.testing.assert_equal(first, again)

@@ -7,6 +7,7 @@ from segfuse.methods.ensemble.archive import (
     members_from_columns,
 )
 from segfuse.methods.method import Run
+from segfuse.methods.model import SHIPPED_MODELS, Model, ModelCard, load_model
 from segfuse.methods.pipeline import complete, segment, start, warm_up
 from segfuse.methods.segmentation import Member, Origin, Segmentation
 from segfuse.methods.selection.outline import coco_mask
@@ -30,8 +31,11 @@ __all__ = [
     "DEFAULT_METHOD",
     "METHODS",
     "METHOD_OPTIONS",
+    "SHIPPED_MODELS",
     "Member",
     "MethodName",
+    "Model",
+    "ModelCard",
     "Origin",
     "PromptOptions",
     "Run",
@@ -46,6 +50,7 @@ __all__ = [
     "decode_members",
     "encode_members",
     "is_tiled",
+    "load_model",
     "member_columns",
     "members_from_columns",
     "missing",

@@ -10,7 +10,6 @@ from scipy import ndimage
 import segfuse
 from segfuse.core import Runs
 from segfuse.core.linkage import single_linkage
-from segfuse.methods.hierarchy.model import WEIGHTS
 from tests.hierarchies import noisy, segment_by_model
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds
@@ -117,14 +116,6 @@ def test_a_level_means_the_same_detail_at_any_size(image, result):
     for level in (0.2, 0.5):
         assert_allclose(larger.cut(level=level).max(), result.cut(level=level).max(), 0.4, 2)
     assert segfuse.evaluate(larger.labels[1::3, 1::3], [result.labels]).pri > 0.9
-
-
-def test_the_weights_are_plain_arrays_of_under_a_megabyte_in_all():
-    files = list(WEIGHTS.glob("*.npz"))
-    assert 0 < sum(file.stat().st_size for file in files) < 1_000_000
-    for file in files:
-        with np.load(file, allow_pickle=False) as arrays:
-            assert all(np.isfinite(array).all() for array in arrays.values())
 
 
 @settings(max_examples=30)

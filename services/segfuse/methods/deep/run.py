@@ -10,15 +10,14 @@ from segfuse.methods.deep.context import (
     predict_edges_with,
     summaries,
 )
-from segfuse.methods.hierarchy.model import shipped
 from segfuse.methods.hierarchy.run import HierarchyRun
 from segfuse.methods.nn.edge_network import EdgePrediction
-from segfuse.methods.nn.layers import Layers
 
 
 class DeepRun(HierarchyRun):
-    def _predict_edges(self, rgb: Bytes, threads: Threads) -> tuple[Layers, EdgePrediction]:
-        layers = {**shipped("hierarchy"), **shipped("deep")}  # the encoder serves both
+    METHOD = "deep"
+
+    def _predict_edges(self, rgb: Bytes, threads: Threads) -> EdgePrediction:
         features = backbone().features(rgb, patch_grid(*rgb.shape[:2]), DEPTHS, threads)
-        prediction = predict_edges_with(summaries(features, layers), rgb, layers)
-        return layers, prediction._replace(patches=tuple(directions(features[[0, -1]])))
+        prediction = predict_edges_with(summaries(features, self._layers), rgb, self._layers)
+        return prediction._replace(patches=tuple(directions(features[[0, -1]])))

@@ -7,12 +7,15 @@ from pydantic import Field
 
 from segfuse.core.hierarchy import AreaOptions, CutOptions
 from segfuse.methods.method import WORKING_SIZE, CommonOptions, Cost, Method, working_pixels
+from segfuse.methods.model import ModelOptions
 from segfuse.methods.superpixels import SuperpixelOptions
 
 WIDEST = 2  # aspect ratio past which an image keeps its working area, not its working length
 
 
-class HierarchyOptions(CutOptions, AreaOptions, SuperpixelOptions, CommonOptions, total=False):
+class HierarchyOptions(
+    CutOptions, AreaOptions, SuperpixelOptions, ModelOptions, CommonOptions, total=False
+):
     """Nested regions at every level of detail, from an edge network and a learned merge."""
 
     working_size: Annotated[int, Field(512, ge=16, le=2048), WORKING_SIZE]

@@ -1,21 +1,20 @@
-"""The fitted part of a method: named layers, shipped as plain arrays."""
+"""A model's arrays as layers that the kernels run."""
 
-from functools import cache, partial
-from pathlib import Path
-
-import numpy as np
+from functools import lru_cache, partial
 
 from segfuse.core.arrays import Floats
 from segfuse.methods.hierarchy.merging import MergeClassifier
+from segfuse.methods.model import DEFAULT_MODEL, Model, load_model
 from segfuse.methods.nn.layers import Layer, Layers, layers_of
 
-WEIGHTS = Path(__file__).parent / "weights"
+
+@lru_cache(8)
+def layers_for(model: Model, method: str) -> Layers:
+    return layers_of(model.arrays_for(method))
 
 
-@cache
-def shipped(name: str) -> Layers:
-    with np.load(WEIGHTS / f"{name}.npz") as arrays:
-        return layers_of(arrays)
+def shipped(method: str) -> Layers:
+    return layers_for(load_model(DEFAULT_MODEL), method)
 
 
 def merge_classifier(layers: Layers) -> MergeClassifier:

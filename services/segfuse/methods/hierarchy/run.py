@@ -20,10 +20,10 @@ from segfuse.methods.hierarchy.evidence import gather
 from segfuse.methods.hierarchy.flat_zones import hierarchy_of_flat_zones
 from segfuse.methods.hierarchy.leaves import at_size_of
 from segfuse.methods.hierarchy.merging import merge
-from segfuse.methods.hierarchy.model import merge_classifier, shipped
+from segfuse.methods.hierarchy.model import layers_for, merge_classifier
 from segfuse.methods.hierarchy.tree import hierarchy_of, redrawn
+from segfuse.methods.model import load_model
 from segfuse.methods.nn.edge_network import EdgePrediction, predict_edges, upsample_if_small
-from segfuse.methods.nn.layers import Layers
 from segfuse.methods.segmentation import Member, Segmentation
 from segfuse.methods.superpixels.pipeline import superpixels
 
@@ -35,8 +35,12 @@ SMALLEST_PIECE = 8  # working pixels that may break off a leaf at full size, and
 class HierarchyRun:
     """The ensemble's parts are its colour spaces, with one member each."""
 
+    METHOD = "hierarchy"
+
     def __init__(self, picture: Picture, options: HierarchyOptions) -> None:
         self._picture, self._options = picture, options
+        self._model = load_model(options["model"])
+        self._layers = layers_for(self._model, self.METHOD)
         size = working_side(picture.rgb.shape[0], picture.rgb.shape[1], options)
         self._pyramid = Pyramid(picture, size, averaged=True)
         self._ensemble = HierarchyEnsemble(self._pyramid.working, options["seed"])
@@ -53,16 +57,17 @@ class HierarchyRun:
     ) -> Segmentation:
         progress("edges", 0.0)
         if hierarchy := hierarchy_of_flat_zones(self._picture):
-            weights = np.ones(len(members))
+            weights, default_level = np.ones(len(members)), DEFAULT_LEVEL
             picture = deepcopy(self._picture)
             analysis = Analysis(picture, picture.rgb)
             progress("refinement", 0.0)
         else:
-            rgb = self._pyramid.working
-            layers, prediction = self._predict_edges(upsample_if_small(rgb), threads)
+            rgb, default_level = self._pyramid.working, self._model.level_for(self.METHOD)
+            prediction = self._predict_edges(upsample_if_small(rgb), threads)
             progress("merging", 0.0)
             leaves, graph, weights = gather(rgb, prediction, [member.runs for member in members])
-            merged = hierarchy_of(leaves, merge(graph, rgb.shape[:2], merge_classifier(layers)))
+            rounds = merge(graph, rgb.shape[:2], merge_classifier(self._layers))
+            merged = hierarchy_of(leaves, rounds)
             progress("refinement", 0.0)
             hierarchy = self._at_full_size(merged)
             edges = at_size_of(rgb, prediction.logits)
@@ -73,7 +78,7 @@ class HierarchyRun:
             hierarchy = without_small(hierarchy, min_area)
         regions, level = self._options["regions"], self._options["level"]
         if regions is None and level is None:
-            level = DEFAULT_LEVEL
+            level = default_level
         if count := self._options["superpixels"]:
             labels = superpixels(hierarchy, analysis, count, self._options["compactness"])
         else:
@@ -81,9 +86,8 @@ class HierarchyRun:
         contours = ultrametric_contour_map(hierarchy)
         return Segmentation(labels, contours, members, weights, (), hierarchy, analysis)
 
-    def _predict_edges(self, rgb: Bytes, threads: Threads) -> tuple[Layers, EdgePrediction]:
-        layers = shipped("hierarchy")
-        return layers, predict_edges(rgb, layers)
+    def _predict_edges(self, rgb: Bytes, threads: Threads) -> EdgePrediction:
+        return predict_edges(rgb, self._layers)
 
     def _at_full_size(self, merged: Hierarchy) -> Hierarchy:
         pixels = merged.leaves.height * merged.leaves.width

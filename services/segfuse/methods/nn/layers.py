@@ -37,10 +37,9 @@ class Layer(NamedTuple):
 
 
 Layers = Mapping[str, Layer]
-Arrays = Mapping[str, NDArray[Any]]
 
 
-def layers_of(arrays: Arrays) -> Layers:
+def layers_of(arrays: Mapping[str, NDArray[Any]]) -> Layers:
     """Each layer has two arrays, `<name>.weight` and `<name>.bias`."""
     names = [name.removesuffix(".bias") for name in arrays if name.endswith(".bias")]
     return {name: Layer.of(arrays[f"{name}.weight"], arrays[f"{name}.bias"]) for name in names}
