@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from cyclopts import Group, Parameter, validators
 from pydantic import ByteSize, TypeAdapter
 
-from segfuse import InputError
+from segfuse import Device, InputError
 from segfuse.core import (
     Schema,
     describe_defaults,
@@ -32,6 +32,7 @@ MethodFlag = Annotated[
 ThreadCount = Annotated[
     int | None, Parameter(validator=validators.Number(gte=1), show_default="one per core")
 ]
+DeviceFlag = Annotated[Device, Parameter(help="Where to work: cuda is an NVIDIA GPU.")]
 MaxPixels = Annotated[
     int,
     Parameter(

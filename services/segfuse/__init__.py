@@ -5,6 +5,7 @@ scores a label map. The `read_` functions, `save` and `write_labels` take them f
 `fuse_data_sets` and `evaluate_data_set` work on whole data sets, in annotation tools' formats.
 """
 
+from segfuse._runtime.devices import Device
 from segfuse._runtime.progress import Progress
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.limits import Limits
@@ -24,6 +25,7 @@ __all__ = [
     "Consensus",
     "DataSetConsensus",
     "DataSetScores",
+    "Device",
     "FusedRegion",
     "Hierarchy",
     "InputError",
