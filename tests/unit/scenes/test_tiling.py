@@ -14,14 +14,14 @@ from scipy import ndimage
 from skimage.measure import label
 
 import segfuse
-from segfuse._runtime.progress import ignore_progress
-from segfuse._runtime.threads import Threads
-from segfuse.core import Runs
+from segfuse.core import Runs, parse_options
 from segfuse.core.linkage import ultrametric_contour_map
 from segfuse.image import Scene
-from segfuse.methods.tiling import join, steps, tile
+from segfuse.methods.model import encode_model, load_model, part_of
+from segfuse.methods.tiling import LEVEL_SHARE, SceneOptions, join, steps, tile
+from segfuse.methods.tiling.blocks import Block
 from segfuse.methods.tiling.graph import moments_of
-from segfuse.methods.tiling.plan import Plan, plan_scene
+from segfuse.methods.tiling.plan import Plan, Survey, plan_from, survey, survey_squares
 from segfuse.methods.tiling.store import Store
 from tests.rasters import UTM, geotiff
 from tests.unit.engine import naive
@@ -68,7 +68,20 @@ def test_tiles_give_what_one_pass_does_at_every_level(image, result):
 
 
 def test_it_finds_what_the_ordinary_method_does(image, result):
-    assert covering(result.labels, segfuse.segment(image, working_size=1024).labels) > 0.7
+    assert covering(result.cut(level=0.5), segfuse.segment(image, working_size=1024).labels) > 0.7
+
+
+def test_a_model_has_its_own_tiles_and_default_level(tmp_path, image):
+    shipped, crop = load_model("berkeley"), image[:200, :300]
+    card = shipped.card.model_copy(update={"levels": {"hierarchy": 1.0}})
+    arrays = part_of(shipped.arrays, "hierarchy")
+    last = max(name for name in arrays if name.startswith("merge.") and name.endswith(".bias"))
+    arrays[last] = arrays[last] + 3
+    (tmp_path / "wary.npz").write_bytes(encode_model(card, {"hierarchy": arrays}))
+    usual, wary = full(crop), full(crop, model=tmp_path / "wary.npz")
+    assert usual.key != wary.key
+    assert wary.cut(level=0.5).max() > 2 * usual.cut(level=0.5).max()
+    assert_array_equal(wary.labels, wary.cut(level=LEVEL_SHARE))
 
 
 @pytest.mark.parametrize("hindrance", ["tiles disagree", "blocks merge"])
@@ -87,13 +100,24 @@ def test_a_river_across_the_scene_is_one_region(monkeypatch, hindrance):
 
 
 def test_blocks_that_merge_on_their_own_leave_no_seam(monkeypatch, image, result):
-    monkeypatch.setattr(join, "REGIONS_KEPT", -100)  # a few hundred in place of 20,000
-    blockwise = full(image)
-    assert not np.array_equal(blockwise.cut(level=0.1), result.cut(level=0.1))
-    assert covering(blockwise.labels, result.labels) > 0.7
-    for level in LEVELS[:3]:
-        columns = (np.diff(blockwise.cut(level=level), axis=1) != 0).sum(axis=0)
-        assert columns[[255, 511]].mean() < 2 * columns.mean()
+    monkeypatch.setattr(join, "REGIONS_KEPT", 0)
+    blobs = {}
+    blockwise = full(image, checkpoint=blobs)
+    merges = Store(blobs, blockwise.key).get(Block(2, range(512), range(512)), "merges")[1]
+    assert np.isfinite(merges).sum() > 100
+    for level in LEVELS:
+        assert covering(blockwise.cut(level=level), result.cut(level=level)) > 0.97
+
+
+def test_a_sea_of_islands_takes_few_rounds_and_leaves_a_small_graph(monkeypatch):
+    random = np.random.default_rng(0)
+    islands = np.pad(random.integers(60, 256, (48, 1, 48, 1)), [(0, 0), (1, 1)] * 2)
+    sea = islands.reshape(144, 144).repeat(4, 0).repeat(4, 1).astype(np.uint8)
+    sizes, contracted = [], join._contracted
+    monkeypatch.setattr(join, "REGIONS_KEPT", 0)
+    monkeypatch.setattr(join, "_contracted", lambda *a: sizes.append(a[1].size) or contracted(*a))
+    assert_is_a_hierarchy(full(sea, 256, threads=1), np.ones(sea.shape, bool))
+    assert len(sizes) < 48**2 / 10
 
 
 @settings(max_examples=15)
@@ -145,7 +169,9 @@ def test_min_area_holds_at_every_level(image, result):
 def test_labels_do_not_depend_on_threads_or_on_the_order_of_tiles(image, result):
     assert_array_equal(full(image, threads=3).cut(level=0.1), result.cut(level=0.1))
     scene, blobs = Scene.of(image), {}
-    plan = Plan.decode(plan_scene(scene, 128, 0, Threads(1), ignore_progress).encode())
+    surveys = [Survey.decode(survey(scene, each).encode()) for each in survey_squares(scene.shape)]
+    plan = plan_from(scene, surveys, parse_options(SceneOptions, {"tile_size": 128}))
+    plan = Plan.decode(plan.encode())
     store = Store(blobs, plan.key)
     backwards = steps.pending(plan, store, plan.grid.root)[::-1]
     for block in sorted(backwards, key=lambda block: block.level):
@@ -215,10 +241,10 @@ def test_tiles_that_draw_a_contour_a_pixel_apart_do_not_join_across_it():
     assert join._agree(claims).tolist() == [True] * 10 + [False] + [True] * 10 + [False] * 3
 
 
-def test_a_region_freezes_only_if_its_best_border_leads_to_a_frozen_one():
-    frozen = np.array([True, False, False, False, False])
-    join._spread(frozen, np.array([[2, 3], [0, 1], [0, 2], [1, 4]]))
-    assert frozen.tolist() == [True, True, False, False, False]
+def test_only_borders_that_are_best_for_both_regions_are_removed():
+    pairs, logits = np.array([[0, 1], [1, 2], [2, 3], [3, 4]]), np.float32([2, 3, 1.5, 1])
+    assert join._mutually_best(pairs, logits, 0).tolist() == [3, 0]
+    assert join._mutually_best(pairs, logits, 0.5).tolist() == [3, 2, 0]
 
 
 @pytest.mark.parametrize(

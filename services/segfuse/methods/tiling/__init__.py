@@ -17,9 +17,11 @@ from pydantic import Field
 
 from segfuse.core.hierarchy import AreaOptions, CutOptions
 from segfuse.methods.method import Seed
+from segfuse.methods.model import ModelOptions
 
 FULL = "full"
 STRIDE = 32  # of the edge network's coarsest scale: tiles that start on it see a pixel alike
+LEVEL_SHARE = 0.15  # of a photo's default level: that one takes fields and roofs for a texture
 
 
 class TileOptions(TypedDict, total=False):
@@ -32,7 +34,7 @@ class TileOptions(TypedDict, total=False):
     ]
 
 
-class SceneOptions(CutOptions, AreaOptions, TileOptions, total=False):
+class SceneOptions(CutOptions, AreaOptions, TileOptions, ModelOptions, total=False):
     """One hierarchy of a whole scene at full resolution, made tile by tile."""
 
     working_size: Annotated[

@@ -8,8 +8,9 @@ from segfuse.core.arrays import Doubles, Floats, Ints, Longs, group_sums
 from segfuse.core.runs import Runs
 from segfuse.methods.hierarchy import rag as column
 from segfuse.methods.hierarchy.features import DEPTH, describe_placed_pairs, placements
-from segfuse.methods.hierarchy.model import merge_classifier, shipped
+from segfuse.methods.hierarchy.model import merge_classifier
 from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph, contract
+from segfuse.methods.nn.layers import Layers
 
 BATCH = 4096  # borders that the model takes at once, so that its layers stay in the cache
 
@@ -37,12 +38,12 @@ class PlacedGraph(NamedTuple):
             self.moments[1:],
         )
 
-    def logits(self) -> Floats:
+    def logits(self, layers: Layers) -> Floats:
         """The merge classifier's, for each border."""
         placed = placements(self.moments, 1)
         placed[:, DEPTH] = 0.5  # a scene has no sky above and no ground below
         features = describe_placed_pairs(self.rag, placed, 1.0)
-        classifier = merge_classifier(shipped("hierarchy"))
+        classifier = merge_classifier(layers)
         logits = np.empty(len(features), np.float32)
         for start in range(0, len(features), BATCH):
             logits[start : start + BATCH] = classifier(features[start : start + BATCH])

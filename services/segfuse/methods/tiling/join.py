@@ -1,7 +1,11 @@
 """Joining the parts of a block: sewing their graphs together, and merging further.
 
+Two regions merge when each is the other's best neighbour. That is decided by their surroundings
+alone, so a block makes the merges that the whole scene would. Regions at its edge wait for their
+unknown neighbours, and whichever would best join one of them waits too: no seam is left.
+
 A block merges only until its graph is small enough to be joined in turn, so that none grows with
-the scene's area. Regions at its edge are frozen, since their other neighbours are not yet known.
+the scene's area.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,14 +17,16 @@ from segfuse.core.adjacency import AdjacencyGraph, distinct_pairs
 from segfuse.core.arrays import NONE, Bools, Floats, Indices, Ints, Longs
 from segfuse.core.components import label_components
 from segfuse.methods.hierarchy import rag as column
-from segfuse.methods.hierarchy.merging import choose_merges, round_size
+from segfuse.methods.hierarchy.merging import choose_merges
+from segfuse.methods.nn.layers import Layers
 from segfuse.methods.tiling.blocks import Block
 from segfuse.methods.tiling.graph import Part, PlacedGraph, Seams
 from segfuse.methods.tiling.tile import EDGES
 
 # A block passes on so many regions, and more for its edge, where they cannot merge.
 REGIONS_KEPT, KEPT_PER_EDGE_PIXEL = 20_000, 0.25
-LEAST_PROGRESS = 0.02  # of the regions in a round: fewer merge when most wait for frozen ones
+LEAST_PROGRESS = 0.02  # of the regions in a round, below which the next best borders count too
+LEAST_TOLERANCE, MOST_TOLERANCE = 1 / 32, 64  # in logits
 
 
 class Merges(NamedTuple):
@@ -31,7 +37,9 @@ class Merges(NamedTuple):
     logits: Floats
 
 
-def join(block: Block, parts: Iterable[Part], is_root: bool) -> tuple[Merges, Part] | None:
+def join(
+    block: Block, parts: Iterable[Part], is_root: bool, layers: Layers
+) -> tuple[Merges, Part] | None:
     """The merges that a block makes, and what is left. None if it has no parts with values.
 
     Pieces are numbered on from part to part. Parts that are loaded on demand are soon freed.
@@ -42,18 +50,20 @@ def join(block: Block, parts: Iterable[Part], is_root: bool) -> tuple[Merges, Pa
     made = [Merges(sewn, np.full(len(sewn), -np.inf, np.float32))]
     edge = 2 * (len(block.rows) + len(block.columns))
     most = 1 if is_root else REGIONS_KEPT + KEPT_PER_EDGE_PIXEL * edge
-    waiting = part.seams.regions
+    tolerance = 0.0
     while (count := len(part.graph.moments)) > most and len(part.contacts):
         frozen = np.zeros(count, bool)
-        frozen[waiting] = True
-        pairs, logits = part.graph.rag.pairs, part.graph.logits()
-        weakest = _weakest(logits, ~np.logical_or(*frozen[pairs.T]), count)
-        if waiting.size:
-            _spread(frozen, pairs[weakest])
-        merged, owners = choose_merges(part.graph.rag, weakest, frozen)
+        frozen[part.seams.regions] = True
+        rag, logits = part.graph.rag, part.graph.logits(layers)
+        merged, owners = choose_merges(rag, _mutually_best(rag.pairs, logits, tolerance), frozen)
         made.append(Merges(part.contacts[merged], logits[merged]))
-        part, waiting = _contracted(part, owners), owners[frozen]
-        if not is_root and merged.size < LEAST_PROGRESS * count:
+        part = _contracted(part, owners)
+        # A sea would take its thousand islands one in each round, or wait with them all.
+        if merged.size >= LEAST_PROGRESS * count:
+            tolerance = tolerance / 2 if tolerance > LEAST_TOLERANCE else 0.0
+        elif tolerance < MOST_TOLERANCE:
+            tolerance = max(2 * tolerance, LEAST_TOLERANCE)
+        elif not is_root:
             break
     return Merges(*map(np.concatenate, zip(*made, strict=True))), part
 
@@ -121,21 +131,14 @@ def _agree(claims: Longs) -> Bools:
     return agreed
 
 
-def _weakest(logits: Floats, is_free: Bools, regions: int) -> Indices:
-    """A round's borders. Frozen ones count for nothing, but make their regions wait."""
-    order = np.argsort(logits, kind="stable")
-    wanted = round_size(regions, int(np.count_nonzero(is_free)))
-    return order[: is_free[order].cumsum().searchsorted(wanted) + 1]
-
-
-def _spread(frozen: Bools, weakest_first: Ints) -> None:
-    """Freeze the regions that would best join a frozen one.
-
-    If they grew instead, the frozen would later lie as specks between them, in a line.
-    """
-    sides = weakest_first.ravel()
-    regions, best = np.unique(sides, return_index=True)
-    frozen[regions] |= frozen[sides[best ^ 1]]
+def _mutually_best(pairs: Ints, logits: Floats, tolerance: float) -> Indices:
+    """The borders that are the weakest of both their regions, or nearly. Weakest first."""
+    best = np.full(pairs.max() + 1, np.inf, np.float32)
+    for side in pairs.T:
+        np.minimum.at(best, side, logits)
+    is_worse = logits > np.minimum(*best[pairs.T]) + tolerance  # not NaN, so that rounds end
+    found = np.flatnonzero(~is_worse)
+    return found[np.argsort(logits[found], kind="stable")]
 
 
 def _contracted(part: Part, owners: Ints) -> Part:

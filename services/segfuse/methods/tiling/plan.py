@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple
@@ -17,32 +18,36 @@ from segfuse.image.scene import Scene
 from segfuse.image.step_edges import crisp_steps, is_dithering
 from segfuse.methods.hierarchy.ensemble import MEMBER_SPACES, HierarchyEnsemble
 from segfuse.methods.hierarchy.evidence import gather
-from segfuse.methods.hierarchy.merging import merge
-from segfuse.methods.hierarchy.model import merge_classifier, shipped
+from segfuse.methods.hierarchy.model import layers_for
+from segfuse.methods.model import load_model
 from segfuse.methods.nn.edge_network import predict_edges
+from segfuse.methods.nn.layers import Layers
+from segfuse.methods.tiling import SceneOptions
 from segfuse.methods.tiling.blocks import Block, Grid
 
 SURVEY_SIDE = 1024  # not the tiles' own, so that the plan is the same whatever their size
 PATCH = 128
 FEWEST_PATCHES, MOST_PATCHES = 8, 64
 SAMPLED_SHARE = 1 / 16
-PIXELS_PER_PIECE = 128  # on average, once a tile has merged its basins
-SURE = -4.0  # the logit up to which a merge may be lost within a leaf
 
 
 class Plan(NamedTuple):
     grid: Grid
     key: str
     """A digest of the pixels and of all else that decides the tiles' results."""
+    model: str
+    """Its name or its path."""
     contrast: Bytes
     """What each of the 256 levels becomes."""
-    centres: tuple[Bytes, ...]
+    centres: list[Bytes]
     """Of each member's clusters, so that a cluster is the same one in every tile."""
     weights: Doubles
     """Of the members."""
     is_dithered: bool
-    thresholds: tuple[float, ...]
-    """For each round of merging in a tile, the logit up to which it merges."""
+
+    @property
+    def layers(self) -> Layers:
+        return layers_for(load_model(self.model), "hierarchy")
 
     def encode(self) -> bytes:
         """As a few kB of JSON, for another process."""
@@ -50,70 +55,44 @@ class Plan(NamedTuple):
 
     @classmethod
     def decode(cls, content: bytes) -> "Plan":
-        grid, key, contrast, centres, weights, is_dithered, thresholds = json.loads(content)
-        return cls(
-            Grid(*grid),
-            key,
-            np.array(contrast, np.uint8),
-            tuple(np.array(each, np.uint8) for each in centres),
-            np.array(weights),
-            is_dithered,
-            tuple(thresholds),
-        )
+        grid, key, model, contrast, centres, weights, is_dithered = json.loads(content)
+        contrast, *centres = (np.array(each, np.uint8) for each in (contrast, *centres))
+        return cls(Grid(*grid), key, model, contrast, centres, np.array(weights), is_dithered)
 
 
 class Survey(NamedTuple):
     """Of one square of the scene."""
 
-    digest: bytes
+    digest: str
     levels: Longs
     patches: Longs
     """`[patch, 3]`: its top, its left, and how many of its pixels have a value."""
 
+    def encode(self) -> bytes:
+        """As JSON, for another process."""
+        return json.dumps(self, default=np.ndarray.tolist).encode()
 
-def plan_scene(
-    scene: Scene, tile_size: int, seed: int, threads: Threads, progress: Progress
-) -> Plan:
-    """Read the scene once, and analyse a sample of it as if that were a photo."""
-    height, width = scene.shape
-    squares = Grid(height, width, SURVEY_SIDE).tiles_at(range(height), range(width))
-    grid, surveys = Grid(height, width, tile_size), []
-    for survey in threads.map(partial(_survey, scene), squares):
-        surveys.append(survey)
+    @classmethod
+    def decode(cls, content: bytes) -> "Survey":
+        digest, levels, patches = json.loads(content)
+        return cls(digest, np.array(levels), np.array(patches))
+
+
+def plan_scene(scene: Scene, options: SceneOptions, threads: Threads, progress: Progress) -> Plan:
+    """Read the scene once, and plan from that."""
+    load_model(options["model"]).level_for("hierarchy")  # so that a wrong one is told now
+    squares, surveys = survey_squares(scene.shape), []
+    for each in threads.map(partial(survey, scene), squares):
+        surveys.append(each)
         progress("survey", len(surveys) / len(squares))
-    digests, levels, patches = zip(*surveys, strict=True)
-    key = hashlib.sha256(f"{version('segfuse')} {grid} {seed}".encode() + b"".join(digests))
-
-    contrast = contrast_table(np.sum(levels, axis=0))
-    sample = with_contrast(_sample(scene, np.concatenate(patches), seed), contrast)
-    ensemble, layers = HierarchyEnsemble(sample, seed), shipped("hierarchy")
-    centres = tuple(map(ensemble.centres, MEMBER_SPACES))
-    members = list(map(ensemble.clusters, MEMBER_SPACES, centres))
-    _, graph, weights = gather(sample, predict_edges(sample, layers), members)
-
-    thresholds = []
-    for each in merge(graph, sample.shape[:2], merge_classifier(layers)):
-        thresholds.append(min(float(each.logits[each.merged].max()), SURE))
-        if each.owners.max() * PIXELS_PER_PIECE < sample[..., 0].size or thresholds[-1] == SURE:
-            break
-    is_dithered = is_dithering(crisp_steps(sample))
-    return Plan(
-        grid,
-        key.hexdigest()[:32],
-        contrast,
-        centres,
-        weights,
-        is_dithered,
-        (*thresholds,) or (SURE,),
-    )
+    return plan_from(scene, surveys, options)
 
 
-def colours_of(picture: Picture) -> Bytes:
-    """Its pixels, with the nearest colour where they have no value."""
-    return picture.rgb if picture.valid is None else filled(picture.rgb, picture.valid)
+def survey_squares(shape: tuple[int, int]) -> list[Block]:
+    return Grid(*shape, SURVEY_SIDE).tiles_at(*map(range, shape))
 
 
-def _survey(scene: Scene, square: Block) -> Survey:
+def survey(scene: Scene, square: Block) -> Survey:
     picture = scene.window(*square.slices)
     valid = np.ones(picture.rgb.shape[:2], bool) if picture.valid is None else picture.valid
     digest = hashlib.sha256(picture.rgb.data)
@@ -125,7 +104,30 @@ def _survey(scene: Scene, square: Block) -> Survey:
         for y, top in list(enumerate(square.rows))[::PATCH]
         for x, left in list(enumerate(square.columns))[::PATCH]
     ]
-    return Survey(digest.digest(), levels, np.array(patches))
+    return Survey(digest.hexdigest(), levels, np.array(patches))
+
+
+def plan_from(scene: Scene, surveys: Sequence[Survey], options: SceneOptions) -> Plan:
+    """From the surveys of all the squares, in order. It analyses a sample as if it were a photo."""
+    grid, seed = Grid(*scene.shape, options["tile_size"]), options["seed"]
+    model = load_model(options["model"])
+    digests, levels, patches = zip(*surveys, strict=True)
+    deciding = version("segfuse"), model.digest, grid, seed, digests
+    key = hashlib.sha256(repr(deciding).encode()).hexdigest()[:32]
+
+    contrast = contrast_table(np.sum(levels, axis=0))
+    sample = with_contrast(_sample(scene, np.concatenate(patches), seed), contrast)
+    ensemble = HierarchyEnsemble(sample, seed)
+    centres = list(map(ensemble.centres, MEMBER_SPACES))
+    members = list(map(ensemble.clusters, MEMBER_SPACES, centres))
+    weights = gather(sample, predict_edges(sample, layers_for(model, "hierarchy")), members).weights
+    is_dithered = is_dithering(crisp_steps(sample))
+    return Plan(grid, key, options["model"], contrast, centres, weights, is_dithered)
+
+
+def colours_of(picture: Picture) -> Bytes:
+    """Its pixels, with the nearest colour where they have no value."""
+    return picture.rgb if picture.valid is None else filled(picture.rgb, picture.valid)
 
 
 def _sample(scene: Scene, patches: Longs, seed: int) -> Bytes:

@@ -6,14 +6,13 @@ from threading import Lock
 
 from segfuse._runtime.progress import Progress, ignore_progress, staged
 from segfuse._runtime.threads import Threads
-from segfuse.core.hierarchy import DEFAULT_LEVEL
 from segfuse.image.scene import Scene
 from segfuse.methods.segmentation import Origin
 from segfuse.methods.tiling import SceneOptions
 from segfuse.methods.tiling.blocks import Block
 from segfuse.methods.tiling.plan import plan_scene
 from segfuse.methods.tiling.result import SceneSegmentation
-from segfuse.methods.tiling.steps import do_block, pending, tree_of
+from segfuse.methods.tiling.steps import do_block, pending, result_of
 from segfuse.methods.tiling.store import Blobs, Folder, Store
 
 STAGES = {"survey": 0.04, "tiles": 0.94, "linkage": 0.02}
@@ -32,7 +31,7 @@ def segment_scene(
     progress = staged(progress or ignore_progress, STAGES)
     progress("survey", 0.0)
     with Threads(threads) as pool:
-        plan = plan_scene(scene, options["tile_size"], options["seed"], pool, progress)
+        plan = plan_scene(scene, options, pool, progress)
         grid, store = plan.grid, Store(blobs, plan.key)
         blocks = pending(plan, store, grid.root)
         above = {part: block for block in blocks for part in grid.parts(block)}
@@ -56,9 +55,6 @@ def segment_scene(
             progress("tiles", 1 - (len(ready) - done) / tiles)
 
     progress("linkage", 0.0)
-    regions, level = options["regions"], options["level"]
-    if regions is None and level is None:
-        level = DEFAULT_LEVEL
-    result = SceneSegmentation(tree_of(plan, store), origin, regions, level, options["min_area"])
+    result = result_of(plan, store, origin, options)
     progress("linkage", 1.0)
     return result

@@ -9,12 +9,16 @@ from segfuse.core.label_map import VOID
 from segfuse.image.scene import Scene
 from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
 from segfuse.methods.hierarchy.tree import merge_heights
+from segfuse.methods.model import load_model
+from segfuse.methods.segmentation import Origin
+from segfuse.methods.tiling import LEVEL_SHARE, SceneOptions
 from segfuse.methods.tiling.blocks import Block
 from segfuse.methods.tiling.graph import Part, PlacedGraph, Seams
 from segfuse.methods.tiling.join import join
 from segfuse.methods.tiling.plan import Plan
+from segfuse.methods.tiling.result import SceneSegmentation
 from segfuse.methods.tiling.store import Store
-from segfuse.methods.tiling.tile import segment_tile
+from segfuse.methods.tiling.tile import SURE, segment_tile
 from segfuse.methods.tiling.tree import SceneTree
 
 
@@ -26,7 +30,7 @@ def do_block(scene: Scene, plan: Plan, store: Store, block: Block) -> None:
     if block.level == 0:
         pieces, whole = segment_tile(scene, plan, block)
         store.put_pieces(block, pieces)
-    elif joined := join(block, _parts(store, inner), block == plan.grid.root):
+    elif joined := join(block, _parts(store, inner), block == plan.grid.root, plan.layers):
         merges, whole = joined
         store.put(block, "merges", *merges)
     _put_part(store, block, whole)
@@ -42,6 +46,14 @@ def pending(plan: Plan, store: Store, block: Block) -> list[Block]:
         *(each for part in plan.grid.parts(block) for each in pending(plan, store, part)),
         block,
     ]
+
+
+def result_of(plan: Plan, store: Store, origin: Origin, options: SceneOptions) -> SceneSegmentation:
+    """The cut that the options ask for, once the root is done."""
+    regions, level = options["regions"], options["level"]
+    if regions is None and level is None:
+        level = LEVEL_SHARE * load_model(plan.model).level_for("hierarchy")
+    return SceneSegmentation(tree_of(plan, store), origin, regions, level, options["min_area"])
 
 
 def tree_of(plan: Plan, store: Store) -> SceneTree:
@@ -64,7 +76,7 @@ def tree_of(plan: Plan, store: Store) -> SceneTree:
     joined = np.concatenate(contacts)
     heights = merge_heights(joined, np.concatenate(logits), count + 1)
     # What the tiles would have merged had they gone on, and so whatever a seam has left over.
-    finest = 1 / (1 + np.exp(-max(*plan.thresholds, -12)))
+    finest = 1 / (1 + np.exp(-SURE))
     return SceneTree(grid, store, starts, np.concatenate(areas), joined, heights, float(finest))
 
 

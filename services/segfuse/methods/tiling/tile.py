@@ -21,9 +21,9 @@ from segfuse.methods.hierarchy.ensemble import MEMBER_SPACES, HierarchyEnsemble
 from segfuse.methods.hierarchy.evidence import add_contrasts, graph_of, weigh_members
 from segfuse.methods.hierarchy.leaves import find_leaves
 from segfuse.methods.hierarchy.merging import choose_merges
-from segfuse.methods.hierarchy.model import shipped
 from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
 from segfuse.methods.nn.edge_network import predict_edges, upsample_if_small
+from segfuse.methods.nn.layers import Layers
 from segfuse.methods.tiling import STRIDE
 from segfuse.methods.tiling.blocks import Block
 from segfuse.methods.tiling.graph import Part, PlacedGraph, Seams, moments_of
@@ -32,6 +32,8 @@ from segfuse.methods.tiling.plan import Plan, colours_of
 HALO = 6 * STRIDE  # the network sees 160 pixels far, and the first merges a little further
 COARSEST_EVIDENCE = 4  # pixels: a window of whole cells lies under its maps like any other
 EDGES = 4
+SURE = -4.0  # the logit up to which a merge may be lost within a leaf
+SURE_ROUNDS = 2
 
 
 class Window(NamedTuple):
@@ -51,7 +53,7 @@ def segment_tile(scene: Scene, plan: Plan, tile: Block) -> tuple[Runs, Part | No
     if not window.valid[window.core].any():
         return Runs.encode(window.valid[window.core].astype(np.int32)), None
     cells, basins, is_inside, graph = _cells(window, plan)
-    regions = _merged(graph, basins, plan.thresholds)
+    regions = _merged(graph, basins, plan.layers)
 
     ones = np.ones(len(graph.rag.pairs), np.int32)
     touching = AdjacencyGraph(np.ones_like(regions), graph.rag.pairs, ones)
@@ -86,7 +88,7 @@ def _cells(window: Window, plan: Plan) -> tuple[Runs, Ints, Bools, PlacedGraph]:
     tile, and their graph.
     """
     rgb, is_alone = window.rgb, max(plan.grid.height, plan.grid.width) <= plan.grid.tile_size
-    prediction = predict_edges(upsample_if_small(rgb) if is_alone else rgb, shipped("hierarchy"))
+    prediction = predict_edges(upsample_if_small(rgb) if is_alone else rgb, plan.layers)
     step_edges = crisp_steps(rgb) * (not plan.is_dithered)
     basins = find_leaves(prediction.logits, rgb, step_edges)
     basins = basins._replace(labels=basins.labels + 1)
@@ -115,12 +117,12 @@ def _cells(window: Window, plan: Plan) -> tuple[Runs, Ints, Bools, PlacedGraph]:
     return cells, basin, code % 2 == 1, graph
 
 
-def _merged(cells: PlacedGraph, basins: Ints, thresholds: tuple[float, ...]) -> Ints:
+def _merged(cells: PlacedGraph, basins: Ints, layers: Layers) -> Ints:
     """Each cell's region after the first rounds, from 1; 0 without a value."""
     graph, regions = cells.contracted(basins).without_first(), basins
-    for threshold in thresholds:
-        logits = graph.logits()
-        weakest = np.argsort(logits, kind="stable")[: np.count_nonzero(logits <= threshold)]
+    for _ in range(SURE_ROUNDS):
+        logits = graph.logits(layers)
+        weakest = np.argsort(logits, kind="stable")[: np.count_nonzero(logits <= SURE)]
         _, owners = choose_merges(graph.rag, weakest, np.zeros(len(graph.moments), bool))
         graph, regions = graph.contracted(owners), np.append(np.int32(0), owners + 1)[regions]
     return regions
