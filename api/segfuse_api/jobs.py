@@ -16,6 +16,7 @@ from segfuse_api.context import own_job, service
 from segfuse_api.kinds import KINDS
 from segfuse_api.uploads import refuse_options
 from segfuse_api.views import JobPage, JobView, reply, waited_for
+from segfuse_shared import deliveries
 from segfuse_shared.callbacks import Delivery
 from segfuse_shared.store import GoneError
 
@@ -92,7 +93,7 @@ def get_delivery(path: spec.JobPath) -> Response:
     refuse_options()
     if own_job(path.id).callback is None:
         raise NotFound("this job names no callback")
-    return reply(service().store.delivery(path.id))
+    return reply(deliveries.of_job(service().store, path.id))
 
 
 @routes.post("/jobs/<id>/cancel", responses={200: JobView})

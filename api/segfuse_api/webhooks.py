@@ -19,7 +19,9 @@ import structlog
 from redis import RedisError
 
 from segfuse_api.views import Event
-from segfuse_shared.store import DeliveryAttempt, Store
+from segfuse_shared import deliveries
+from segfuse_shared.deliveries import DeliveryAttempt
+from segfuse_shared.store import Store
 
 DELIVERIES_PER_HOST = 16  # at once. Each host has its own, so a slow one delays no other
 POLL_SECONDS = 0.2
@@ -61,7 +63,7 @@ async def _dispatch(store: Store, prefix: str) -> None:
 def _take(store: Store, room: Mapping[str, int]) -> list[DeliveryAttempt]:
     """Never raises, since nothing would start this thread again. What was taken comes again."""
     try:
-        return store.take_deliveries(room)
+        return deliveries.take(store, room)
     except RedisError:
         return []  # the sweeper tells of it
     except Exception:
@@ -75,11 +77,11 @@ async def _attempt(store: Store, delivery: DeliveryAttempt, prefix: str, tls: SS
     entry = log.bind(job_id=delivery.job.id, host=delivery.callback.host, attempt=delivery.attempt)
     with suppress(RedisError):  # the attempt then comes again
         if failure is None:
-            store.settle_delivery(delivery, None, None)
+            deliveries.settle(store, delivery, None, None)
             entry.info("callback delivered")
         else:
             delay = next_delay(store.settings.callback_delays, delivery.attempt, failure)
-            store.settle_delivery(delivery, failure.cause, delay)
+            deliveries.settle(store, delivery, failure.cause, delay)
             entry.warning("callback failed", error=failure.cause, retry_in=delay)
 
 

@@ -24,6 +24,7 @@ from segfuse_shared.connection import Scripts, job_key
 from segfuse_shared.locations import Location
 
 INPUTS = "inputs"
+BLOB_DEPTH = 3  # below the service's root, the job and the writer
 CHUNK_BYTES = 2**18  # of a stream
 REDIS_CHUNK_BYTES = 2**20
 BYTES_PER_TIMEOUT = 10 * 2**20  # a longer blob gets more time
@@ -72,9 +73,14 @@ class ObjectBlobs:
         with self._watched(may_be_missing=True):
             yield from map(bytes, self._objects().get(path).stream(CHUNK_BYTES))
 
-    def remove(self, folder: str) -> None:
+    def remove(self, path: str) -> None:
+        """A folder, or one blob."""
         with self._watched():
-            self._remove(folder)
+            if path.count("/") < BLOB_DEPTH:
+                self._remove(path)
+            else:
+                with suppress(FileNotFoundError):
+                    self._objects().delete(path)
 
     def folders(self, root: str) -> Iterator[str]:
         """Those of each job and each writer, in no order."""

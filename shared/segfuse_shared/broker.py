@@ -1,4 +1,4 @@
-"""The Celery app, and the messages that tell workers to take the next job of a queue.
+"""The Celery app, and the messages that tell workers to take the next job or task of a queue.
 
 A message names no job, so that keys can take turns. It may be lost or doubled: the records are the
 truth.
@@ -20,7 +20,6 @@ from segfuse_shared.jobs import Queue
 from segfuse_shared.settings import Settings
 
 RUN_TASK = "segfuse.run"
-ASSIST_TASK = "segfuse.assist"
 KOMBU_OPTIONS = "socket_timeout", "socket_connect_timeout", "health_check_interval", "client_name"
 
 log = structlog.get_logger()
@@ -93,11 +92,10 @@ class Broker:
     def __init__(self, settings: Settings) -> None:
         self.app = celery_app(settings)
 
-    def send(self, queue: Queue, task: str = RUN_TASK, *arguments: str) -> None:
+    def send(self, queue: Queue) -> None:
         try:
             self.app.send_task(
-                task,
-                arguments,
+                RUN_TASK,
                 queue=celery_queue(queue),
                 ignore_result=True,
                 # A list needs no declaring, and if kombu reconnects while it declares one, it goes

@@ -24,12 +24,13 @@ COMMANDS = (
     *("INFO", "TIME", "MULTI", "EXEC", "PING", f"SUBSCRIBE {KEY}", f"PUBLISH {KEY} 0"),
     *("EVALSHA 0 0", "SCRIPT LOAD 0", f"MEMORY USAGE {KEY}", f"COPY {KEY} {KEY}"),
     *(f"{name} {KEY}" for name in ("GET", "INCR", "EXISTS", "UNLINK", "PERSIST", "ZCARD")),
-    *(f"{name} {KEY}" for name in ("HGETALL", "HKEYS", "HVALS")),
+    *(f"{name} {KEY}" for name in ("HGETALL", "HKEYS", "HVALS", "SMEMBERS", "LPOP")),
     *(f"{name} {KEY} 0" for name in ("SET", "INCRBY", "DECRBY", "EXPIRE", "PEXPIREAT")),
     *(
         f"{name} {KEY} 0"
         for name in ("HGET", "HMGET", "HDEL", "HEXISTS", "ZREM", "ZRANK", "ZSCORE")
     ),
+    *(f"{name} {KEY} 0" for name in ("SADD", "SREM", "SISMEMBER", "RPUSH")),
     *(f"{name} {KEY} 0 0" for name in ("HSET", "HSETNX", "HINCRBY", "HINCRBYFLOAT")),
     *(f"{name} {KEY} 0 0" for name in ("ZADD", "ZRANGE", "ZCOUNT", "ZREMRANGEBYSCORE")),
     *("LLEN segfuse.light", "LPUSH segfuse.light 0", "BRPOP segfuse.light 0"),

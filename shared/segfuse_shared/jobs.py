@@ -111,6 +111,13 @@ class Extent(Model):
     member_runs: int
 
 
+class TaskCount(Model):
+    """How far a job is through its present round of tasks, such as a scene's tiles."""
+
+    done: int
+    total: int
+
+
 class Job(Model):
     """A job, as Redis last knew it."""
 
@@ -123,6 +130,9 @@ class Job(Model):
 
     progress: float
     """The share that is done, from 0 to 1."""
+
+    tasks: TaskCount | None
+    """Of a job that is spread over the workers."""
 
     options: dict[str, Any]
     """Every option, defaults included."""
@@ -162,6 +172,9 @@ class Job(Model):
 
     extent: Extent | None = Field(None, exclude=True)
 
+    spent: dict[str, float] | None = Field(None, exclude=True)
+    """The seconds in each stage, up to the end of its latest round."""
+
     @property
     def image_position(self) -> int | None:
         """Among its inputs, if it has an image."""
@@ -171,11 +184,13 @@ class Job(Model):
     def from_record(cls, record: Mapping[bytes, bytes]) -> Self:
         """The job in a Redis hash, whose times are microseconds and whose structures are JSON."""
         fields: dict[str, Any] = {name.decode(): value.decode() for name, value in record.items()}
-        for name in ("options", "inputs", "result", "error", "extent"):
+        for name in ("options", "inputs", "result", "error", "extent", "spent"):
             fields[name] = json.loads(fields.get(name, "null"))
         for name in ("created_at", "started_at", "ended_at", "expires_at"):
             fields[name] = time_of(fields.get(name))
-        return cls.model_validate({"callback": None} | fields)
+        count = fields.get("task_count")
+        tasks = count and {"done": fields["tasks_done"], "total": count}
+        return cls.model_validate({"callback": None, "tasks": tasks} | fields)
 
 
 def time_of(microseconds: str | None) -> datetime | None:

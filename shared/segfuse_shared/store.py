@@ -22,13 +22,13 @@ from segfuse_shared.blobs import (
     open_blobs,
 )
 from segfuse_shared.broker import Broker, celery_queue
-from segfuse_shared.callbacks import Callback, Delivery
 from segfuse_shared.connection import PATIENCE_SECONDS, Scripts, connect, job_key
-from segfuse_shared.jobs import FORMAT, Extent, Failure, Job, JobRequest, Queue, Status, time_of
+from segfuse_shared.jobs import FORMAT, Extent, Failure, Job, JobRequest, Queue, Status
 from segfuse_shared.settings import Settings
 
 T = TypeVar("T")
 Parts = Mapping[str, bytes]
+FileChanges = Mapping[str, Mapping[str, Any] | None]  # see files.py
 
 RULES = {
     *("lease", "time_limit", "retention", "max_attempts"),
@@ -69,20 +69,23 @@ class Worker:
 
 
 @dataclass(frozen=True)
-class Attempt:
-    """One worker's right to write to a job, for as long as it keeps the lease."""
+class Task:
+    """A part of a job that is spread."""
 
-    job: Job
-    token: str
+    id: str
+    step: str
+    """The name of the function that does it."""
+    name: str
+    """Empty for the one that follows a round."""
 
 
 @dataclass(frozen=True)
-class DeliveryAttempt:
-    """One attempt to deliver a callback, with the job as it ended."""
+class Attempt:
+    """One worker's right to do a job or one of its tasks, for as long as it keeps the lease."""
 
     job: Job
-    callback: Callback
-    attempt: int
+    token: str
+    task: Task | None = None
 
 
 class Store:
@@ -198,16 +201,19 @@ class Store:
         self.run("delete", id=job_id)
 
     def input(self, job: Job, position: int) -> bytes:
-        return self._patiently(lambda: b"".join(self._stream(job, INPUTS, str(position))))
+        return self.blob(job, INPUTS, str(position))
 
     def result(self, job: Job, name: str) -> bytes:
         """One of the blobs with which a job succeeded."""
-        return self._patiently(lambda: b"".join(self._stream(job, job.token, name)))
+        return self.blob(job, job.token, name)
 
     def stream_result(self, job: Job, name: str) -> Iterator[bytes]:
         """The same in short chunks. A failure to begin is raised here."""
         chunks = self._stream(job, job.token, name)
         return chain([next(chunks, b"")], chunks)
+
+    def blob(self, job: Job, writer: str, name: str) -> bytes:
+        return self._patiently(lambda: b"".join(self._stream(job, writer, name)))
 
     def part(self, job_id: str, name: str) -> bytes:
         data: bytes | None = self.redis.hget(job_key(job_id, "parts"), name)
@@ -218,15 +224,23 @@ class Store:
     # For workers
 
     def claim(self, queue: Queue, holder: str) -> Attempt | None:
-        """Start an attempt at the job whose turn it is, if any waits."""
+        """Start an attempt at the job or task whose turn it is, if any waits."""
         token = secrets.token_hex(8)
-        record = self.run("claim", queue=queue, token=token, holder=holder, format=FORMAT)
-        return Attempt(_job(record), token) if record else None
+        claimed = self.run("claim", queue=queue, token=token, holder=holder, format=FORMAT)
+        if not claimed:
+            return None
+        record, task, has_offered_next = claimed
+        if has_offered_next:
+            self.broker.send(queue)
+        return Attempt(_job(record), token, task and Task(*map(bytes.decode, task)))
+
+    def has_backlog(self, queue: Queue) -> bool:
+        return bool(self.redis.zcard(f"segfuse:queued:{queue}"))
 
     def renew(self, attempt: Attempt, news: tuple[str, float] | None, parts: Parts) -> bool:
         """Extend the lease, storing any new stage and progress. False if the lease is lost."""
         stage, progress = news or (None, None)
-        return self._fenced("renew", attempt, parts, stage=stage, progress=progress)
+        return bool(self._fenced("renew", attempt, parts, stage=stage, progress=progress))
 
     def put_result(self, attempt: Attempt, name: str, data: bytes) -> None:
         """Store a blob, which counts once the attempt has succeeded."""
@@ -241,78 +255,38 @@ class Store:
         stored: int = 0,
         extent: Extent | None = None,
         parts: Parts | None = None,
+        files: FileChanges | None = None,
         counts: Mapping[str, float] | None = None,
     ) -> bool:
         """End the job with the blobs that the attempt has put, which have `stored` bytes."""
-        return self._fenced(
-            "finish",
+        return self._finish(
             attempt,
             parts,
+            files,
             result=json.dumps(result),
             extent=extent.model_dump_json() if extent else "null",
             stored=stored,
             counts=counts or {},
         )
 
+    def advance(
+        self, attempt: Attempt, parts: Parts, files: FileChanges, onward: Mapping[str, Any] | None
+    ) -> bool:
+        """End the attempt and not the job: with a round of tasks, or as a task that is done."""
+        return self._finish(attempt, parts, files, round=onward)
+
     def fail(self, attempt: Attempt, failure: Failure) -> bool:
-        return self._fenced("finish", attempt, None, failure=failure.model_dump())
-
-    def take_part(self, job_id: str, parts: Sequence[str]) -> str | None:
-        part = self.run("take_part", id=job_id, parts=parts)
-        return part.decode() if part else None
-
-    def all_parts_taken(self, job_id: str) -> bool:
-        return bool(self.redis.hget(job_key(job_id), "parts_left") == b"0")
-
-    def add_part(self, job_id: str, part: str, data: bytes) -> None:
-        self.run("add_part", {part: data}, id=job_id)
+        return self._finish(attempt, None, None, failure=failure.model_dump())
 
     def part_names(self, job_id: str) -> set[str]:
         return {name.decode() for name in self.redis.hkeys(job_key(job_id, "parts"))}
-
-    # For callbacks
-
-    def take_deliveries(self, room: Mapping[str, int]) -> list[DeliveryAttempt]:
-        """The attempts that are due, up to so many for each host. An unsettled one comes again."""
-        seconds = self.settings.callback_timeout + self.settings.lease
-        return [
-            DeliveryAttempt(
-                _job([text.encode() for text in json.loads(record)]),
-                Callback(url.decode(), host.decode(), secret.decode()),
-                int(attempt),
-            )
-            for record, url, host, secret, attempt in self.run(
-                "take_deliveries", room=room, seconds=seconds
-            )
-        ]
-
-    def settle_delivery(
-        self, delivery: DeliveryAttempt, error: str | None, retry_in: float | None
-    ) -> None:
-        self.run(
-            "settle_delivery",
-            id=delivery.job.id,
-            attempt=delivery.attempt,
-            error=error,
-            delay=retry_in,
-        )
-
-    def delivery(self, job_id: str) -> Delivery:
-        names = "url", "status", "attempts", "error", "due_at"
-        stored = self.redis.hmget(job_key(job_id, "callback"), names)
-        url, status, attempts, error, due_at = (value and value.decode() for value in stored)
-        if url is None:
-            raise GoneError
-        return Delivery(
-            url=url, status=status, attempts=attempts, error=error, next_attempt_at=time_of(due_at)
-        )
 
     # For recovery
 
     def release(
         self, holder: str, reason: Literal["process_died", "stopped", "blob_store"] | Failure
     ) -> None:
-        """Queue again, or fail, the running jobs whose holder's name starts so."""
+        """Queue again, or fail, the running jobs and tasks whose holder's name starts so."""
         why = {"reason": reason} if isinstance(reason, str) else {"failure": reason.model_dump()}
         self._resend(self.run("release", None, holder=holder, **why))
 
@@ -345,11 +319,17 @@ class Store:
         for queue in queues:
             self.broker.send(Queue(queue.decode()))
 
-    def _fenced(self, script: str, attempt: Attempt, parts: Parts | None, **args: object) -> bool:
-        job = attempt.job
-        return bool(
-            self.run(script, parts, id=job.id, token=attempt.token, folder=job.folder, **args)
-        )
+    def _finish(
+        self, attempt: Attempt, parts: Parts | None, files: FileChanges | None, **args: object
+    ) -> bool:
+        messages = self._fenced("finish", attempt, parts, files=files or {}, **args)
+        if messages:
+            self.broker.send(attempt.job.queue)
+        return messages is not None
+
+    def _fenced(self, script: str, attempt: Attempt, parts: Parts | None, **args: object) -> Any:
+        held, folder = (attempt.task or attempt.job).id, attempt.job.folder
+        return self.run(script, parts, id=held, token=attempt.token, folder=folder, **args)
 
     def _by_space(self, memory: int, blobs: int) -> dict[str, int]:
         return {"memory": memory, "blobs": blobs} if self.blobs else {"memory": memory + blobs}

@@ -167,12 +167,16 @@ def test_a_killed_worker_then_a_stopped_one(cluster, api_with):
         assert api.metric(f'segfuse_jobs_retried_total{{reason="{reason}"}}') == 1
 
 
-def test_a_killed_assistant_costs_a_heavy_job_nothing(service, api):
+def test_a_killed_process_costs_a_heavy_job_one_part(service, api):
     job = api.submit(slow_image(), **SLOW)
-    assistant = service.pool.await_event("part generated", job_id=job["id"])["process"]
-    os.kill(assistant, signal.SIGKILL)
+    until(lambda: api.job(job)["tasks"])
+    os.kill(service.pool.await_event("task started", job_id=job["id"])["process"], signal.SIGKILL)
     assert_undisturbed(api, job)
-    assert api.job(job)["attempts"] == 1
+    job, started = api.job(job), service.pool.events("task started", job_id=job["id"])
+    parts = job["tasks"]["total"]
+    assert (job["attempts"], job["tasks"]["done"]) == (1, parts)
+    assert parts + 1 <= len(started) <= parts + 2  # with the fusion, and any part that was lost
+    assert len({entry["process"] for entry in started}) > 1
 
 
 def test_a_job_that_runs_out_of_time_fails_alone(cluster, api_with, small_photo):

@@ -14,6 +14,7 @@ from redis import RedisError
 
 from segfuse_shared import sizes, stage_times
 from segfuse_shared.arrays import pack
+from segfuse_shared.files import AttemptFiles
 from segfuse_shared.jobs import DRAWING
 from segfuse_shared.results import Part, pack_part
 from segfuse_shared.store import Attempt, Store
@@ -46,10 +47,13 @@ class Lease:
 
     def __init__(self, store: Store, attempt: Attempt) -> None:
         self.store, self.attempt, self.job = store, attempt, attempt.job
+        self.task = attempt.task.name if attempt.task else ""
+        """Its name, if this is one task among others."""
+        self.files = AttemptFiles(store, attempt)
         self.parts: dict[str, Part] = {}
         self._unsaved: list[str] = []
-        self._news = self._told = (self.job.stage, 0.0)
-        self._seconds: dict[str, float] = defaultdict(float)
+        self._news = self._told = (self.job.stage, self.job.progress)
+        self._seconds: dict[str, float] = defaultdict(float, self.job.spent or {})
         self._reported_at = time.monotonic()
         self._lost = False
         self._done = threading.Event()
@@ -66,8 +70,9 @@ class Lease:
     def report(self, stage: str, done: float) -> None:
         if self._lost:
             raise LeaseLostError
-        self._clock()
-        self._news = stage, max(done, self._news[1])
+        if not self.task:  # Redis counts a round's progress
+            self._clock()
+            self._news = stage, max(done, self._news[1])
 
     def get(self, part: str) -> Part | None:
         return self.parts.get(part)
@@ -90,9 +95,24 @@ class Lease:
             self._seconds["queued"] = (self.job.started_at - self.job.created_at).total_seconds()
         counts = {} if self.job.kind == DRAWING else stage_times.to_counts(self._seconds)
         if not self.store.succeed(
-            self.attempt, outcome.result, stored=stored, extent=extent, parts=parts, counts=counts
+            self.attempt,
+            outcome.result,
+            stored=stored,
+            extent=extent,
+            parts=parts,
+            files=self.files.changes,
+            counts=counts,
         ):
             raise LeaseLostError
+
+    def advance(self, onward: Mapping[str, Any] | None) -> None:
+        """End with a round of tasks, or as a task that is done."""
+        if not self.store.advance(self.attempt, self._pack_unsaved(), self.files.changes, onward):
+            raise LeaseLostError
+
+    def stage_seconds(self) -> Mapping[str, float]:
+        self._clock()
+        return self._seconds
 
     def _clock(self) -> None:
         now = time.monotonic()

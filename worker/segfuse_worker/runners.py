@@ -1,51 +1,22 @@
 """What a worker does for each kind of job."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import get_args
 
 import numpy as np
-import structlog
 
 import segfuse
 from segfuse import methods
-from segfuse.core import NO_LIMITS, shortfall
+from segfuse.core import NO_LIMITS
 from segfuse.fusion import CriterionName, arrays_of
-from segfuse_shared import fusions, results, selections
+from segfuse_shared import fusions
 from segfuse_shared.arrays import pack_file
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.inputs import stored_picture
-from segfuse_shared.jobs import DRAWING, Queue
-from segfuse_shared.sizes import segmentation_size
-from segfuse_worker import spread
+from segfuse_shared.jobs import DRAWING
+from segfuse_worker import images
 from segfuse_worker.lease import JobResult, Lease
-
-log = structlog.get_logger()
-
-
-def segment(lease: Lease, threads: int) -> JobResult:
-    store, job = lease.store, lease.job
-    spread.collect(lease)
-    if lease.parts:
-        log.info("reusing stored parts", parts=len(lease.parts))
-    image = stored_picture(store, job)
-    size = segmentation_size(image.rgb.shape[0], image.rgb.shape[1], job.options)
-    is_shared = job.queue == Queue.HEAVY and size.worth_spreading
-    if is_shared:
-        spread.invite(lease)  # first, so that assistants prepare while we do
-    progress = methods.METHODS[job.options["method"]].in_stages(lease.report)
-    progress("ensemble", 0.0)
-    run = spread.start(job, image)
-    if is_shared:
-        spread.generate(lease, run, progress)
-    result = methods.complete(run, lease, threads, progress)
-    summary, files = results.describe(result, lease.parts), {}
-    if image.geometry:
-        summary["geometry"] = image.geometry.to_json()
-    if result.hierarchy:
-        files[selections.SELECTOR] = selections.pack_selector(result.selector)
-        if warning := shortfall(job.options["regions"], summary["leaf_count"]):
-            summary["warning"] = warning
-    return JobResult(summary, results.arrays_of(result), files)
+from segfuse_worker.rounds import Step
 
 
 def fuse(lease: Lease, threads: int) -> JobResult:
@@ -81,8 +52,8 @@ def draw(lease: Lease, threads: int) -> JobResult:
     return JobResult({"size": len(file)}, {}, {KEPT: pack_file(file)})
 
 
-RUNNERS: Mapping[str, Callable[[Lease, int], JobResult]] = {
-    "segmentation": segment,
+RUNNERS: Mapping[str, Step] = {
+    "segmentation": images.segment,
     "fusion": fuse,
     "evaluation": evaluate,
     DRAWING: draw,

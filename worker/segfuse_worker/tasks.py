@@ -1,6 +1,6 @@
-"""The Celery tasks. Whatever goes wrong in them, the job's record is told or its lease runs out.
+"""The Celery task. Whatever goes wrong in it, the job's record is told or its lease runs out.
 
-They learn of their pool through the app's configuration, which also reaches a spawned process.
+It learns of its pool through the app's configuration, which also reaches a spawned process.
 """
 
 import time
@@ -18,16 +18,17 @@ from structlog.contextvars import bound_contextvars
 
 from segfuse import InputError, ModelError
 from segfuse_shared.blobs import BlobStoreError
-from segfuse_shared.broker import ASSIST_TASK, RUN_TASK
+from segfuse_shared.broker import RUN_TASK
 from segfuse_shared.jobs import Failure, Queue
 from segfuse_shared.logs import configure_logging
 from segfuse_shared.settings import Settings
 from segfuse_shared.store import Attempt, GoneError, LostBlobError, Store
-from segfuse_worker import spread
 from segfuse_worker.lease import Lease, LeaseLostError
+from segfuse_worker.rounds import take_step
 from segfuse_worker.runners import RUNNERS
 
 SMALLER = "try a smaller image or working size"
+DROPPED = "job dropped: canceled, deleted or taken over"
 GONE = Failure(code="internal", message="the job that it needs is gone")
 
 log = structlog.get_logger()
@@ -57,7 +58,7 @@ def _set_up_process(**details: object) -> None:
 
 
 def run(task: Any, *unused: object) -> None:
-    """Run the job whose turn it is. A message of format 1 names a job, which does not count."""
+    """Run the job or task whose turn it is. A message of format 1 names a job: that is ignored."""
     pool: Pool = task.app.conf.pool
     store, holder = _store(pool.settings, patient=True), pool.holder(task.request.id)
     try:
@@ -81,27 +82,22 @@ def on_failure(task: Any, error: BaseException, task_id: str, *details: object) 
         )
 
 
-def assist(task: Any, job_id: str) -> None:
-    store = _store(task.app.conf.pool.settings, patient=True)
-    failures = GoneError, RedisError, BlobStoreError, LostBlobError, MemoryError
-    with bound_contextvars(job_id=job_id), suppress(*failures):
-        spread.assist(store, store.get(job_id))
-
-
 signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps our log format
 signals.worker_process_init.connect(_set_up_process)
 shared_task(name=RUN_TASK, bind=True, on_failure=on_failure)(run)
-shared_task(name=ASSIST_TASK, bind=True)(assist)
 
 
 def _run(store: Store, attempt: Attempt, holder: str, threads: int) -> None:
     started = time.monotonic()
-    log.info("job started", kind=attempt.job.kind, attempt=attempt.job.attempts)
+    if attempt.task:
+        log.info("task started", stage=attempt.job.stage, task=attempt.task.name)
+    else:
+        log.info("job started", kind=attempt.job.kind, attempt=attempt.job.attempts)
     try:
         with Lease(store, attempt) as lease:
-            lease.succeed(RUNNERS[attempt.job.kind](lease, threads))
+            has_succeeded = take_step(lease, RUNNERS[attempt.job.kind], threads)
     except (LeaseLostError, GoneError):
-        log.info("job dropped: canceled, deleted or taken over")
+        log.info(DROPPED)
         store.fail(attempt, GONE)  # which ends a drawing whose job has expired, and nothing else
     except BlobStoreError as error:
         log.warning("job put off", cause=str(error))
@@ -111,10 +107,13 @@ def _run(store: Store, attempt: Attempt, holder: str, threads: int) -> None:
     except Exception as error:
         failure = _failure(error)
         is_ours = failure.code in ("internal", "model")  # for the operator to mend, not the client
-        log.error("job failed", code=failure.code, exc_info=is_ours)
-        store.fail(attempt, failure)
+        if store.fail(attempt, failure):
+            log.error("job failed", code=failure.code, exc_info=is_ours)
+        else:  # what it needed was removed before it learned that it had lost the job
+            log.info(DROPPED)
     else:
-        log.info("job succeeded", seconds=round(time.monotonic() - started, 3))
+        event = "job succeeded" if has_succeeded else "task done" if lease.task else "job spread"
+        log.info(event, seconds=round(time.monotonic() - started, 3))
 
 
 def _failure(error: Exception) -> Failure:

@@ -1,4 +1,5 @@
--- Start an attempt on the job whose turn it is. Its token fences every later write of that attempt.
+-- Start an attempt on the job or task whose turn it is. Its token fences every later write of that
+-- attempt. Returns the job, any task, and whether that has made way for another.
 local CLAIM = 'segfuse:claim:' .. args.token
 local SCAN = 100
 
@@ -28,18 +29,27 @@ local function choose()
   end
 end
 
+local function claimed(id, offered)
+  local task = id ~= job_of(id) and {id, field(id, 'step'), field(id, 'name')}
+  return {redis.call('HGETALL', job(job_of(id))), task, offered}
+end
+
 local earlier = redis.call('GET', CLAIM)
-if earlier then return holds_lease(earlier, args.token) and redis.call('HGETALL', job(earlier)) end
+if earlier then return holds_lease(earlier, args.token) and claimed(earlier, false) end
 
 local id = choose()
 if not id then return false end
 take_turn(id)
 redis.call('SET', CLAIM, id, 'PX', math.ceil(args.lease * 1000))
 redis.call('HSET', job(id), 'status', 'running', 'stage', 'reading', 'token', args.token,
-  'holder', args.holder, 'parts_taken', 0)
-redis.call('HDEL', job(id), 'parts_left')
+  'holder', args.holder)
 redis.call('HSETNX', job(id), 'started_at', now)
 redis.call('HINCRBY', job(id), 'attempts', 1)
 redis.call('ZADD', RUNNING, after(args.lease), id)
 announce(id)
-return redis.call('HGETALL', job(id))
+local spread = job_of(id)
+if spread == id then return claimed(id, false) end
+
+redis.call('SADD', writers(spread), args.token)
+if field(spread, 'offered') == id then redis.call('HDEL', job(spread), 'offered') end
+return claimed(id, offer(spread))

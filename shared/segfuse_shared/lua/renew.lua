@@ -1,7 +1,7 @@
--- Extend a lease, and store the attempt's news. False if the job is no longer this attempt's.
-local id = args.id
-if not holds_lease(id, args.token) then return false end
-redis.call('ZADD', RUNNING, after(args.lease), id)
+-- Extend a lease, and store the attempt's news. False if the lease is lost.
+if not holds_lease(args.id, args.token) then return false end
+redis.call('ZADD', RUNNING, after(args.lease), args.id)
+local id = job_of(args.id)
 store_parts(id)
 if args.stage then
   redis.call('HSET', job(id), 'stage', args.stage, 'progress', args.progress)

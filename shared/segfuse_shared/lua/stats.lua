@@ -2,12 +2,13 @@
 local SCAN = 200 -- turns, among which is each key's oldest job
 local queues = {}
 for _, queue in ipairs(args.queues) do
-  local oldest = now
+  local oldest, depth = now, redis.call('ZCARD', queued(queue))
   for _, id in ipairs(redis.call('ZRANGE', queued(queue), 0, SCAN - 1)) do
     oldest = math.min(oldest, field(id, 'created_at') or now)
+    if field(job_of(id), 'offered') == id then depth = depth + redis.call('LLEN', ready(job_of(id))) end
   end
   queues[queue] = {
-    depth = redis.call('ZCARD', queued(queue)),
+    depth = depth,
     age = (now - oldest) / 1e6,
     workers = workers_since(serving(queue), now),
   }

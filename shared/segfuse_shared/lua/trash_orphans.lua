@@ -3,6 +3,7 @@ local function is_used(id, writer)
   if redis.call('ZSCORE', UPLOADING, id) then return true end
   local status, token = unpack(redis.call('HMGET', job(id), 'status', 'token'))
   if writer == '' or writer == 'inputs' then return status end
+  if redis.call('SISMEMBER', writers(id), writer) == 1 then return true end
   return writer == token and (status == 'running' or status == 'succeeded')
 end
 

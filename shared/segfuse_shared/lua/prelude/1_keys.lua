@@ -7,12 +7,19 @@
 -- segfuse:job:ID:parts        hash     part of the ensemble -> its label maps
 -- segfuse:job:ID:inputs       hash     position -> uploaded file, where Redis is the blob store
 -- segfuse:job:ID:arrays       hash     name -> array of the result, likewise
+-- segfuse:job:ID:files        hash     name -> the blob of a file that the job's steps share
+-- segfuse:job:ID:writers      set      tokens of its attempts that are running or have counted
+-- segfuse:job:ID:ready        list     names of its tasks that can start
+-- segfuse:job:ID:parents      hash     task -> the task that waits for it
+-- segfuse:job:ID:awaited      hash     task -> how many it still waits for
+-- segfuse:job:ID:tasks        set      ids of its tasks that are queued or running
+-- segfuse:job:ID.N            hash     the record of such a task
 -- segfuse:job:ID:drawings     hash     output -> the id of the job that draws and keeps it
 -- segfuse:job:ID:callback     hash     its delivery; while that is pending, it outlives the job
 -- segfuse:calls:HOST          sorted   ids by the next attempt at their callback
 -- segfuse:uploading           sorted   ids of admitted jobs, by when their files must be stored
 -- segfuse:queued:QUEUE        sorted   ids by turn
--- segfuse:queued:QUEUE:LANE   sorted   the same for one owner's jobs, or for its drawings
+-- segfuse:queued:QUEUE:LANE   sorted   the same for one owner's jobs, drawings or tasks
 -- segfuse:turn:QUEUE          hash     the latest turn that was taken, when, and the pace
 -- segfuse:claim:TOKEN         string   the id that a claim got
 -- segfuse:running             sorted   ids by the end of their lease
@@ -41,6 +48,7 @@ local COUNTS, WORKERS = 'segfuse:counts', 'segfuse:workers'
 local RESTART = 120 -- seconds for which a worker that has gone is expected back
 
 local function job(id) return 'segfuse:job:' .. id end
+local function job_of(id) return id:match('[^.]*') end -- of a task's id, or its own
 local function callback(id) return job(id) .. ':callback' end
 local function calls(host) return 'segfuse:calls:' .. host end
 local function queued(queue) return 'segfuse:queued:' .. queue end

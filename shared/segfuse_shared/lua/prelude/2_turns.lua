@@ -4,9 +4,11 @@ local ROUND = 1000
 
 local function latest(queue) return 'segfuse:turn:' .. queue end
 
--- Drawings have lanes of their own, so that a key's downloads do not wait for its backlog.
+-- A key's downloads do not wait for its backlog, and its backlog does not wait for its tasks.
+local OWN_LANES = {drawing = ':drawings', task = ':tasks'}
+
 local function lane(queue, owner, kind)
-  return queued(queue) .. ':' .. owner .. (kind == 'drawing' and ':drawings' or '')
+  return queued(queue) .. ':' .. owner .. (OWN_LANES[kind] or '')
 end
 
 local function lane_of(id) return lane(unpack(redis.call('HMGET', job(id), 'queue', 'owner', 'kind'))) end

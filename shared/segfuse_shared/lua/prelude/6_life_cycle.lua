@@ -2,25 +2,12 @@ local function keys_of(id)
   local key = job(id)
   -- The idempotency key comes last, because a job may have none.
   return {key, key .. ':inputs', key .. ':parts', key .. ':arrays', key .. ':drawings',
-    field(id, 'idempotency') or nil}
+    files(id), writers(id), field(id, 'idempotency') or nil}
 end
 
 -- After the arguments come pairs: a part's name, and its bytes.
 local function store_parts(id)
   for i = 2, #ARGV, 2 do redis.call('HSET', job(id) .. ':parts', ARGV[i], ARGV[i + 1]) end
-end
-
-local function root()
-  redis.call('SET', ROOT, args.new_root, 'NX')
-  return redis.call('GET', ROOT)
-end
-
--- Any process will remove the folder from the blob store, whatever becomes of this one.
-local function trash(folder, time) redis.call('ZADD', TRASH, time or now, folder) end
-
--- A worker may go on writing until it learns that it has lost a job, and is stopped.
-local function last_write(id)
-  return field(id, 'status') == 'running' and after(math.min(3, args.lease)) or now
 end
 
 local function schedule_call(id, seconds)
@@ -41,12 +28,6 @@ local function close_callback(id, status)
   count('callbacks:' .. status)
 end
 
--- Whatever a running job's attempt has stored will not be used.
-local function drop_attempt(id)
-  local status, folder, token = unpack(redis.call('HMGET', job(id), 'status', 'folder', 'token'))
-  if status == 'running' and folder then trash(folder .. '/' .. token, last_write(id)) end
-end
-
 -- Give back what was reserved for a job, and charge what it has come to hold.
 local function settle_room(id)
   local owner, memory = field(id, 'owner'), 0
@@ -55,7 +36,8 @@ local function settle_room(id)
     memory = memory + number(redis.call('MEMORY', 'USAGE', key, 'SAMPLES', 0))
   end
   charge('memory', id, owner, memory)
-  if field(id, 'folder') then charge('blobs', id, owner, number(field(id, 'stored'))) end
+  local stored = number(field(id, 'stored')) + number(field(id, 'files_stored'))
+  if field(id, 'folder') then charge('blobs', id, owner, stored) end
 end
 
 -- A drawing lasts no longer than the job that it shows. One that failed can soon be tried again.
@@ -72,7 +54,11 @@ end
 -- The only way in which a job ends. From here on it never changes, until it expires.
 local function end_job(id, status)
   local expiry = expiry_of(id, status)
-  if status ~= 'succeeded' then drop_attempt(id) end
+  if status ~= 'succeeded' then
+    drop_attempt(id)
+    drop_tasks(id)
+    drop_files(id)
+  end
   redis.call('HSET', job(id), 'status', status, 'stage', status, 'ended_at', now, 'expires_at', expiry)
   dequeue(id)
   redis.call('ZREM', RUNNING, id)
@@ -109,12 +95,12 @@ local function remove(id, owner)
   redis.call('INCR', REMOVALS)
 end
 
--- Take a running job from its worker. If it is to run again, add its queue to the list `resend`.
+-- Take a job or task from its worker. If it is to run again, add its queue to the list `resend`.
 local function requeue(id, reason, resend)
   if reason == 'lease_expired' or reason == 'process_died' then
     local losses = redis.call('HINCRBY', job(id), 'losses', 1)
     if losses >= args.max_attempts then
-      return fail(id, {code = 'worker_lost', message = 'its worker died or stalled ' .. losses
+      return fail(job_of(id), {code = 'worker_lost', message = 'its worker died or stalled ' .. losses
         .. ' times, perhaps for lack of memory: try a smaller image or working size'})
     end
   end
