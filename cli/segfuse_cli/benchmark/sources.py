@@ -1,7 +1,6 @@
 """Where candidates come from: one of our methods, or a folder of anyone's results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,9 +10,10 @@ from numpy.typing import NDArray
 from segfuse import InputError, Limits, read_image, read_labels, segment
 from segfuse.core import as_labels
 from segfuse.io import LABEL_SUFFIXES, opened, read_variables
-from segfuse.methods import MethodName, SegmentOptions
+from segfuse.methods import SegmentOptions
 from segfuse.metrics.benchmark import Candidate, Sample, files_by_name
 from segfuse_cli.benchmark import ResultKind
+from segfuse_cli.models import as_settings, with_model
 
 
 class CandidateSource(Protocol):
@@ -27,16 +27,14 @@ class CandidateSource(Protocol):
     def candidate(self, sample: Sample, thresholds: Sequence[float]) -> Candidate: ...
 
 
-@dataclass(frozen=True)
 class MethodSource:
     """Runs a method on each image, on one thread."""
 
-    method: MethodName
-    options: SegmentOptions
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return {"method": self.method, "options": self.options}
+    def __init__(self, method: str, options: SegmentOptions) -> None:
+        self._asked = with_model({"method": method, **options})
+        self.settings: dict[str, Any] = {"method": method, "options": options}
+        if digest := as_settings(self._asked).get("model"):
+            self.settings["model_digest"] = digest
 
     def file(self, sample: Sample) -> Path:
         if sample.image is None:
@@ -45,7 +43,7 @@ class MethodSource:
         return sample.image
 
     def candidate(self, sample: Sample, thresholds: Sequence[float]) -> Candidate:
-        result = segment(read_image(self.file(sample)), self.method, threads=1, **self.options)
+        result = segment(read_image(self.file(sample)), threads=1, **self._asked)
         return Candidate.of_result(result, thresholds)
 
 

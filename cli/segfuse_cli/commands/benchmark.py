@@ -2,12 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 from cyclopts import Parameter, validators
 
 from segfuse import InputError, Limits, ModelError
-from segfuse.methods import DEFAULT_METHOD, MethodName
+from segfuse.methods import DEFAULT_METHOD
 from segfuse_cli import console, flags
 from segfuse_cli.batch.runner import Batch
 from segfuse_cli.benchmark import ResultKind
@@ -80,11 +80,12 @@ def benchmark(
         source = (
             FolderSource(results, splits, kind)
             if results
-            else MethodSource(cast(MethodName, method), flags.method_options(method, given))
+            else MethodSource(method, flags.method_options(method, given))
         )
         run = Benchmark(source, even_thresholds(thresholds), folder)
         tasks = run.tasks(samples)  # a missing file is better found now than after an hour
 
+    name += f" with {given['model']}" if "model" in given else ""
     title = f"{name} on {' + '.join(splits) or data}, {console.counted(len(samples), 'image')}"
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -9,9 +9,11 @@ from cyclopts import Parameter
 from segfuse import Limits
 from segfuse.core import parse_options
 from segfuse.io import ReadOptions
+from segfuse.methods import DEFAULT_MODEL
 from segfuse_cli import console, flags
 from segfuse_cli.batch.outputs import make_folder
 from segfuse_cli.batch.runner import Batch, Outcome, as_json_array
+from segfuse_cli.models import ModelFlag, with_model
 from segfuse_cli.refining.tasks import refining_tasks
 
 
@@ -31,6 +33,7 @@ def refine(
     method: Annotated[
         Literal["hierarchy", "deep"], Parameter(group=flags.METHOD_GROUP)
     ] = "hierarchy",
+    model: ModelFlag = DEFAULT_MODEL,
     working_size: Annotated[int, Parameter(group=flags.METHOD_GROUP)] = 512,
     max_pixels: flags.MaxPixels = Limits.max_pixels,
     max_bytes: flags.MaxBytes = Limits.max_bytes,
@@ -59,14 +62,16 @@ def refine(
         Print one JSON array with each mask's status, kind and files, in place of lines.
     method
         How to find the image's contours.
+    model
+        The fitted weights: a model's name, or a file from segfuse train.
     working_size
         Longest side at which the image is analysed. Raise it for small objects in a large image.
     """
     limits = Limits(max_pixels, max_bytes)
     with console.usage_errors():
-        flags.method_options(method, options := {"working_size": working_size})
+        flags.method_options(method, options := {"model": model, "working_size": working_size})
         asked = {"kind": kind, "method": method, **options, **parse_options(ReadOptions, reading)}
-        tasks = refining_tasks(image, mask, output, asked, limits)
+        tasks = refining_tasks(image, mask, output, with_model(asked), limits)
         make_folder(output)
 
     batch = Batch("Refining", threads, limits, force)

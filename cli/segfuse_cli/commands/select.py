@@ -12,11 +12,13 @@ from cyclopts import Group, Parameter
 from segfuse import InputError, Limits
 from segfuse.core import parse_options
 from segfuse.io import SUFFIXES, ReadOptions
+from segfuse.methods import DEFAULT_MODEL
 from segfuse.outputs import SELECTION_OUTPUTS, parse_objects
 from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import SELECTED, InputFile, find_inputs
 from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
 from segfuse_cli.batch.runner import Batch, Outcome, Task, as_json_array
+from segfuse_cli.models import ModelFlag, as_settings, with_model
 from segfuse_cli.segmenting.naming import assign_output_paths
 from segfuse_cli.selecting.detections import Detections
 from segfuse_cli.selecting.local import Request, select_in_file
@@ -55,6 +57,7 @@ def select(
     method: Annotated[
         Literal["hierarchy", "deep"], Parameter(group=flags.METHOD_GROUP)
     ] = "hierarchy",
+    model: ModelFlag = DEFAULT_MODEL,
     working_size: Annotated[int, Parameter(group=flags.METHOD_GROUP)] = 512,
     max_pixels: flags.MaxPixels = Limits.max_pixels,
     max_bytes: flags.MaxBytes = Limits.max_bytes,
@@ -93,6 +96,8 @@ def select(
         Print one JSON array with each input's status, areas and files, in place of lines.
     method
         How to analyse the image. `deep` needs fewer clicks, and is slower.
+    model
+        The fitted weights: a model's name, or a file from segfuse train.
     working_size
         Longest side at which the image is analysed. Raise it for small objects in a large image.
     """
@@ -101,7 +106,8 @@ def select(
     prompt = {name: ";".join(texts) for name, texts in places.items() if texts}
     with console.usage_errors():
         asked = {"method": method, **parse_options(ReadOptions, reading)}
-        asked |= flags.method_options(method, {"working_size": working_size})
+        asked |= flags.method_options(method, {"model": model, "working_size": working_size})
+        asked = with_model(asked)
         if boxes and (prompt or scribbles):
             raise InputError("give either --boxes or a prompt of your own")
         if boxes:
@@ -117,7 +123,7 @@ def select(
         make_folder(output)
 
     paths = assign_output_paths(inputs, output, force, SELECTION_OUTPUTS, SELECTED)
-    settings = {"version": version("segfuse")} | asked
+    settings = {"version": version("segfuse")} | as_settings(asked)
     tasks = [
         Task(
             str(each.path),

@@ -22,6 +22,7 @@ from segfuse.outputs import Refined, overlay
 from segfuse_cli.batch.inputs import find_inputs, is_folder
 from segfuse_cli.batch.manifest import OutputPaths, real_path
 from segfuse_cli.batch.runner import Product, Task, Work
+from segfuse_cli.models import as_settings
 
 
 def refining_tasks(
@@ -33,7 +34,7 @@ def refining_tasks(
             raise InputError(f"{masks} is a folder of masks: give another one, of their images")
         if real_path(output).is_relative_to(real_path(masks)):
             raise InputError(f"{output} is within {masks}: write the results somewhere else")
-    tasks, settings = [], {"version": version("segfuse"), **asked}
+    tasks, settings = [], {"version": version("segfuse"), **as_settings(asked)}
     pictures = _by_name(images, SUFFIXES) if is_folder(images) else None
     for name, (mask, *namesakes) in _by_name(masks, LABEL_SUFFIXES).items():
         image, *others = [images] if pictures is None else pictures.get(name, [images])

@@ -7,7 +7,14 @@ from segfuse.methods.ensemble.archive import (
     members_from_columns,
 )
 from segfuse.methods.method import Run
-from segfuse.methods.model import SHIPPED_MODELS, Model, ModelCard, load_model
+from segfuse.methods.model import (
+    DEFAULT_MODEL,
+    SHIPPED_MODELS,
+    Model,
+    ModelCard,
+    ModelOptions,
+    load_model,
+)
 from segfuse.methods.pipeline import complete, segment, start, warm_up
 from segfuse.methods.segmentation import Member, Origin, Segmentation
 from segfuse.methods.selection.outline import coco_mask
@@ -29,6 +36,7 @@ from segfuse.methods.tiling.result import SceneSegmentation
 __all__ = [
     "COMPACTNESS",
     "DEFAULT_METHOD",
+    "DEFAULT_MODEL",
     "METHODS",
     "METHOD_OPTIONS",
     "SHIPPED_MODELS",
@@ -36,6 +44,7 @@ __all__ = [
     "MethodName",
     "Model",
     "ModelCard",
+    "ModelOptions",
     "Origin",
     "PromptOptions",
     "Run",
