@@ -60,7 +60,8 @@ def lifting_curves(colour: NDArray[Any], valid: Bools | None, scale: Scale) -> l
         return None
     linear = [[black, white], [0, (white - black) * gain / 255]]
     return [
-        fit_curve(*each) if bulk else linear for each, bulk in zip(channels, bulks, strict=True)
+        _with_root(fit_curve(*each)) if bulk else linear
+        for each, bulk in zip(channels, bulks, strict=True)
     ]
 
 
@@ -82,6 +83,15 @@ def on_curves(values: NDArray[Any], curves: list[Curve]) -> Doubles:
     """The brightness of (H, W, channels). That of NaN is 0."""
     bands = zip(np.moveaxis(values, 2, 0), curves, strict=True)
     return np.fmax(np.stack([np.interp(band, x, y) for band, (x, y) in bands], axis=2), 0)
+
+
+def _with_root(curve: Curve) -> Curve:
+    """The square root, up to the bright tail. It opens shadows, as a photo does."""
+    values, brightness = curve
+    top = brightness[-2]
+    shades = np.union1d(brightness, top * np.linspace(0, 1, 17) ** 2)
+    rooted = np.maximum(shades, np.sqrt(shades * top))
+    return [np.interp(shades, brightness, values).tolist(), rooted.tolist()]
 
 
 def _gain(full_scale: int) -> float:

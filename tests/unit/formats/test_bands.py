@@ -86,6 +86,7 @@ def test_a_few_glints_neither_dull_a_sensors_picture_nor_are_clipped():
     grey = Picture.of(values).rgb[..., 0].astype(int)
     assert np.ptp(grey[10:]) > 175
     assert grey[10:].max() + 5 < grey[0, 0] < grey[0, 10] - 15
+    assert np.median(grey[10:, 50]) > 0.45 * grey[10:].max()  # a quarter of the light
 
 
 def test_the_noise_behind_a_few_cells_is_not_brought_out():
