@@ -132,7 +132,8 @@ def _method_options(method: str, given: dict[str, object], is_scene: bool) -> Ma
     tiles, given = split_options(TileOptions, given)
     checked = flags.method_options(method, given)
     if tiles:
-        raise InputError("--tile-size is for --working-size full: give both, or neither")
+        flag = "--" + next(iter(tiles)).replace("_", "-")
+        raise InputError(f"{flag} is for --working-size full: give both, or neither")
     return checked
 
 

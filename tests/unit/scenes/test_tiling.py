@@ -71,6 +71,13 @@ def test_it_finds_what_the_ordinary_method_does(image, result):
     assert covering(result.cut(level=0.5), segfuse.segment(image, working_size=1024).labels) > 0.7
 
 
+def test_zoom_finds_smaller_things_whatever_the_tiles(image):
+    small = image[:400:2, ::2]
+    zoomed, untiled = full(small, 256, zoom=2), full(small, 1024, zoom=2)
+    assert zoomed.cut(level=0).max() > 1.3 * full(small).cut(level=0).max()
+    assert min(covering(zoomed.cut(level=n), untiled.cut(level=n)) for n in LEVELS) > 0.95
+
+
 def test_a_model_has_its_own_tiles_and_default_level(tmp_path, image):
     shipped, crop = load_model("berkeley"), image[:200, :300]
     card = shipped.card.model_copy(update={"levels": {"hierarchy": 1.0}})

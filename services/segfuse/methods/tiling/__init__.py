@@ -21,7 +21,7 @@ from segfuse.methods.model import ModelOptions
 
 FULL = "full"
 STRIDE = 32  # of the edge network's coarsest scale: tiles that start on it see a pixel alike
-LEVEL_SHARE = 0.15  # of a photo's default level: that one takes fields and roofs for a texture
+LEVEL_SHARE = 0.1  # of a photo's default level: that one takes fields and roofs for a texture
 
 
 class TileOptions(TypedDict, total=False):
@@ -31,6 +31,11 @@ class TileOptions(TypedDict, total=False):
         int,
         Field(1536, ge=128, le=4096, multiple_of=STRIDE),
         "Side of a tile at the working size full. Smaller ones take less memory, and more time.",
+    ]
+    zoom: Annotated[
+        int,
+        Field(1, ge=1, le=2),
+        "With 2, a scene's edges are found at twice its size, for objects a few pixels wide.",
     ]
 
 

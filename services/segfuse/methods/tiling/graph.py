@@ -38,11 +38,11 @@ class PlacedGraph(NamedTuple):
             self.moments[1:],
         )
 
-    def logits(self, layers: Layers) -> Floats:
+    def logits(self, layers: Layers, zoom: float) -> Floats:
         """The merge classifier's, for each border."""
         placed = placements(self.moments, 1)
         placed[:, DEPTH] = 0.5  # a scene has no sky above and no ground below
-        features = describe_placed_pairs(self.rag, placed, 1.0)
+        features = describe_placed_pairs(self.rag, placed, float(zoom))
         classifier = merge_classifier(layers)
         logits = np.empty(len(features), np.float32)
         for start in range(0, len(features), BATCH):

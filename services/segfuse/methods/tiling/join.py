@@ -18,9 +18,9 @@ from segfuse.core.arrays import NONE, Bools, Floats, Indices, Ints, Longs
 from segfuse.core.components import label_components
 from segfuse.methods.hierarchy import rag as column
 from segfuse.methods.hierarchy.merging import choose_merges
-from segfuse.methods.nn.layers import Layers
 from segfuse.methods.tiling.blocks import Block
 from segfuse.methods.tiling.graph import Part, PlacedGraph, Seams
+from segfuse.methods.tiling.plan import Plan
 from segfuse.methods.tiling.tile import EDGES
 
 # A block passes on so many regions, and more for its edge, where they cannot merge.
@@ -37,9 +37,7 @@ class Merges(NamedTuple):
     logits: Floats
 
 
-def join(
-    block: Block, parts: Iterable[Part], is_root: bool, layers: Layers
-) -> tuple[Merges, Part] | None:
+def join(plan: Plan, block: Block, parts: Iterable[Part]) -> tuple[Merges, Part] | None:
     """The merges that a block makes, and what is left. None if it has no parts with values.
 
     Pieces are numbered on from part to part. Parts that are loaded on demand are soon freed.
@@ -49,12 +47,13 @@ def join(
     part, sewn = _sewn(part)
     made = [Merges(sewn, np.full(len(sewn), -np.inf, np.float32))]
     edge = 2 * (len(block.rows) + len(block.columns))
+    is_root = block == plan.grid.root
     most = 1 if is_root else REGIONS_KEPT + KEPT_PER_EDGE_PIXEL * edge
     tolerance = 0.0
     while (count := len(part.graph.moments)) > most and len(part.contacts):
         frozen = np.zeros(count, bool)
         frozen[part.seams.regions] = True
-        rag, logits = part.graph.rag, part.graph.logits(layers)
+        rag, logits = part.graph.rag, plan.logits(part.graph)
         merged, owners = choose_merges(rag, _mutually_best(rag.pairs, logits, tolerance), frozen)
         made.append(Merges(part.contacts[merged], logits[merged]))
         part = _contracted(part, owners)

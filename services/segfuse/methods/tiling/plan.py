@@ -11,7 +11,7 @@ import numpy as np
 
 from segfuse._runtime.progress import Progress
 from segfuse._runtime.threads import Threads
-from segfuse.core.arrays import Bytes, Doubles, Longs
+from segfuse.core.arrays import Bytes, Doubles, Floats, Longs
 from segfuse.image.picture import Picture
 from segfuse.image.pyramid import contrast_table, filled, level_counts, with_contrast
 from segfuse.image.scene import Scene
@@ -24,6 +24,7 @@ from segfuse.methods.nn.edge_network import predict_edges
 from segfuse.methods.nn.layers import Layers
 from segfuse.methods.tiling import SceneOptions
 from segfuse.methods.tiling.blocks import Block, Grid
+from segfuse.methods.tiling.graph import PlacedGraph
 
 SURVEY_SIDE = 1024  # not the tiles' own, so that the plan is the same whatever their size
 PATCH = 128
@@ -37,6 +38,7 @@ class Plan(NamedTuple):
     """A digest of the pixels and of all else that decides the tiles' results."""
     model: str
     """Its name or its path."""
+    zoom: int
     contrast: Bytes
     """What each of the 256 levels becomes."""
     centres: list[Bytes]
@@ -49,15 +51,18 @@ class Plan(NamedTuple):
     def layers(self) -> Layers:
         return layers_for(load_model(self.model), "hierarchy")
 
+    def logits(self, graph: PlacedGraph) -> Floats:
+        return graph.logits(self.layers, self.zoom)
+
     def encode(self) -> bytes:
         """As a few kB of JSON, for another process."""
         return json.dumps(self, default=np.ndarray.tolist).encode()
 
     @classmethod
     def decode(cls, content: bytes) -> "Plan":
-        grid, key, model, contrast, centres, weights, is_dithered = json.loads(content)
+        grid, key, model, zoom, contrast, centres, weights, is_dithered = json.loads(content)
         contrast, *centres = (np.array(each, np.uint8) for each in (contrast, *centres))
-        return cls(Grid(*grid), key, model, contrast, centres, np.array(weights), is_dithered)
+        return cls(Grid(*grid), key, model, zoom, contrast, centres, np.array(weights), is_dithered)
 
 
 class Survey(NamedTuple):
@@ -109,10 +114,10 @@ def survey(scene: Scene, square: Block) -> Survey:
 
 def plan_from(scene: Scene, surveys: Sequence[Survey], options: SceneOptions) -> Plan:
     """From the surveys of all the squares, in order. It analyses a sample as if it were a photo."""
-    grid, seed = Grid(*scene.shape, options["tile_size"]), options["seed"]
-    model = load_model(options["model"])
+    model, zoom, seed = load_model(options["model"]), options["zoom"], options["seed"]
+    grid = Grid(*scene.shape, options["tile_size"] // zoom)  # as much memory at any zoom
     digests, levels, patches = zip(*surveys, strict=True)
-    deciding = version("segfuse"), model.digest, grid, seed, digests
+    deciding = version("segfuse"), model.digest, grid, zoom, seed, digests
     key = hashlib.sha256(repr(deciding).encode()).hexdigest()[:32]
 
     contrast = contrast_table(np.sum(levels, axis=0))
@@ -122,7 +127,7 @@ def plan_from(scene: Scene, surveys: Sequence[Survey], options: SceneOptions) ->
     members = list(map(ensemble.clusters, MEMBER_SPACES, centres))
     weights = gather(sample, predict_edges(sample, layers_for(model, "hierarchy")), members).weights
     is_dithered = is_dithering(crisp_steps(sample))
-    return Plan(grid, key, options["model"], contrast, centres, weights, is_dithered)
+    return Plan(grid, key, options["model"], zoom, contrast, centres, weights, is_dithered)
 
 
 def colours_of(picture: Picture) -> Bytes:

@@ -30,7 +30,7 @@ def do_block(scene: Scene, plan: Plan, store: Store, block: Block) -> None:
     if block.level == 0:
         pieces, whole = segment_tile(scene, plan, block)
         store.put_pieces(block, pieces)
-    elif joined := join(block, _parts(store, inner), block == plan.grid.root, plan.layers):
+    elif joined := join(plan, block, _parts(store, inner)):
         merges, whole = joined
         store.put(block, "merges", *merges)
     _put_part(store, block, whole)

@@ -6,6 +6,7 @@ So it finds the regions that one pass over the whole scene would, and only then 
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from segfuse.core.adjacency import AdjacencyGraph
@@ -23,7 +24,6 @@ from segfuse.methods.hierarchy.leaves import find_leaves
 from segfuse.methods.hierarchy.merging import choose_merges
 from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
 from segfuse.methods.nn.edge_network import predict_edges, upsample_if_small
-from segfuse.methods.nn.layers import Layers
 from segfuse.methods.tiling import STRIDE
 from segfuse.methods.tiling.blocks import Block
 from segfuse.methods.tiling.graph import Part, PlacedGraph, Seams, moments_of
@@ -53,7 +53,7 @@ def segment_tile(scene: Scene, plan: Plan, tile: Block) -> tuple[Runs, Part | No
     if not window.valid[window.core].any():
         return Runs.encode(window.valid[window.core].astype(np.int32)), None
     cells, basins, is_inside, graph = _cells(window, plan)
-    regions = _merged(graph, basins, plan.layers)
+    regions = _merged(graph, basins, plan)
 
     ones = np.ones(len(graph.rag.pairs), np.int32)
     touching = AdjacencyGraph(np.ones_like(regions), graph.rag.pairs, ones)
@@ -67,9 +67,10 @@ def segment_tile(scene: Scene, plan: Plan, tile: Block) -> tuple[Runs, Part | No
 
 
 def _read(scene: Scene, plan: Plan, tile: Block) -> Window:
-    top, left = max(tile.rows.start - HALO, 0), max(tile.columns.start - HALO, 0)
-    bottom = min(tile.rows.stop + HALO, plan.grid.height)
-    right = min(tile.columns.stop + HALO, plan.grid.width)
+    halo = HALO // plan.zoom
+    top, left = max(tile.rows.start - halo, 0), max(tile.columns.start - halo, 0)
+    bottom = min(tile.rows.stop + halo, plan.grid.height)
+    right = min(tile.columns.stop + halo, plan.grid.width)
     picture = scene.window(slice(top, bottom), slice(left, right))
     valid = np.ones(picture.rgb.shape[:2], bool) if picture.valid is None else picture.valid
     spare = [(0, -side % COARSEST_EVIDENCE) for side in valid.shape]
@@ -87,8 +88,8 @@ def _cells(window: Window, plan: Plan) -> tuple[Runs, Ints, Bools, PlacedGraph]:
     Returns these cells from 0, each one's basin from 1 (0 without a value), whether it is in the
     tile, and their graph.
     """
-    rgb, is_alone = window.rgb, max(plan.grid.height, plan.grid.width) <= plan.grid.tile_size
-    prediction = predict_edges(upsample_if_small(rgb) if is_alone else rgb, plan.layers)
+    rgb = window.rgb
+    prediction = predict_edges(_as_seen(rgb, plan), plan.layers)
     step_edges = crisp_steps(rgb) * (not plan.is_dithered)
     basins = find_leaves(prediction.logits, rgb, step_edges)
     basins = basins._replace(labels=basins.labels + 1)
@@ -117,11 +118,20 @@ def _cells(window: Window, plan: Plan) -> tuple[Runs, Ints, Bools, PlacedGraph]:
     return cells, basin, code % 2 == 1, graph
 
 
-def _merged(cells: PlacedGraph, basins: Ints, layers: Layers) -> Ints:
+def _as_seen(rgb: Bytes, plan: Plan) -> Bytes:
+    """At the size at which the edge network gets it."""
+    if plan.zoom > 1:
+        enlarged = cv2.resize(rgb, None, fx=plan.zoom, fy=plan.zoom, interpolation=cv2.INTER_CUBIC)
+        rgb = np.asarray(enlarged, np.uint8)
+    is_alone = max(plan.grid.height, plan.grid.width) <= plan.grid.tile_size
+    return upsample_if_small(rgb) if is_alone else rgb
+
+
+def _merged(cells: PlacedGraph, basins: Ints, plan: Plan) -> Ints:
     """Each cell's region after the first rounds, from 1; 0 without a value."""
     graph, regions = cells.contracted(basins).without_first(), basins
     for _ in range(SURE_ROUNDS):
-        logits = graph.logits(layers)
+        logits = plan.logits(graph)
         weakest = np.argsort(logits, kind="stable")[: np.count_nonzero(logits <= SURE)]
         _, owners = choose_merges(graph.rag, weakest, np.zeros(len(graph.moments), bool))
         graph, regions = graph.contracted(owners), np.append(np.int32(0), owners + 1)[regions]
