@@ -43,16 +43,19 @@ CAUSES = {
 log = structlog.get_logger()
 
 
-class BlobStoreError(Exception):
-    """The blob store is slow, away or full. The message says which, and may be shown to anyone."""
+class BlobStoreError(ConnectionError):
+    """The blob store is slow, away or full. The message says which, and may be shown to anyone.
+
+    The engine's readers let a `ConnectionError` pass, and blame any other on the file.
+    """
 
 
 class Blobs(Protocol):
     def put(self, path: str, data: bytes) -> None:
         """Store a blob durably."""
 
-    def stream(self, path: str) -> Iterator[bytes]:
-        """A blob's bytes, or `FileNotFoundError` at the first step."""
+    def stream(self, path: str, span: range | None = None) -> Iterator[bytes]:
+        """A blob's bytes, or those of a span in it, or `FileNotFoundError` at the first step."""
 
 
 class ObjectBlobs:
@@ -69,9 +72,12 @@ class ObjectBlobs:
         with self._watched():
             self._put(path, data)
 
-    def stream(self, path: str) -> Iterator[bytes]:
+    def stream(self, path: str, span: range | None = None) -> Iterator[bytes]:
         with self._watched(may_be_missing=True):
-            yield from map(bytes, self._objects().get(path).stream(CHUNK_BYTES))
+            if span:
+                yield bytes(self._objects().get_range(path, start=span.start, end=span.stop))
+            else:
+                yield from map(bytes, self._objects().get(path).stream(CHUNK_BYTES))
 
     def remove(self, path: str) -> None:
         """A folder, or one blob."""
@@ -135,10 +141,10 @@ class FolderBlobs(ObjectBlobs):
             disk = shutil.disk_usage(self._folder())
         return disk.free - min(int(disk.total * HEADROOM_SHARE), HEADROOM_BYTES)
 
-    def stream(self, path: str) -> Iterator[bytes]:
+    def stream(self, path: str, span: range | None = None) -> Iterator[bytes]:
         with self._watched():
             self._folder(path)
-        return super().stream(path)
+        return super().stream(path, span)
 
     def _folder(self, path: str = "") -> Path:
         """Without the root of a blob's path, it is another folder or an empty mount."""
@@ -186,15 +192,17 @@ class RedisBlobs:
         first = {name: data[:REDIS_CHUNK_BYTES], f"{name}#": b"%d" % len(starts)}
         self._run("put_blob", first, id=job_id, writer=writer)
 
-    def stream(self, path: str) -> Iterator[bytes]:
+    def stream(self, path: str, span: range | None = None) -> Iterator[bytes]:
         job_id, writer, name = path.split("/", 2)
         key = job_key(job_id, INPUTS if writer == INPUTS else "arrays")
-        first, further = self._redis.hmget(key, name, f"{name}#")
-        for number in range(1 + int(further or 0)):
-            chunk = self._redis.hget(key, f"{name}#{number}") if number else first
+        span = span or range(REDIS_CHUNK_BYTES * (1 + int(self._redis.hget(key, f"{name}#") or 0)))
+        for start in range(
+            span.start - span.start % REDIS_CHUNK_BYTES, span.stop, REDIS_CHUNK_BYTES
+        ):
+            chunk = self._redis.hget(key, f"{name}#{start // REDIS_CHUNK_BYTES}" if start else name)
             if chunk is None:
                 raise FileNotFoundError(path)
-            yield chunk
+            yield chunk[max(0, span.start - start) : span.stop - start]
 
 
 def _sync(path: Path) -> None:

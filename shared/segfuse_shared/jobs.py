@@ -1,7 +1,7 @@
 """What a job is: the request that a client makes, and the record that Redis keeps of it."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from segfuse.methods import is_tiled
 from segfuse_shared.callbacks import Callback
 
 FORMAT = 2
@@ -89,7 +90,8 @@ class JobRequest:
     """The bytes to keep free in Redis, for the job's record and ensemble."""
     blob_reserve: int
     """The bytes to keep free in the blob store, for its result."""
-    files: tuple[bytes, ...] = ()
+    files: Sequence[bytes] = ()
+    """Those of `inputs`, or the pieces of a scene."""
     given: Collection[str] = ()
     """The options that the client gave, and that are not just defaults."""
     source: str | None = None
@@ -174,6 +176,10 @@ class Job(Model):
 
     spent: dict[str, float] | None = Field(None, exclude=True)
     """The seconds in each stage, up to the end of its latest round."""
+
+    @property
+    def is_scene(self) -> bool:
+        return is_tiled(self.options)
 
     @property
     def image_position(self) -> int | None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from segfuse import Hierarchy, Member, Segmentation
 from segfuse.core import CutOptions, Geometry, Runs, narrowed
 from segfuse.methods import Origin, member_columns, members_from_columns
-from segfuse.outputs import Output, consensus_outputs, segmentation_outputs
+from segfuse.outputs import SCENE_OUTPUTS, Output, consensus_outputs, segmentation_outputs
 from segfuse_shared.arrays import pack, stored_array, unpack
 from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
@@ -138,4 +138,5 @@ def job_outputs(job: Job) -> Mapping[str, Output]:
         return consensus_outputs(
             "depth" in result, bool(result.get("class_count")), job.image_position is not None
         )
-    return segmentation_outputs(has_hierarchy(job)) if job.kind == "segmentation" else {}
+    outputs = segmentation_outputs(has_hierarchy(job)) if job.kind == "segmentation" else {}
+    return {name: outputs[name] for name in outputs if name in SCENE_OUTPUTS or not job.is_scene}

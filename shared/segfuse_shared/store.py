@@ -116,7 +116,7 @@ class Store:
 
         The files are stored first, so that a crash can leave an orphan but no job without them.
         """
-        job_id, size = secrets.token_hex(16), sum(map(len, request.files))
+        job_id, size = secrets.token_hex(16), sum(item.size for item in request.inputs)
         reserves = self._by_space(request.memory_reserve, request.blob_reserve)
         record = {
             "format": FORMAT,
@@ -200,20 +200,21 @@ class Store:
     def delete(self, job_id: str) -> None:
         self.run("delete", id=job_id)
 
-    def input(self, job: Job, position: int) -> bytes:
-        return self.blob(job, INPUTS, str(position))
+    def input(self, job: Job, position: int, span: range | None = None) -> bytes:
+        return self.blob(job, INPUTS, str(position), span)
 
     def result(self, job: Job, name: str) -> bytes:
         """One of the blobs with which a job succeeded."""
         return self.blob(job, job.token, name)
 
-    def stream_result(self, job: Job, name: str) -> Iterator[bytes]:
-        """The same in short chunks. A failure to begin is raised here."""
-        chunks = self._stream(job, job.token, name)
-        return chain([next(chunks, b"")], chunks)
+    def blob(self, job: Job, writer: str, name: str, span: range | None = None) -> bytes:
+        """All its bytes, or those of a span within it."""
+        return self._patiently(lambda: b"".join(self._stream(job, writer, name, span)))
 
-    def blob(self, job: Job, writer: str, name: str) -> bytes:
-        return self._patiently(lambda: b"".join(self._stream(job, writer, name)))
+    def stream_result(self, job: Job, name: str) -> Iterator[bytes]:
+        """A `result` in short chunks. A failure to begin is raised here."""
+        chunks = self._stream(job, job.token, name, None)
+        return chain([next(chunks, b"")], chunks)
 
     def part(self, job_id: str, name: str) -> bytes:
         data: bytes | None = self.redis.hget(job_key(job_id, "parts"), name)
@@ -347,10 +348,10 @@ class Store:
             raise BlobStoreError("the job is in a blob store, and SEGFUSE_BLOB_URL is not set here")
         return self.blobs, folder
 
-    def _stream(self, job: Job, writer: str, name: str) -> Iterator[bytes]:
+    def _stream(self, job: Job, writer: str, name: str, span: range | None) -> Iterator[bytes]:
         blobs, start = self._place(job.id, job.folder)
         try:
-            yield from blobs.stream(f"{start}/{writer}/{name}")
+            yield from blobs.stream(f"{start}/{writer}/{name}", span)
         except FileNotFoundError:
             self.get(job.id)  # most likely it has just been deleted
             raise LostBlobError from None

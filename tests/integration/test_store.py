@@ -118,6 +118,15 @@ def test_a_stored_hierarchy_cuts_as_the_original_does(store, result, regions):
     assert stored.region_count == min(regions, job.result["leaf_count"])
 
 
+@pytest.mark.parametrize("store", ["folder", "redis"], indirect=True)
+def test_any_span_of_a_blob_can_be_read(store):
+    data = np.random.default_rng(0).bytes(5 * 2**19)
+    job, _ = store.accept(replace(REQUEST, files=(data,)), "me", None)
+    assert store.input(job, 0) == data
+    for start, stop in [(0, 1), (5, 2**20), (2**20 - 1, 2**21 + 1), (2**21, len(data))]:
+        assert store.input(job, 0, range(start, stop)) == data[start:stop]
+
+
 def test_lost_messages_are_made_up_for_and_no_more(store):
     for _ in range(3):
         store.accept(REQUEST, "me", None)
