@@ -4,19 +4,20 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from flask import Response
+from flask import Response, g
 from pydantic import Field
 from werkzeug.exceptions import Conflict, NotFound
 
 from segfuse import InputError
-from segfuse.core import CutOptions, parse_options, shortfall, split_options
+from segfuse.core import CutOptions, options_schema, parse_options, shortfall, split_options
 from segfuse.io import require_extra
 from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS, Output, PolygonOptions
 from segfuse_api import fields, spec
-from segfuse_api.context import own_job
+from segfuse_api.context import own_job, service
 from segfuse_api.sending import send
-from segfuse_api.uploads import query_options, refuse_options
+from segfuse_api.uploads import options_alone, query_options, refuse_options
 from segfuse_shared.drawings import Drawing
+from segfuse_shared.fusions import Decision, ReviewOptions, SliceOptions
 from segfuse_shared.jobs import Job, Status
 from segfuse_shared.results import has_hierarchy, job_outputs
 
@@ -26,6 +27,8 @@ FILES = {"segmentation": SEGMENTATION_OUTPUTS, "fusion": CONSENSUS_OUTPUTS}
 BINARY = "application/octet-stream"
 CUT = spec.in_query(fields.of(CutOptions))
 POLYGONS = spec.in_query(fields.of(PolygonOptions))
+DECISIONS = {"type": "array", "items": options_schema(Decision)}
+REVIEW = {"type": "object", "properties": {"decisions": DECISIONS}}
 
 
 class MemberPath(spec.JobPath):
@@ -37,6 +40,13 @@ def segmented(job_id: str) -> tuple[Job, dict[str, Any]]:
     job = own_job(job_id)
     if job.kind != "segmentation":
         raise NotFound(f"a job of kind {job.kind} has no ensemble")
+    return job, _result(job)
+
+
+def _fused(job_id: str) -> tuple[Job, dict[str, Any]]:
+    job = own_job(job_id)
+    if job.kind != "fusion":
+        raise NotFound(f"a job of kind {job.kind} has no disputes: fuse label maps")
     return job, _result(job)
 
 
@@ -65,6 +75,15 @@ def _lacks_hierarchy(job: Job) -> str:
 
 def _add_route(name: str, output: Output) -> None:
     def download(path: spec.JobPath) -> Response:
+        return answer(path, query_options(), {})
+
+    def download_reviewed(path: spec.JobPath) -> Response:
+        _fused(path.id)
+        with service().limiters.transfer.held(g.owner):
+            review, values = split_options(ReviewOptions, options_alone())
+        return answer(path, values, parse_options(ReviewOptions, review))
+
+    def answer(path: spec.JobPath, values: Mapping[str, Any], review: ReviewOptions) -> Response:
         job = own_job(path.id)
         if job.kind not in FILES:
             raise NotFound(
@@ -79,13 +98,12 @@ def _add_route(name: str, output: Output) -> None:
             raise NotFound(f"this fusion has no {name}, but {', '.join(job_outputs(job))}")
         if name not in job_outputs(job):
             raise NotFound(f"{name} holds a hierarchy, and {_lacks_hierarchy(job)}")
-        values = query_options()
         drawn, others = (
             split_options(PolygonOptions, values) if output.has_polygons else ({}, values)
         )
         polygons = {**parse_options(PolygonOptions, drawn)} if drawn else {}
         cut = _asked_cut(job, others)
-        response = send(Drawing(job, name, {**cut, **polygons}), output.media_type)
+        response = send(Drawing(job, name, {**cut, **polygons, **review}), output.media_type)
         if cut and (warning := shortfall(cut["regions"], result["leaf_count"])):
             response.headers["Segfuse-Warning"] = warning
         return response
@@ -98,6 +116,14 @@ def _add_route(name: str, output: Output) -> None:
         responses=spec.download(output.media_type),
         openapi_extensions=spec.parameters(*options) if options else None,
     )(download)
+    if name in CONSENSUS_OUTPUTS:
+        download_reviewed.__name__ = download.__name__.replace("get", "post", 1)
+        routes.post(
+            f"/jobs/<id>/{name}",
+            summary=f"A fusion's {name}, with a reviewer's decisions",
+            request_body={"required": True, "content": {"application/json": {"schema": REVIEW}}},
+            responses={200: spec.file_of(output.media_type)},
+        )(download_reviewed)
 
 
 for _name in dict.fromkeys([*SEGMENTATION_OUTPUTS, *CONSENSUS_OUTPUTS]):
@@ -106,12 +132,26 @@ for _name in dict.fromkeys([*SEGMENTATION_OUTPUTS, *CONSENSUS_OUTPUTS]):
 
 @routes.get("/jobs/<id>/preview.png", responses=spec.download("image/png"))
 def get_preview(path: spec.JobPath) -> Response:
-    """A segmentation's image, upright and in 8 bits, with at most 2048 pixels a side"""
+    """A job's image, upright and in 8 bits, with at most 2048 pixels a side"""
     refuse_options()
     job = own_job(path.id)
-    if job.kind != "segmentation":
-        raise NotFound(f"a job of kind {job.kind} has no image")
+    if job.image_position is None:
+        raise NotFound(f"this job, of kind {job.kind}, has no image")
     return send(Drawing(job, "preview.png", {}), "image/png")
+
+
+@routes.get(
+    "/jobs/<id>/versions.json",
+    responses=spec.download("application/json"),
+    openapi_extensions=spec.parameters(*spec.in_query(fields.of(SliceOptions))),
+)
+def get_versions(path: spec.JobPath) -> Response:
+    """A fusion's consensus, its disputes and each input's version, as runs in reading order"""
+    job, result = _fused(path.id)
+    asked = parse_options(SliceOptions, query_options())
+    if asked["slice"] >= (depth := result.get("depth", 1)):
+        raise NotFound(f"the slices are numbered 0 to {depth - 1}")
+    return send(Drawing(job, "versions.json", asked), "application/json")
 
 
 @routes.get("/jobs/<id>/members.npz", responses=spec.download(BINARY))

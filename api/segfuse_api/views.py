@@ -29,13 +29,15 @@ class JobView(Job):
         links = {"self": path} | {name: f"{path}/{name}" for name in names}
         if job.callback:
             links["callback"] = f"{path}/callback"
-        if job.kind == "segmentation":
+        if job.image_position is not None:
             links["preview.png"] = f"{path}/preview.png"
         if job.status == Status.SUCCEEDED:
             links |= {name: f"{path}/{name}" for name in job_outputs(job)}
         if job.status == Status.SUCCEEDED and job.kind == "segmentation":
             links |= {name: f"{path}/{name}" for name in ("fuse", "members.npz")}
             links["members"] = path + "/members/{k}.png"
+        if job.status == Status.SUCCEEDED and job.kind == "fusion":
+            links["versions"] = f"{path}/versions.json"
         if has_hierarchy(job):
             links |= {name.partition(".")[0]: f"{path}/{name}" for name in PROMPTED}
         return cls.model_construct(**dict(job), links=links)

@@ -14,7 +14,7 @@ from segfuse.core.region_graph import RegionGraph
 from segfuse.data_sets import DataSetConsensus, fuse_data_sets
 from segfuse.errors import InputError, LimitError, ModelError
 from segfuse.fusing import fuse
-from segfuse.fusion import Consensus, FusedRegion
+from segfuse.fusion import Consensus, Dispute, FusedRegion
 from segfuse.io import read_image, read_labels, read_masks, read_truths, write_labels
 from segfuse.methods import Member, SceneSegmentation, Segmentation, segment
 from segfuse.metrics import ClassScores, DataSetScores, Scores, evaluate, evaluate_data_set
@@ -26,6 +26,7 @@ __all__ = [
     "DataSetConsensus",
     "DataSetScores",
     "Device",
+    "Dispute",
     "FusedRegion",
     "Hierarchy",
     "InputError",

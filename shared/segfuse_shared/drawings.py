@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 from segfuse.core import CutOptions, Labels, split_options
 from segfuse.io import encode_picture, encode_png, encode_runs
 from segfuse.methods import encode_members
-from segfuse.outputs import REFINED, SELECTION_OUTPUTS, PolygonOptions
+from segfuse.outputs import REFINED, SELECTION_OUTPUTS, PolygonOptions, encode_versions
 from segfuse_shared import selections, sizes
 from segfuse_shared.fusions import stored_consensus
 from segfuse_shared.inputs import stored_picture
@@ -37,7 +37,8 @@ class Drawing:
     job: Job
     name: str
     parameters: Parameters
-    """Checked, and fit for JSON. Of an output in the engine's table: its cut and `simplify`."""
+    """Checked, and fit for JSON. Of an output in the engine's table: its cut, `simplify` and
+    `decisions`."""
     upload_size: int = 0
     """Of the scribbles that came with the request."""
 
@@ -60,8 +61,9 @@ class Drawing:
         if self.name in REFINED:
             return sizes.settling_cost(self.job.pixels)
         output = job_outputs(self.job)[self.name]
-        _, cut = split_options(PolygonOptions, self.parameters)
-        return sizes.output_cost(self.job, output, is_cut=bool(cut))
+        cut, _ = split_options(CutOptions, self.parameters)
+        reviewing = sizes.versions_cost(self.job) if self.parameters.get("decisions") else 0
+        return sizes.output_cost(self.job, output, is_cut=bool(cut)) + reviewing
 
     def draw(self, store: Store, upload: bytes | None = None) -> bytes:
         job = self.job
@@ -78,7 +80,8 @@ class Drawing:
         name = "" if job.image_position is None else job.inputs[job.image_position].name
         polygons, cut = split_options(PolygonOptions, self.parameters)
         if job.kind == "fusion":
-            return output.render(stored_consensus(store, job), picture, name, **polygons)
+            consensus = stored_consensus(store, job, self.parameters.get("decisions", ()))
+            return output.render(consensus, picture, name, **polygons)
         result = StoredSegmentation(store, job, cast(CutOptions, cut))
         return output.render(result, picture, name, **polygons)
 
@@ -86,6 +89,10 @@ class Drawing:
 def _preview(store: Store, job: Job, parameters: Parameters) -> bytes:
     picture = stored_picture(store, job).shrunk(PREVIEW_SIDE)
     return encode_picture(picture.rgb, picture.valid)
+
+
+def _versions(store: Store, job: Job, parameters: Parameters) -> bytes:
+    return encode_versions(stored_consensus(store, job), parameters["slice"])
 
 
 def _members(store: Store, job: Job, parameters: Parameters) -> bytes:
@@ -103,6 +110,7 @@ def _member(encode: Callable[[Labels], bytes]) -> Drawer:
 
 DRAWERS: Mapping[str, Drawer] = {
     "preview.png": Drawer(_preview, sizes.picture_cost),
+    "versions.json": Drawer(_versions, sizes.versions_cost),
     "members.npz": Drawer(_members, sizes.members_cost),
     "member.png": _member(encode_png),
     "member.json": _member(encode_runs),

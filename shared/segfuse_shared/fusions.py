@@ -1,10 +1,13 @@
 """How the result of a fusion job is stored: a summary in the record, and the rest as arrays."""
 
+from collections.abc import Sequence
 from functools import cache, partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field, with_config
+from typing_extensions import TypedDict
 
 from segfuse import Consensus
 from segfuse.core import runs_in_array
@@ -15,6 +18,24 @@ from segfuse_shared.store import Store
 
 SUMMARY = "kind", "reason", "criterion", "width", "height", "depth", "region_count", "disagreement"
 DISPUTED = 10  # regions in the summary
+
+
+@with_config(extra="forbid", strict=True)
+class Decision(TypedDict):
+    dispute: Annotated[int, Field(), "Its place in disputes.json, from 0."]
+    input: Annotated[int | str, Field(), "The index or name of the input whose version to take."]
+
+
+class ReviewOptions(TypedDict, total=False):
+    """What a reviewer has settled."""
+
+    decisions: Annotated[list[Decision], Field([]), "Of two for one dispute, the later holds."]
+
+
+class SliceOptions(TypedDict, total=False):
+    """Which part of a fusion to show."""
+
+    slice: Annotated[int, Field(0, ge=0), "Of a volume: its z."]
 
 
 def describe(consensus: Consensus) -> dict[str, Any]:
@@ -32,8 +53,15 @@ def describe(consensus: Consensus) -> dict[str, Any]:
     }
 
 
-def stored_consensus(store: Store, job: Job) -> Consensus:
+def stored_consensus(store: Store, job: Job, decisions: Sequence[Decision] = ()) -> Consensus:
     """That of a fusion that succeeded. Each array is fetched when it is first used."""
+    consensus = _restored(store, job)
+    for each in decisions:
+        consensus = consensus.take(each["dispute"], each["input"])
+    return consensus
+
+
+def _restored(store: Store, job: Job) -> Consensus:
     fetch, result = partial(stored_array, store, job), job.result or {}
     if "kind" in result:
         return restore(Consensus, fetch)

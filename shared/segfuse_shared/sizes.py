@@ -25,6 +25,7 @@ MATCH_STEPS_PER_COST = 50_000_000  # a boundary pixel's partner may be further o
 BYTES_PER_INPUT_PIXEL = 0.25
 RECORD_BYTES = 8_000
 BYTES_PER_RUN = 8
+BYTES_PER_VERSION_RUN = 3
 SELECTOR_BYTES = 32_000  # and two for each pixel, up to:
 SELECTOR_PIXELS = 512 * 512
 BYTES_PER_REPORT_CELL = 6
@@ -111,6 +112,7 @@ def fusion_size(pixels_each: int, maps: int, runs: int, regions: int, criterion:
     pixels = pixels_each * maps
     cost = pixels / INPUT_PIXELS_PER_COST + runs * (maps + 20) / RUN_VISITS_PER_COST
     arrays = min(runs, pixels_each) * BYTES_PER_RUN + pixels_each * BYTES_PER_INPUT_PIXEL
+    arrays += runs * BYTES_PER_VERSION_RUN
     report = (regions + maps) * (maps + 4) * BYTES_PER_REPORT_CELL + maps * BYTES_PER_NAME
     memory = RECORD_BYTES + maps * BYTES_PER_NAME
     return Size(pixels, cost * CRITERIA[criterion].slowness, 0, int(arrays + report), memory)
@@ -133,14 +135,16 @@ def measure(arrays: Mapping[str, NDArray[Any]], members: Iterable[Member]) -> Ex
     """The extent of a result, from the arrays that are stored of it."""
     runs = count_runs(arrays["labels"]) if "labels" in arrays else 0
     sizes = [array.size for array in arrays.values()]
+    member_runs = sum(member.runs.labels.size for member in members)
     if "ids" in arrays:  # a consensus, which is stored as runs
         runs = arrays["disagreement.labels"].size
         sizes.append(int(arrays["lengths"].sum()))
+        member_runs = arrays["versions.ids"].size
     return Extent(
         values=max(sizes, default=0),
         runs=runs,
         leaf_runs=arrays["leaves"].size if "leaves" in arrays else runs,
-        member_runs=sum(member.runs.labels.size for member in members),
+        member_runs=member_runs,
     )
 
 
@@ -168,6 +172,12 @@ def members_cost(job: Job) -> float:
     return extent.member_runs / MEMBER_RUNS_PER_COST + pixels / ARRAY_VALUES_PER_COST
 
 
+def versions_cost(job: Job) -> float:
+    """Of reading a fusion's inputs, which are its members."""
+    extent = extent_of(job)
+    return (extent.member_runs + extent.runs) / ARRAY_RUNS_PER_COST
+
+
 def output_cost(job: Job, output: Output, *, is_cut: bool) -> float:
     """Arrays and pictures cost by the pixel. Text costs far more, by the run and by the region."""
     extent, result = extent_of(job), job.result or {}
@@ -181,6 +191,8 @@ def output_cost(job: Job, output: Output, *, is_cut: bool) -> float:
         cost += picture_cost(job)
     if output.name == "ensemble.png":
         cost += members_cost(job)
+    if output.name == "fusion.npz":
+        cost += versions_cost(job)
     if output.name in RUN_LISTS:
         cost += runs / ARRAY_RUNS_PER_COST
     elif not output.name.endswith(ARRAY_SUFFIXES):

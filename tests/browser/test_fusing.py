@@ -104,7 +104,7 @@ def test_the_example_is_made_by_the_server_and_leaves_one_job(visitor):
 
 
 def files_in(job):
-    return [name for name in job["links"] if "." in name]
+    return [name for name in job["links"] if "." in name and name != "preview.png"]
 
 
 def test_masks_are_settled_by_their_photo_and_a_new_fusion_is_one_step(visitor, tmp_path):

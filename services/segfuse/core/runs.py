@@ -60,6 +60,10 @@ class Runs(NamedTuple):
         """Give every pixel its run's value, or its run's row of values."""
         return np.repeat(values, self.lengths, axis=0).reshape(*self.shape, *values.shape[1:])
 
+    def labels_within(self, bounds: Ints) -> Ints:
+        """The label of each of some shorter runs, whose bounds include ours."""
+        return np.repeat(self.labels, np.diff(bounds.searchsorted(self.bounds)))
+
     def slice_at(self, z: int) -> "Runs":
         """One slice of a volume."""
         start = z * self.height * self.width

@@ -10,6 +10,7 @@ from segfuse.fusion.criteria import (
     checked_weights,
     parse_criterion_options,
 )
+from segfuse.fusion.review import Dispute
 from segfuse.fusion.storage import arrays_of, decode_consensus, restore
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "DEFAULT_CRITERION",
     "Consensus",
     "CriterionName",
+    "Dispute",
     "FuseOptions",
     "FusedRegion",
     "arrays_of",

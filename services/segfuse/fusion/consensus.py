@@ -1,13 +1,16 @@
 """What `segfuse.fuse` returns."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from segfuse.core.arrays import Bools, Doubles, Floats, Labels, Longs
 from segfuse.core.label_map import Kind, LabelMap
 from segfuse.core.value_map import ValueMap
+from segfuse.errors import InputError
+from segfuse.fusion.review import Dispute, Review, decided
 
 REPORT_FORMAT = 1
 
@@ -63,6 +66,11 @@ class Explanation(Protocol):
     def report(self) -> dict[str, Any] | None:
         """If it has been written already."""
 
+    @property
+    def review(self) -> Review: ...
+
+    def disputes(self) -> tuple[Dispute, ...]: ...
+
     def agreement(self) -> Doubles: ...
 
     def pairwise(self) -> Doubles: ...
@@ -111,6 +119,10 @@ class Consensus:
         Every region, the most disputed first.
     instances : tuple of FusedRegion
         For instances: the regions that are objects, by id.
+    disputes : tuple of Dispute
+        The places to review, by the weighted number of pixels at stake. At most 1,000.
+    decisions : dict of int to int
+        For each dispute that `take` has settled, the index of the input whose version was taken.
     report : dict
         All but the arrays of pixels, ready for JSON.
 
@@ -140,16 +152,17 @@ class Consensus:
     sensitivity: Doubles | None
     specificity: Doubles | None
     _explanation: Explanation = field(repr=False)
+    decisions: Mapping[int, int] = field(default_factory=dict, kw_only=True)
 
     @cached_property
     def labels(self) -> Labels:
         """The consensus."""
-        return self._explanation.fused.decode()
+        return self._decided.decode()
 
     @property
     def label_map(self) -> LabelMap:
         """`labels`, with what its ids mean."""
-        fused = self._explanation.fused
+        fused = self._decided
         return fused.with_labels(self.labels) if "labels" in vars(self) else fused  # may be edited
 
     @cached_property
@@ -184,9 +197,42 @@ class Consensus:
         return tuple(sorted(objects, key=lambda region: region.label))
 
     @cached_property
+    def disputes(self) -> tuple[Dispute, ...]:
+        """The places to review, the weightiest first."""
+        return self._explanation.disputes()
+
+    def take(self, number: int, input: int | str) -> Self:
+        """The consensus in which one dispute is as an input has it.
+
+        Only the labels change. The figures remain those of the fusion.
+
+        Parameters
+        ----------
+        number : int
+            The dispute's place in `disputes`.
+        input : int or str
+            One of `names`, or its index.
+        """
+        if number not in range(len(self.disputes)):
+            raise InputError(f"there is no dispute {number}: the {len(self.disputes)} count from 0")
+        found = [index for index, name in enumerate(self.names) if input in (index, name)]
+        if len(found) != 1:
+            raise InputError(
+                f"{len(found)} inputs are called {input!r}: give an index under {len(self.names)}"
+            )
+        taken = replace(self, decisions={**self.decisions, number: found[0]})
+        vars(taken)["disputes"] = self.disputes
+        return taken
+
+    @cached_property
     def report(self) -> dict[str, Any]:
         """All but the arrays of pixels, ready for JSON."""
         return self._explanation.report or self._written_report()
+
+    @cached_property
+    def _decided(self) -> LabelMap:
+        fused = self._explanation.fused
+        return decided(fused, self._explanation.review, self.decisions) if self.decisions else fused
 
     def _written_report(self) -> dict[str, Any]:
         fused = self._explanation.fused

@@ -19,6 +19,8 @@ from segfuse.fusion.agreement import (
 )
 from segfuse.fusion.atoms import Atoms
 from segfuse.fusion.consensus import FusedRegion
+from segfuse.fusion.disputes import describe_disputes, find_review
+from segfuse.fusion.review import Dispute, Review
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +111,14 @@ class ComputedExplanation:
         )
         rows = (FusedRegion(*row) for row in columns)
         return tuple(sorted(rows, key=lambda region: (-region.dispute, -region.area)))
+
+    @cached_property
+    def review(self) -> Review:
+        partners = [matches.partners for matches in self._matches]
+        return find_review(self.fused, self.maps, partners, self.weights)
+
+    def disputes(self) -> tuple[Dispute, ...]:
+        return describe_disputes(self.fused, self.review)
 
     @cached_property
     def _matches(self) -> list[Matches]:

@@ -16,6 +16,7 @@ from segfuse.core.label_map import LabelMap, SegmentInfo
 from segfuse.core.runs import Runs
 from segfuse.core.value_map import ValueMap
 from segfuse.fusion.consensus import Consensus, FusedRegion
+from segfuse.fusion.review import Dispute, Review
 
 Fetch = Callable[[str], NDArray[Any]]
 AnyConsensus = TypeVar("AnyConsensus", bound=Consensus)
@@ -23,7 +24,7 @@ FIGURES = "weights", "outliers", "classes", "sensitivity", "specificity"
 
 
 def arrays_of(consensus: Consensus) -> dict[str, NDArray[Any]]:
-    """`summary` and `report` are JSON. A volume stays in runs, and so small."""
+    """`summary`, `report` and `disputes` are JSON. A volume stays in runs, and so small."""
     fused, explanation = consensus.label_map, consensus._explanation
     arrays: dict[str, NDArray[Any]] = {"ids": fused.run_ids()}
     arrays["lengths"] = narrowed(fused.runs.lengths)
@@ -34,6 +35,9 @@ def arrays_of(consensus: Consensus) -> dict[str, NDArray[Any]]:
         if layer and layer.runs:
             arrays[f"{name}.lengths"] = narrowed(layer.runs.lengths)
             arrays[f"{name}.labels"] = narrowed(layer.runs.labels)
+    if (review := explanation.review).versions:
+        arrays |= _review_arrays(review)
+        arrays["disputes"] = _as_array(list(map(vars, consensus.disputes)))
     figures = {name: getattr(consensus, name) for name in FIGURES}
     summary = {name: getattr(consensus, name) for name in ("kind", "reason", "criterion", "names")}
     summary |= {name: each.tolist() for name, each in figures.items() if each is not None}
@@ -42,6 +46,17 @@ def arrays_of(consensus: Consensus) -> dict[str, NDArray[Any]]:
     if fused.geometry:
         summary["geometry"] = fused.geometry.to_json()
     return arrays | {"summary": _as_array(summary), "report": _as_array(consensus.report)}
+
+
+def _review_arrays(review: Review) -> dict[str, NDArray[Any]]:
+    """The versions follow one another, as slices do."""
+    ids = np.concat([each.ids[each.runs.labels] for each in review.versions])
+    return {
+        "versions.ids": ids if ids.min() < 0 else narrowed(ids),
+        "versions.lengths": narrowed(np.concat([each.runs.lengths for each in review.versions])),
+        "places.labels": narrowed(review.places.labels),
+        "places.lengths": narrowed(review.places.lengths),
+    }
 
 
 def restore(
@@ -94,6 +109,26 @@ class _StoredExplanation:
     def report(self) -> dict[str, Any]:
         return dict(json.loads(self.fetch("report").tobytes()))
 
+    @cached_property
+    def review(self) -> Review:
+        shape, void = self.summary["shape"], self.summary["void"]
+        if "disputes" not in self.summary["arrays"]:  # format 1
+            return Review([], self.fused.runs._replace(labels=0 * self.fused.runs.labels))
+        lengths, ids = self.fetch("versions.lengths"), self.fetch("versions.ids")
+        ends = np.flatnonzero(lengths.cumsum(dtype=np.int64) % np.prod(shape) == 0)[:-1] + 1
+        versions = [
+            LabelMap.of_runs(shape, Runs.from_lengths(shape, own_lengths, []).bounds, own_ids, void)
+            for own_lengths, own_ids in zip(
+                np.split(lengths, ends), np.split(ids, ends), strict=True
+            )
+        ]
+        return Review(versions, self._runs("places"))
+
+    def disputes(self) -> tuple[Dispute, ...]:
+        has_any = "disputes" in self.summary["arrays"]
+        rows = json.loads(self.fetch("disputes").tobytes()) if has_any else []
+        return tuple(Dispute(*map(_frozen, row.values())) for row in rows)
+
     def agreement(self) -> Doubles:
         return np.array([each["agreement"] for each in self.report["inputs"]], float)
 
@@ -107,11 +142,14 @@ class _StoredExplanation:
         )
 
     def _layer(self, name: str) -> ValueMap:
-        shape, runs = tuple(self.summary["shape"]), None
-        if f"{name}.labels" in self.summary["arrays"]:
-            runs = Runs.from_lengths(shape, *map(self.fetch, (f"{name}.lengths", f"{name}.labels")))
+        shape = tuple(self.summary["shape"])
+        runs = self._runs(name) if f"{name}.labels" in self.summary["arrays"] else None
         values = self.fetch(name)
         return ValueMap(values if runs else values.reshape(-1, np.prod(shape)), shape, runs)
+
+    def _runs(self, name: str) -> Runs:
+        columns = map(self.fetch, (f"{name}.lengths", f"{name}.labels"))
+        return Runs.from_lengths(self.summary["shape"], *columns)
 
 
 def _as_array(document: object) -> NDArray[np.uint8]:

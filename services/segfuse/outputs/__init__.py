@@ -10,6 +10,7 @@ from segfuse.outputs.objects import (
 )
 from segfuse.outputs.pictures import overlay
 from segfuse.outputs.refined import REFINED, Refined
+from segfuse.outputs.review import encode_versions
 from segfuse.outputs.saving import save
 from segfuse.outputs.subject import PolygonOptions
 from segfuse.outputs.table import (
@@ -37,6 +38,7 @@ __all__ = [
     "SelectionOutput",
     "SourceImage",
     "consensus_outputs",
+    "encode_versions",
     "overlay",
     "parse_objects",
     "save",

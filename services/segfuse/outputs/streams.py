@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -80,6 +80,7 @@ def _measured(of: Subject) -> list[dict[str, Any]]:
     is_raster = len(of.shape) == 2 and (of.layer.geometry or (of.image and of.picture.bands))
     if not is_raster:
         return [{} for _ in labels]
+    of = replace(of, result=replace(of.consensus, decisions={}))  # which the report is about
     columns = raster_columns(measure(of.layer, of.scene if of.image else None))
     return list(records(columns, of.layer.ids[1:].searchsorted(labels) + 1))
 

@@ -21,6 +21,7 @@ from segfuse.outputs.contact_sheet import contact_sheet
 from segfuse.outputs.heat_map import heat_map, most_disputed
 from segfuse.outputs.pictures import grey_levels, mean_colour_picture, overlay
 from segfuse.outputs.report_tables import input_rows
+from segfuse.outputs.review import encode_disputes
 from segfuse.outputs.streams import Streamed
 from segfuse.outputs.subject import Subject
 
@@ -241,6 +242,12 @@ OUTPUTS = (
         "report.json",
         "A fusion's inputs, their pairwise agreement, and its regions with their matches",
         lambda of: json.dumps(of.consensus.report, allow_nan=False).encode(),
+        {"consensus"},
+    ),
+    Output(
+        "disputes.json",
+        "The places to review, the weightiest first, and whose version was taken in each",
+        lambda of: encode_disputes(of.consensus),
         {"consensus"},
     ),
     Output(
