@@ -23,12 +23,16 @@ IMPORT = re.compile(r"^(?:from ([\w.]+) )?import (\([^)]*|.*)", re.MULTILINE)
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL."""
-    compiled = _dispatcher(function, nogil=True)
+    return cast(Function, cached(_dispatcher(function, nogil=True)))
+
+
+def cached(compiled: Any) -> Any:
+    """Make a dispatcher, the CPU's or a GPU's, keep what it compiles on disk."""
     with suppress(RuntimeError):  # no folder can be written to, so each process compiles
         compiled.enable_caching()
         # Numba watches only the kernel's own file, and would keep what it took from an edited one.
-        compiled._cache._cache_file._source_stamp = _digest_with_imports(function.__module__)
-    return cast(Function, compiled)
+        compiled._cache._cache_file._source_stamp = _digest_with_imports(compiled.__module__)
+    return compiled
 
 
 def inline(function: Function) -> Function:

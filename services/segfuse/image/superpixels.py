@@ -11,7 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from segfuse._runtime.jit import kernel, read_only
+from segfuse._runtime.jit import inline, kernel, read_only
 from segfuse.core.adjacency import AdjacencyGraph, region_graph, run_graph
 from segfuse.core.arrays import Bytes, Indices, Ints
 from segfuse.core.components import label_components
@@ -45,12 +45,9 @@ class Superpixels(NamedTuple):
 
 
 @kernel
-def draw_on_superpixels(
-    superpixels: Superpixels, clusters: Bytes, cluster_count: int, min_region: int
-) -> Runs:
-    """The cleaned, 4-connected regions of a map of clusters, whose rows may be wider than ours."""
-    labels = _majority(superpixels.pixels, superpixels.graph.areas.size, clusters, cluster_count)
-    regions = label_components(superpixels.graph, labels, min_region)
+def draw_on_superpixels(superpixels: Superpixels, clusters: Ints, min_region: int) -> Runs:
+    """The cleaned, 4-connected regions that superpixels make with a cluster each."""
+    regions = label_components(superpixels.graph, clusters, min_region)
     run_regions = np.empty_like(superpixels.runs.labels)
     for run, superpixel in enumerate(superpixels.runs.labels):
         run_regions[run] = regions[superpixel]
@@ -58,19 +55,26 @@ def draw_on_superpixels(
 
 
 @kernel
-def _majority(superpixels: Ints, count: int, clusters: Bytes, cluster_count: int) -> Ints:
-    """The commonest cluster in each superpixel. The first wins a tie."""
+def majority(superpixels: Superpixels, clusters: Bytes, cluster_count: int) -> Ints:
+    """Each superpixel's commonest cluster in a map, whose rows may be wider than ours."""
+    pixels, count = superpixels.pixels, superpixels.graph.areas.size
     votes = np.zeros((count, cluster_count + 1), np.int32)
-    for y in range(superpixels.shape[0]):
-        for x in range(superpixels.shape[1]):
-            votes[np.uint32(superpixels[y, x]), clusters[y, x]] += 1
+    for y in range(pixels.shape[0]):
+        for x in range(pixels.shape[1]):
+            votes[np.uint32(pixels[y, x]), clusters[y, x]] += 1
     winners = np.empty(count, np.int32)
     for superpixel in range(count):
-        best = 0
-        for cluster in range(1, cluster_count + 1):  # with no branch to mispredict
-            best = max(best, votes[superpixel, cluster] << 8 | 255 - cluster)
-        winners[superpixel] = 255 - (best & 255)
+        winners[superpixel] = commonest(votes[superpixel])
     return winners
+
+
+@inline
+def commonest(votes: Ints) -> int:
+    """The cluster, from 1, with the most votes. The first wins a tie."""
+    best = 0
+    for cluster in range(1, votes.size):  # with no branch to mispredict
+        best = max(best, votes[cluster] << 8 | 255 - cluster)
+    return 255 - (best & 255)
 
 
 def _flood_by_blocks(planted: Ints, rgb: Bytes) -> Ints:

@@ -80,6 +80,10 @@ class Method:
     requires: tuple[str, ...] = ()
     """The modules that it needs beyond the base install, from the extra of its own name."""
 
+    require_cuda: str | None = None
+    """If it can use a GPU: where the function is that raises unless there is one for it. Its `Run`
+    then takes the device as well."""
+
     def in_stages(self, progress: Progress) -> Progress:
         """The callback for a run of this method, from one for the whole."""
         return staged(progress, self.stages)

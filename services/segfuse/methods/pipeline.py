@@ -13,6 +13,7 @@ from typing import Any, Literal, Protocol, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from segfuse._runtime.devices import Device
 from segfuse._runtime.progress import Progress, ignore_progress
 from segfuse._runtime.threads import Threads
 from segfuse.core.limits import DEFAULT_LIMITS, Limits
@@ -31,6 +32,7 @@ from segfuse.methods.table import (
     METHODS,
     MethodName,
     SegmentOptions,
+    check_device,
     missing,
     parse_method_options,
 )
@@ -55,6 +57,7 @@ def segment(  # type: ignore[overload-overlap]  # without a working size, this o
     method: MethodName = ...,
     *,
     threads: int | None = None,
+    device: Device = "cpu",
     progress: Progress | None = None,
     checkpoint: dict[str, Any] | None = None,
     page: int | None = None,
@@ -70,6 +73,7 @@ def segment(
     method: Literal["hierarchy"] = ...,
     *,
     threads: int | None = None,
+    device: Device = "cpu",
     progress: Progress | None = None,
     checkpoint: Checkpoint | None = None,
     page: int | None = None,
@@ -84,6 +88,7 @@ def segment(  # type: ignore[misc]  # its options are those that help() lists
     method: MethodName = DEFAULT_METHOD,
     *,
     threads: int | None = None,
+    device: Device = "cpu",
     progress: Progress | None = None,
     checkpoint: Checkpoint | None = None,
     page: int | None = None,
@@ -106,6 +111,9 @@ def segment(  # type: ignore[misc]  # its options are those that help() lists
         F-measure [3]_, "nmf" and "fastcon" by matrix factorisation [4]_.
     threads : int, optional
         How many threads to use; by default one per core. The result does not depend on it.
+    device : {"cpu", "cuda"}, default "cpu"
+        "cuda" gives an NVIDIA GPU the k-means and the F-measure fusion of "fmbfm", whose labels
+        stay the same, or the backbone of "deep", where rounding may move a boundary.
     progress : callable, optional
         Called on this thread with the stage and the share that is done. May raise to cancel.
     checkpoint : dict or path-like, optional
@@ -133,7 +141,7 @@ def segment(  # type: ignore[misc]  # its options are those that help() lists
     InputError
         If the array is no image, or the method or an option is wrong.
     ModelError
-        If "deep" lacks its packages, its pretrained model or its device.
+        If "deep" lacks its packages or its pretrained model, or the device cannot be used.
 
     References
     ----------
@@ -154,6 +162,7 @@ def segment(  # type: ignore[misc]  # its options are those that help() lists
     """
     if is_tiled(options) and method == "hierarchy":
         tiled = parse_options(SceneOptions, options)
+        check_device(method, device)
         with _as_scene(image, limits, page=page, bands=bands) as (scene, origin):
             run = resolve_name("segfuse.methods.tiling.run:segment_scene")
             found: Segmentation = run(scene, origin, tiled, checkpoint, threads, progress)
@@ -165,7 +174,7 @@ def segment(  # type: ignore[misc]  # its options are those that help() lists
     progress = METHODS[method].in_stages(progress or ignore_progress)
     parts = {} if checkpoint is None else checkpoint.setdefault(_key(method, picture, checked), {})
     progress("ensemble", 0.0)
-    result = complete(start(method, picture, checked), parts, threads, progress)
+    result = complete(start(method, picture, checked, device), parts, threads, progress)
     kept = picture if is_source(image) else None  # an array is the caller's to change
     return replace(result, _origin=Origin(picture.name, picture.geometry, kept))
 
@@ -173,11 +182,13 @@ def segment(  # type: ignore[misc]  # its options are those that help() lists
 document_options(segment, METHOD_OPTIONS)
 
 
-def start(method: str, picture: Picture, options: SegmentOptions) -> Run:
+def start(method: str, picture: Picture, options: SegmentOptions, device: Device = "cpu") -> Run:
     """Load a method and set it to work on a picture."""
     if cure := missing(method):
         raise ModelError(cure)
-    return resolve_name(METHODS[method].run)(picture, options)
+    check_device(method, device)
+    run = resolve_name(METHODS[method].run)
+    return run(picture, options) if device == "cpu" else run(picture, options, device)
 
 
 def complete(run: Run, parts: Parts, threads: int | None, progress: Progress) -> Segmentation:

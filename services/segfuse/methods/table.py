@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from importlib.util import find_spec
+from pkgutil import resolve_name
 from typing import Literal
 
+from segfuse._runtime.devices import Device, is_cuda
 from segfuse.core.options import parse_options
 from segfuse.errors import InputError
 from segfuse.methods.deep import DEEP, DeepOptions
@@ -49,3 +51,13 @@ def missing(method: str) -> str | None:
         f"the method {method} needs the extra segfuse[{method}]: "
         f"in segfuse's folder, run pip install '.[{method}]'"
     )
+
+
+def check_device(method: str, device: Device) -> None:
+    """An `InputError` if a method never runs on a device, and a `ModelError` if it cannot here."""
+    if not is_cuda(device):
+        return
+    if not (require := METHODS[method].require_cuda):
+        able = " and ".join(name for name, each in METHODS.items() if each.require_cuda)
+        raise InputError(f"{method} runs only on the CPU: the device cuda is for {able}")
+    resolve_name(require)()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import segfuse
-from segfuse.image.superpixels import Superpixels, draw_on_superpixels
+from segfuse.image.superpixels import Superpixels, draw_on_superpixels, majority
 from segfuse.methods.ensemble.colour import COLOUR_SPACES, SPACES, bin_table, colour_codes
 from segfuse.methods.ensemble.histogram_kmeans import MAX_ROUNDS, fit_centres, label_pixels
 from segfuse.methods.ensemble.histograms import MASS, PIXEL_MASS, complexity, sample_histograms
@@ -105,7 +105,7 @@ def test_superpixels_tile_the_image_and_know_their_neighbours(seed, shape):
         np.bincount(clusters[superpixels.pixels == superpixel]).argmax()
         for superpixel in range(len(lengths))
     ]
-    drawn = draw_on_superpixels(superpixels, clusters, 4, 0).decode()
+    drawn = draw_on_superpixels(superpixels, majority(superpixels, clusters, 4), 0).decode()
     assert_array_equal(drawn, naive.components(np.take(winners, superpixels.pixels)))
 
 

@@ -65,13 +65,9 @@ def test_each_move_is_the_best_of_all_labels(seed, shape, alpha, tolerance):
         labels = [*np.unique(before), before.max() + 1]
         best = max(energy(np.where(regions[index], label, before)) for label in labels)
 
-        scored_at, gains = (
-            np.zeros(len(regions), np.int32),
-            np.zeros(len(regions), np.int64),
-        )
-        score_moves(problem, state, scored_at, gains, np.int32([index]))
-        assert_allclose(gains[index] / ENERGY_UNIT, best - energy(before), **CLOSE)
-        make_moves(problem, state, scored_at, np.int32([index]), 1)
+        (gain,) = score_moves(problem, state, np.int32([index]))
+        assert_allclose(gain / ENERGY_UNIT, best - energy(before), **CLOSE)
+        make_moves(problem, state, np.zeros(len(regions), np.int32), np.int32([index]), 1)
         assert_allclose(energy(state.labels.reshape(shape)), max(best, energy(before)), **CLOSE)
 
 

@@ -4,16 +4,18 @@ Equation numbers are those of "A precision-recall criterion based consensus mode
 multiple segmentations".
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pkgutil import resolve_name
 
 import numpy as np
 
+from segfuse._runtime.devices import Device
 from segfuse._runtime.jit import kernel
 from segfuse._runtime.progress import Progress, ignore_progress
 from segfuse._runtime.threads import Threads
-from segfuse.core.arrays import Doubles, Indices, Ints
+from segfuse.core.arrays import Doubles, Indices, Ints, Longs
 from segfuse.core.runs import Runs
 from segfuse.fusion.fmeasure import matching
 from segfuse.fusion.fmeasure.matching import (
@@ -26,6 +28,7 @@ from segfuse.fusion.fmeasure.matching import (
 from segfuse.fusion.fmeasure.moves import (
     FmeasureProblem,
     IcmState,
+    changed_regions,
     energy_of,
     make_moves,
     score_moves,
@@ -36,6 +39,9 @@ from segfuse.fusion.fmeasure.tiles import Disc, TileGrid, Words
 MAX_SWEEPS = 12
 BATCHES = 4  # in a sweep; fixed, so that the result does not depend on the threads
 LEAST_GAIN = 1.5  # of a move, in boundary pixels' worth of energy: smaller ones only add slivers
+
+Scorer = Callable[[IcmState, Ints], Longs]
+"""From a consensus and some regions to the gain of each one's best move."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +72,7 @@ def fuse(
     priors: Doubles | None = None,
     start: Runs | None = None,
     threads: Threads | None = None,
+    device: Device = "cpu",
     progress: Progress = ignore_progress,
 ) -> FmeasureResult:
     """Fuse maps of one size, each labelled 1..n, from `start` or else from the best of them.
@@ -75,7 +82,10 @@ def fuse(
     threads = threads or Threads(1)
     problem, member_energies = pose(members, alpha, tau, tolerance, threads, priors)
     state = initial_state(start or members[int(member_energies.argmax())], problem)
-    energy = _ascend(problem, state, threads, progress)
+    score: Scorer = partial(_score_on_threads, problem, threads)
+    if device == "cuda":
+        score = resolve_name("segfuse.fusion.fmeasure.cuda:CudaScorer")(problem)
+    energy = _ascend(problem, state, score, progress)
     labels = state.labels.reshape(problem.grid.height, problem.grid.width)
     return FmeasureResult(labels, problem.shares * len(members), member_energies, energy, problem)
 
@@ -123,29 +133,40 @@ def initial_state(start: Runs, problem: FmeasureProblem) -> IcmState:
 
 
 def _ascend(
-    problem: FmeasureProblem, state: IcmState, threads: Threads, progress: Progress
+    problem: FmeasureProblem, state: IcmState, score: Scorer, progress: Progress
 ) -> tuple[float, ...]:
     """Steepest-ascent ICM, until a sweep makes no move.
 
-    All threads score a batch of regions against the same consensus. The few that would gain
-    are then scored again and moved one at a time, best first, so the energy never falls.
+    A batch of regions is scored against the same consensus, as in Jacobi's method. The few that
+    would gain are then scored again and moved one at a time, best first, so the energy never falls.
     """
     regions = np.arange(problem.regions.bounds.size - 1, dtype=np.int32)
-    scored_at, gains = np.zeros_like(regions), np.zeros(regions.size, np.int64)
-    score = partial(score_moves, problem, state, scored_at, gains)
+    scored_at = np.zeros_like(regions)
     least_gain = 1 + int(LEAST_GAIN * ENERGY_UNIT / max(problem.members.lengths.mean(), 1000))
-    chunks = 3 * threads.count - 2  # more than threads, so that a slow core takes fewer
     energy = [energy_of(problem, state.matches)]
     for sweep in range(MAX_SWEEPS):
         for offset in range(BATCHES):
             # Sweeps get quicker, and there are seldom many: each is given half of what is left.
             progress("fusion", 1 - 0.5 ** (sweep + offset / BATCHES))
-            batch = regions[offset::BATCHES]
-            threads.share(score, [batch[n::chunks].copy() for n in range(chunks)])
-            gaining = batch[gains[batch] >= least_gain]
-            steepest_first = gaining[np.argsort(-gains[gaining], kind="stable")]
+            batch = changed_regions(problem, state, scored_at, regions[offset::BATCHES].copy())
+            gains, scored_at[batch] = score(state, batch), state.label_count[0]
+            gaining = gains >= least_gain
+            steepest_first = batch[gaining][np.argsort(-gains[gaining], kind="stable")]
             make_moves(problem, state, scored_at, steepest_first, least_gain)
         energy.append(energy_of(problem, state.matches))
         if energy[-1] == energy[-2]:
             break
     return tuple(total / ENERGY_UNIT for total in energy)
+
+
+def _score_on_threads(
+    problem: FmeasureProblem, threads: Threads, state: IcmState, regions: Ints
+) -> Longs:
+    chunks = 3 * threads.count - 2  # more than threads, so that a slow core takes fewer
+    gains = np.empty(regions.size, np.int64)
+
+    def score(chunk: int) -> None:
+        gains[chunk::chunks] = score_moves(problem, state, regions[chunk::chunks].copy())
+
+    threads.share(score, range(min(chunks, regions.size)))
+    return gains

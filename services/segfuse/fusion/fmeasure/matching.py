@@ -12,7 +12,16 @@ import numpy as np
 
 from segfuse._runtime.jit import inline, kernel
 from segfuse.core.arrays import Bools, Doubles, Indices, Ints, Longs
-from segfuse.fusion.fmeasure.tiles import Disc, TileGrid, Word, Words, dilate, popcount, tile_of
+from segfuse.fusion.fmeasure.tiles import (
+    Disc,
+    TileGrid,
+    Word,
+    Words,
+    dilate,
+    popcount,
+    tile_around,
+    tile_of,
+)
 
 ENERGY_UNIT = 1 << 30  # energies are integers, so that sums are exact in any order, on any CPU
 
@@ -98,7 +107,8 @@ def f_measure(
     """Equation 1, from counts. Two maps without any boundary agree."""
     precise, recalled = np.int32(matched_precision), np.int32(matched_recall)
     product = float(precise) * float(recalled)
-    cost = alpha * recalled * length + (1 - alpha) * precise * np.int32(member_length)
+    # abs changes no value. It keeps a GPU from fusing a product into the sum, which rounds less.
+    cost = abs(alpha * recalled * length) + abs((1 - alpha) * precise * np.int32(member_length))
     return product / max(cost, 1e-9) + (length + member_length == 0)
 
 
@@ -171,7 +181,7 @@ def redraw(matches: MatchCounts, members: MemberBoundaries, edits: Edits, count:
             matches.matched[-1] += popcount(new) - popcount(old)
             _recount(matched_precision, members.reaches[tile], old, new)
             for around in range(9):
-                near = np.uintp(tile + (around // 3 - 1) * members.stride + around % 3 - 1)
+                near = np.uintp(tile_around(tile, members.stride, around))
                 touched = (new ^ old) & members.disc.spills[around] != 0
                 edits.reach_tiles[np.uintp(stale)] = near
                 stale += touched & ~edits.listed[near]
@@ -195,12 +205,17 @@ def undo(planes: Words, edits: Edits, count: int, stale: int) -> None:
 
 
 @inline
-def _recount(counts: Longs, words: Words, old: Word, new: Word) -> None:
-    """Follow one word from old to new in the count of the bits that it shares with each member.
+def matches_gained(word: Word, old: Word, new: Word) -> int:
+    """How many more bits `new` shares with a member's word than `old` did.
 
     Bits gained less bits lost is one population count: a lost bit counts where it was not shared.
     """
-    lost, changed = old & ~new, old ^ new
-    lost_count = popcount(lost)
+    lost = old & ~new
+    return popcount((word ^ lost) & (old ^ new)) - popcount(lost)
+
+
+@inline
+def _recount(counts: Longs, words: Words, old: Word, new: Word) -> None:
+    """Follow one word from old to new in the count of the bits that it shares with each member."""
     for member in range(words.size):
-        counts[member] += popcount((words[member] ^ lost) & changed) - lost_count
+        counts[member] += matches_gained(words[member], old, new)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segfuse._runtime.jit import inline, kernel
-from segfuse.core.arrays import Doubles, Ints, Longs
+from segfuse.core.arrays import NONE, Doubles, Ints, Longs
 from segfuse.fusion.fmeasure.matching import (
     BOUNDARY,
     REACH,
@@ -27,7 +27,7 @@ from segfuse.fusion.fmeasure.tiled_regions import BELOW_INSIDE, INSIDE, RIGHT_IN
 from segfuse.fusion.fmeasure.tiles import EMPTY, TileGrid, Word, Words, first_pixel_of, lowest_bit
 
 NEW_LABEL = 0
-NONE = -1
+NO_MORE_LABELS = 2**31
 
 
 class FmeasureProblem(NamedTuple):
@@ -83,23 +83,27 @@ def energy_of(problem: FmeasureProblem, matches: MatchCounts) -> int:
 
 
 @kernel
-def score_moves(
-    problem: FmeasureProblem, state: IcmState, scored_at: Ints, gains: Longs, which: Ints
-) -> None:
-    """Note the gain of each region's best move. Threads can do this side by side.
+def changed_regions(
+    problem: FmeasureProblem, state: IcmState, scored_at: Ints, regions: Ints
+) -> Ints:
+    """Those of some regions around which something has changed since they were last scored."""
+    bounds, changed, count = problem.regions.bounds, np.empty_like(regions), 0
+    for region in regions:
+        for tile in problem.regions.tiles[bounds[region] : bounds[region + 1]]:
+            if state.changed_at[tile] > scored_at[region]:
+                changed[count] = region
+                count += 1
+                break
+    return changed[:count]
 
-    A region around which nothing has changed since it was last scored gains nothing.
-    """
-    space = _make_workspace(problem, state, 0)
-    bounds, tiles = problem.regions.bounds, problem.regions.tiles
-    for region in which:
-        last_change = 0
-        for tile in tiles[bounds[region] : bounds[region + 1]]:
-            last_change = max(last_change, state.changed_at[tile])
-        gains[region] = 0
-        if last_change > scored_at[region]:
-            gains[region], _ = _best_move(problem, state, region, space)
-            scored_at[region] = state.label_count[0]
+
+@kernel
+def score_moves(problem: FmeasureProblem, state: IcmState, regions: Ints) -> Longs:
+    """The gain of each region's best move. Threads can do this side by side."""
+    space, gains = _make_workspace(problem, state, 0), np.empty(regions.size, np.int64)
+    for index, region in enumerate(regions):
+        gains[index], _ = _best_move(problem, state, region, space)
+    return gains
 
 
 @kernel
@@ -112,9 +116,11 @@ def make_moves(
         gain, label = _best_move(problem, state, region, space)
         if gain >= least_gain:
             count = _paint(problem, state, region, label, space.outline)
-            redraw(state.matches, problem.members, space.outline, count)
-            _copy(state.matches.planes[BOUNDARY], space.matches.planes[BOUNDARY])
-            _copy(state.matches.planes[REACH], space.matches.planes[REACH])
+            stale = redraw(state.matches, problem.members, space.outline, count)
+            for tile in space.outline.tiles[:count]:
+                space.matches.planes[BOUNDARY, tile] = state.matches.planes[BOUNDARY, tile]
+            for tile in space.outline.reach_tiles[:stale]:
+                space.matches.planes[REACH, tile] = state.matches.planes[REACH, tile]
         scored_at[region] = state.label_count[0]
 
 
@@ -201,6 +207,25 @@ def _label_outside(
 
 
 @inline
+def relabelled(
+    problem: FmeasureProblem, state: IcmState, patch: int, label: int
+) -> tuple[Word, Word, int]:
+    """The edges of a patch's tile once its region has a label, and the next higher one outside."""
+    across, down = _outlined(problem, state, patch)
+    following = NO_MORE_LABELS
+    for direction, edges in enumerate(_outline(problem, patch)):
+        while edges:
+            edge = lowest_bit(edges)
+            outside = _label_outside(problem, state, patch, direction, edge)
+            if outside == label:
+                across, down = (across, down ^ edge) if direction else (across ^ edge, down)
+            elif outside > label:
+                following = min(following, outside)
+            edges ^= edge
+    return across, down, following
+
+
+@inline
 def _sort_outline(
     problem: FmeasureProblem, state: IcmState, first: int, end: int, stretches: Stretches
 ) -> int:
@@ -236,13 +261,7 @@ def _paint(problem: FmeasureProblem, state: IcmState, region: int, label: int, e
     for patch in range(first, end):
         tile, inside = problem.regions.tiles[patch], problem.regions.masks[patch, INSIDE]
         before = state.edges[0, tile], state.edges[1, tile]
-        state.edges[0, tile], state.edges[1, tile] = _outlined(problem, state, patch)
-        for direction, edges in enumerate(_outline(problem, patch)):
-            while edges:
-                edge = lowest_bit(edges)
-                if _label_outside(problem, state, patch, direction, edge) == label:
-                    state.edges[direction, tile] ^= edge
-                edges ^= edge
+        state.edges[0, tile], state.edges[1, tile], _ = relabelled(problem, state, patch, label)
         while inside:
             state.labels[first_pixel_of(problem.grid, tile, inside)] = label
             inside ^= lowest_bit(inside)

@@ -87,6 +87,12 @@ def tile_of(grid: TileGrid, y: int, x: int) -> int:
 
 
 @inline
+def tile_around(tile: int, stride: int, around: int) -> int:
+    """One of the 3x3 tiles around a tile, which are numbered in reading order."""
+    return tile + (around // 3 - 1) * stride + around % 3 - 1
+
+
+@inline
 def first_pixel_of(grid: TileGrid, tile: int, bits: Word) -> int:
     """The flat index in the image of the lowest of some bits of a tile."""
     bit = trailing_zeros(bits)

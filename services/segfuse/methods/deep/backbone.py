@@ -15,6 +15,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
+from segfuse._runtime.devices import Device
 from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Bytes, Floats
 from segfuse.errors import ModelError
@@ -34,11 +35,16 @@ HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-cal
 _loading = Lock()
 
 
-def backbone() -> "Backbone":
-    """The one that the settings name, loaded once in each process."""
+def backbone(device: Device = "cpu") -> "Backbone":
+    """The one that the settings name, loaded once in each process. Their device overrides ours."""
     with _loading:
         model = os.environ.get("SEGFUSE_DEEP_MODEL") or MODEL
-        return _load(model, os.environ.get("SEGFUSE_DEEP_DEVICE") or "cpu")
+        return _load(model, os.environ.get("SEGFUSE_DEEP_DEVICE") or device)
+
+
+def require_cuda() -> None:
+    """Raise a `ModelError` unless the backbone can run on a GPU here."""
+    backbone("cuda")
 
 
 class Backbone:
@@ -114,8 +120,9 @@ def _load(model: str, device: str) -> Backbone:
     try:
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
+        named = "SEGFUSE_DEEP_DEVICE=" if os.environ.get("SEGFUSE_DEEP_DEVICE") else "the device "
         raise ModelError(
-            f"SEGFUSE_DEEP_DEVICE={device} cannot be used ({_first_line(error)}): "
+            f"{named}{device} cannot be used ({_first_line(error)}): "
             "name a device that PyTorch has here, or cpu"
         ) from error
     try:

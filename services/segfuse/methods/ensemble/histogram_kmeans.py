@@ -34,7 +34,7 @@ def cluster_pixels(
     centres = np.empty((counts.sum(), bin_count), np.uint8)
     bounds = np.zeros(counts.size + 1, np.intp)
     for model, count in enumerate(counts):
-        fitted = fit_centres(samples, count, model * windows.size // counts.size)
+        fitted = fit_centres(samples, count, first_sample(model, counts.size, windows.size))
         bounds[model + 1] = bounds[model] + len(fitted)
         for centre in range(len(fitted)):
             for bin_ in range(bin_count):
@@ -48,7 +48,7 @@ def fit_centres(samples: Bytes, clusters: int, first: int) -> Bytes:
     bin_count, sample_count = samples.shape
     occupied = np.zeros(bin_count, np.bool_)
     centres = np.empty((clusters, bin_count), np.uint8)
-    centres = centres[: _choose_distinct(samples, first, centres)]
+    centres = centres[: choose_distinct(samples, first, centres)]
     for bin_ in range(bin_count):
         mass = np.uint8(0)
         for sample in range(sample_count):
@@ -73,7 +73,7 @@ def fit_centres(samples: Bytes, clusters: int, first: int) -> Bytes:
         if moved == 0:
             break
         for centre in range(len(centres)):
-            _scale_to_mass(totals[centre + 1], centres[centre])
+            scale_to_mass(totals[centre + 1], centres[centre])
     return centres
 
 
@@ -131,7 +131,13 @@ def _assign(
 
 
 @inline
-def _choose_distinct(samples: Bytes, first: int, centres: Bytes) -> int:
+def first_sample(model: int, models: int, samples: int) -> int:
+    """Models that share their samples each start from other ones."""
+    return model * samples // models
+
+
+@inline
+def choose_distinct(samples: Bytes, first: int, centres: Bytes) -> int:
     """Fill `centres` with samples that differ from each other, and say how many there are."""
     bin_count, sample_count = samples.shape
     chosen = 0
@@ -151,7 +157,7 @@ def _choose_distinct(samples: Bytes, first: int, centres: Bytes) -> int:
 
 
 @inline
-def _scale_to_mass(totals: Ints, centre: Bytes) -> None:
+def scale_to_mass(totals: Ints, centre: Bytes) -> None:
     """Round the running sum, not each bin, so that the mass is exact. An empty cluster stays."""
     whole = 0
     for total in totals:

@@ -21,11 +21,17 @@ def sample_histograms(bins: Bytes, bin_count: int, windows: Indices) -> Bytes:
     stride, flat = bins.shape[1], bins.reshape(-1)
     histograms = np.zeros((bin_count, windows.size), np.uint8)
     for sample, corner in enumerate(windows):
-        for row in range(WINDOW):
-            start = corner + row * stride
-            for column in range(WINDOW):
-                histograms[flat[np.uintp(start + column)], sample] += PIXEL_MASS
+        count_window(flat, stride, corner, histograms[:, sample])
     return histograms
+
+
+@inline
+def count_window(bins: Bytes, stride: int, corner: int, histogram: Bytes) -> None:
+    """Add one window of a flat map to a histogram."""
+    for row in range(WINDOW):
+        start = corner + row * stride
+        for column in range(WINDOW):
+            histogram[bins[np.uintp(start + column)]] += PIXEL_MASS
 
 
 @inline

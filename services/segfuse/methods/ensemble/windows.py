@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,38 +14,48 @@ from segfuse.methods.ensemble.histograms import MARGIN, complexity, sample_histo
 SAMPLES = 1056  # windows that centres are fitted on; a power of two would alias in the cache
 
 
+class Clustering(NamedTuple):
+    """The arguments of `Windows.cluster`: some k-means on the same histograms."""
+
+    space: ColourSpace
+    levels: int
+    counts: Sequence[int]
+    seed: Sequence[int]
+
+
 class Windows:
     """The window around each pixel of an image."""
 
     def __init__(self, rgb: Bytes) -> None:
         self._shape = rgb.shape[:2]
-        self._codes = np.pad(colour_codes(rgb), MARGIN, mode="symmetric")
+        self.codes = np.pad(colour_codes(rgb), MARGIN, mode="symmetric")
 
     def cluster(
         self, space: ColourSpace, levels: int, counts: Sequence[int], seed: Sequence[int]
     ) -> Bytes:
         """For each cluster count, a map of each pixel's cluster from 1, with spare last columns."""
         table = bin_table(space, levels)
-        return cluster_pixels(self._codes, table, levels**3, self._drawn(seed), np.array(counts))
+        return cluster_pixels(self.codes, table, levels**3, self.drawn(seed), np.array(counts))
 
     def fit(self, space: ColourSpace, levels: int, count: int, seed: Sequence[int]) -> Bytes:
         """The first half of `cluster`, for one count: the centres."""
-        bins = bin_table(space, levels).take(self._codes)
-        return fit_centres(sample_histograms(bins, levels**3, self._drawn(seed)), count, 0)
+        bins = bin_table(space, levels).take(self.codes)
+        return fit_centres(sample_histograms(bins, levels**3, self.drawn(seed)), count, 0)
 
     def label(self, space: ColourSpace, levels: int, centres: Bytes) -> Bytes:
         """The second half, with centres from any image."""
-        bins = bin_table(space, levels).take(self._codes)
+        bins = bin_table(space, levels).take(self.codes)
         clusters: Bytes = label_pixels(bins, levels**3, centres, np.array([0, len(centres)]))[0]
         return clusters
 
     def complexity(self) -> float:
         """The paper's measure of how varied the image is, from evenly spread windows."""
         pixels = np.linspace(0, math.prod(self._shape) - 1, 2 * SAMPLES).astype(np.intp)
-        bins = bin_table("rgb", 5).take(self._codes)
+        bins = bin_table("rgb", 5).take(self.codes)
         return complexity(sample_histograms(bins, 5**3, self._at(pixels)))
 
-    def _drawn(self, seed: Sequence[int]) -> Indices:
+    def drawn(self, seed: Sequence[int]) -> Indices:
+        """The windows to fit centres on."""
         return self._at(np.random.default_rng(seed).integers(math.prod(self._shape), size=SAMPLES))
 
     def _at(self, pixels: Indices) -> Indices:

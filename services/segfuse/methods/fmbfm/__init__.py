@@ -77,4 +77,5 @@ FMBFM = Method(
     run=f"{__name__}.run:FmbfmRun",
     stages={"ensemble": 0.5, "fusion": 0.45, "refinement": 0.05},
     cost=_cost,
+    require_cuda="segfuse._runtime.devices:require_cuda",
 )

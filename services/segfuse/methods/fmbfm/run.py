@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from segfuse._runtime.devices import Device
 from segfuse._runtime.progress import Progress, within
 from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Indices, Ints
@@ -16,7 +17,7 @@ from segfuse.image.picture import Picture
 from segfuse.image.pyramid import Pyramid
 from segfuse.inputs import gather
 from segfuse.methods.fmbfm import SOFT_CONTOUR_RUNS, FmbfmOptions
-from segfuse.methods.fmbfm.ensemble import FmbfmEnsemble
+from segfuse.methods.fmbfm.ensemble import CudaFmbfmEnsemble, FmbfmEnsemble
 from segfuse.methods.method import capped_min_region
 from segfuse.methods.segmentation import Member, Segmentation
 from segfuse.methods.strength import mean_by_border
@@ -25,11 +26,16 @@ from segfuse.methods.strength import mean_by_border
 class FmbfmRun:
     """The ensemble's parts are its colour spaces; for soft contours, again with each k_max."""
 
-    def __init__(self, picture: Picture, options: FmbfmOptions) -> None:
-        self._options = options
+    def __init__(self, picture: Picture, options: FmbfmOptions, device: Device = "cpu") -> None:
+        self._options, self._device = options, device
         self._pyramid = Pyramid(picture, options["working_size"])
-        self._ensemble = FmbfmEnsemble(self._pyramid.working, options["seed"])
-        self._min_region = capped_min_region(options["min_region"], self._pyramid.working.shape)
+        rgb, seed = self._pyramid.working, options["seed"]
+        self._ensemble = (
+            CudaFmbfmEnsemble(rgb, seed, options["colour_spaces"])
+            if device == "cuda"
+            else FmbfmEnsemble(rgb, seed)
+        )
+        self._min_region = capped_min_region(options["min_region"], rgb.shape)
         self._fusions = SOFT_CONTOUR_RUNS if options["soft_contours"] else 1
         self._parts = {
             f"{space}+{extra}" if extra else space: (space, options["k_max"] + extra)
@@ -79,7 +85,13 @@ class FmbfmRun:
         alpha, tau, tolerance = options["alpha"], options["tau"], options["tolerance"]
         if options["criterion"] == "fmeasure":
             return icm.fuse(
-                runs, alpha=alpha, tau=tau, tolerance=tolerance, threads=threads, progress=progress
+                runs,
+                alpha=alpha,
+                tau=tau,
+                tolerance=tolerance,
+                threads=threads,
+                device=self._device,
+                progress=progress,
             )
         other = find_consensus(
             gather((member.labels for member in members), kind="regions"),

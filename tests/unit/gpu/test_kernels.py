@@ -1,0 +1,83 @@
+"""The GPU gives exactly what the CPU gives."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import segfuse
+from segfuse._runtime.threads import Threads
+from segfuse.core import Runs
+from segfuse.fusion.fmeasure import icm
+from segfuse.fusion.fmeasure.moves import score_moves
+from segfuse.image.superpixels import Superpixels, majority
+from segfuse.methods.ensemble.windows import Clustering, Windows
+from tests.unit.engine import naive
+
+
+def reduced(photo, scale):
+    return segfuse.read_image(photo)[:: 24 // scale, :: 24 // scale].copy()
+
+
+def maps(seed, shape, count):
+    return [naive.components(naive.blobs([seed, member], shape)) for member in range(count)]
+
+
+@pytest.mark.parametrize("is_flat", [False, True], ids=["photo", "fewer windows than clusters"])
+def test_superpixels_get_the_same_clusters(scale, photo, is_flat):
+    from segfuse.methods.ensemble.cuda import cluster_superpixels
+
+    rgb = reduced(photo, scale)
+    if is_flat:
+        rgb[:, 1:] = 90
+    windows, superpixels = Windows(rgb), Superpixels.of(rgb, 2)
+    plan = [Clustering("lab", 5, [6, 2], [1]), Clustering("hsv", 4, [39], [2])]
+    expected = [
+        majority(superpixels, clusters, count)
+        for each in plan
+        for clusters, count in zip(windows.cluster(*each), each.counts, strict=True)
+    ]
+    assert_array_equal(cluster_superpixels(windows, plan, superpixels), expected)
+
+
+@pytest.mark.parametrize(
+    ("shape", "alpha", "tolerance"), [((17, 19), 0.86, 2), ((9, 25), 0.3, 7), ((16, 1), 1, 0)]
+)
+def test_every_region_has_the_same_gain(scale, monkeypatch, shape, alpha, tolerance):
+    from segfuse.fusion.fmeasure import cuda
+
+    monkeypatch.setattr(cuda, "REGIONS_AT_ONCE", 7 * scale)
+    monkeypatch.setattr(cuda, "SLOTS_PER_REGION", 1)  # too few, so that the table must grow
+    start, *members = map(Runs.encode, maps(tolerance, np.multiply(shape, scale), 2 + scale))
+    problem, _ = icm.pose(members, alpha, 0.5, tolerance, Threads(1))
+    state = icm.initial_state(start, problem)
+    regions = np.arange(1, problem.regions.bounds.size - 1, dtype=np.int32)
+
+    expected = score_moves(problem, state, regions)
+    assert expected.max() > 0
+    assert_array_equal(cuda.CudaScorer(problem)(state, regions), expected.clip(0))
+
+
+def test_fmbfm_gives_the_same_result(scale, photo):
+    options = {"colour_spaces": ["rgb", "tsl"], "min_region": 2, "alpha": 0.5, "threads": scale}
+    options["soft_contours"] = scale > 1
+    expected, found = (
+        segfuse.segment(reduced(photo, scale), "fmbfm", device=device, **options)
+        for device in ("cpu", "cuda")
+    )
+    assert expected.energy[-1] > expected.energy[0]
+    assert found.energy == expected.energy
+    assert_array_equal(found.labels, expected.labels)
+    assert_array_equal(found.boundaries, expected.boundaries)
+
+
+def test_the_kernels_compile_and_round_as_the_cpu_does(is_simulated):
+    """The simulator checks no types, and fuses no multiplication with an addition."""
+    script = Path(__file__).with_name("compile_to_ptx.py")
+    run = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr[-5000:]
+    assert "div.rn.f64" in run.stdout
+    assert "fma." not in run.stdout
