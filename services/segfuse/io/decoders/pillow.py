@@ -3,6 +3,7 @@
 import struct
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import Any, BinaryIO
 
 import imagecodecs
@@ -26,7 +27,8 @@ END_OF_JPEG = b"\xff\xd9"
 # By first chunk: the width's byte offset, bits on to the height, bits of each, and what 0 means.
 WEBP_SIZE_FIELDS = {b"VP8 ": (26, 16, 14, 0), b"VP8L": (21, 14, 14, 1), b"VP8X": (24, 24, 24, 1)}
 
-Image.init()
+for plugin in ("Png", "WebP", "Avif", "Bmp", "Gif"):  # all of Pillow's take far longer to import
+    import_module(f"PIL.{plugin}ImagePlugin")
 pillow_heif.register_heif_opener()
 
 
