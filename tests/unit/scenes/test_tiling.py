@@ -178,7 +178,7 @@ def test_labels_do_not_depend_on_threads_or_on_the_order_of_tiles(image, result)
     scene, blobs = Scene.of(image), {}
     surveys = [Survey.decode(survey(scene, each).encode()) for each in survey_squares(scene.shape)]
     plan = plan_from(scene, surveys, parse_options(SceneOptions, {"tile_size": 128}))
-    plan = Plan.decode(plan.encode())
+    plan = Plan.decode(plan.encode(), plan.model)
     store = Store(blobs, plan.key)
     backwards = steps.pending(plan, store, plan.grid.root)[::-1]
     for block in sorted(backwards, key=lambda block: block.level):

@@ -19,7 +19,7 @@ from segfuse.image.step_edges import crisp_steps, is_dithering
 from segfuse.methods.hierarchy.ensemble import MEMBER_SPACES, HierarchyEnsemble
 from segfuse.methods.hierarchy.evidence import gather
 from segfuse.methods.hierarchy.model import layers_for
-from segfuse.methods.model import load_model
+from segfuse.methods.model import Model, load_model
 from segfuse.methods.nn.edge_network import predict_edges
 from segfuse.methods.nn.layers import Layers
 from segfuse.methods.tiling import SceneOptions
@@ -36,8 +36,7 @@ class Plan(NamedTuple):
     grid: Grid
     key: str
     """A digest of the pixels and of all else that decides the tiles' results."""
-    model: str
-    """Its name or its path."""
+    model: Model
     zoom: int
     contrast: Bytes
     """What each of the 256 levels becomes."""
@@ -49,18 +48,19 @@ class Plan(NamedTuple):
 
     @property
     def layers(self) -> Layers:
-        return layers_for(load_model(self.model), "hierarchy")
+        return layers_for(self.model, "hierarchy")
 
     def logits(self, graph: PlacedGraph) -> Floats:
         return graph.logits(self.layers, self.zoom)
 
     def encode(self) -> bytes:
-        """As a few kB of JSON, for another process."""
-        return json.dumps(self, default=np.ndarray.tolist).encode()
+        """As a few kB of JSON, for another process, which must have the model."""
+        plain = [each for each in self if each is not self.model]
+        return json.dumps(plain, default=np.ndarray.tolist).encode()
 
     @classmethod
-    def decode(cls, content: bytes) -> "Plan":
-        grid, key, model, zoom, contrast, centres, weights, is_dithered = json.loads(content)
+    def decode(cls, content: bytes, model: Model) -> "Plan":
+        grid, key, zoom, contrast, centres, weights, is_dithered = json.loads(content)
         contrast, *centres = (np.array(each, np.uint8) for each in (contrast, *centres))
         return cls(Grid(*grid), key, model, zoom, contrast, centres, np.array(weights), is_dithered)
 
@@ -127,7 +127,7 @@ def plan_from(scene: Scene, surveys: Sequence[Survey], options: SceneOptions) ->
     members = list(map(ensemble.clusters, MEMBER_SPACES, centres))
     weights = gather(sample, predict_edges(sample, layers_for(model, "hierarchy")), members).weights
     is_dithered = is_dithering(crisp_steps(sample))
-    return Plan(grid, key, options["model"], zoom, contrast, centres, weights, is_dithered)
+    return Plan(grid, key, model, zoom, contrast, centres, weights, is_dithered)
 
 
 def colours_of(picture: Picture) -> Bytes:

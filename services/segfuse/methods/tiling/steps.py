@@ -9,7 +9,6 @@ from segfuse.core.label_map import VOID
 from segfuse.image.scene import Scene
 from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
 from segfuse.methods.hierarchy.tree import merge_heights
-from segfuse.methods.model import load_model
 from segfuse.methods.segmentation import Origin
 from segfuse.methods.tiling import LEVEL_SHARE, SceneOptions
 from segfuse.methods.tiling.blocks import Block
@@ -52,7 +51,7 @@ def result_of(plan: Plan, store: Store, origin: Origin, options: SceneOptions) -
     """The cut that the options ask for, once the root is done."""
     regions, level = options["regions"], options["level"]
     if regions is None and level is None:
-        level = LEVEL_SHARE * load_model(plan.model).level_for("hierarchy")
+        level = LEVEL_SHARE * plan.model.level_for("hierarchy")
     return SceneSegmentation(tree_of(plan, store), origin, regions, level, options["min_area"])
 
 
