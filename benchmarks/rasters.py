@@ -9,6 +9,7 @@ the better of two contrasts: the picture that segfuse sees, and a stretch from 2
 """
 
 import argparse
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -29,7 +30,8 @@ SCENES = {
     "Fields": ("fields/RGB_small.tif", "fields/marker2016_small.shp"),
     "Buildings": ("sample_geotiff.tif", "geotiff_labels.geojson"),
 }
-COUNTS = 100, 150, 200, 300, 400, 600, 800, 1200, 1600, 2400, 3200
+LEVELS = 0, 0.02, 0.03, 0.04, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5
+COUNTS = 200, 400, 800, 1600, 3200
 
 
 def truth_of(raster, vectors):
@@ -47,10 +49,9 @@ def best_overlaps(labels, truth):
     return ious.max(axis=1)[np.unique(truth[truth > 0])]
 
 
-def cuts(raster, working_size):
-    result = segfuse.segment(raster, working_size=working_size)
-    leaves = result.hierarchy.heights.size + 1
-    return (result.cut(regions=count) for count in {min(count, leaves) for count in COUNTS})
+def cuts(raster, **options):
+    result = segfuse.segment(raster, working_size="full", **options)
+    return (result.cut(level=level) for level in LEVELS)
 
 
 def contrasts(raster):
@@ -67,7 +68,7 @@ def graph_based(raster):
 
 
 def superpixels(raster):
-    settings = product(contrasts(raster), COUNTS[2::2], (5, 10, 20, 40))
+    settings = product(contrasts(raster), COUNTS, (5, 10, 20, 40))
     return (slic(image, count, compactness) for image, count, compactness in settings)
 
 
@@ -77,8 +78,11 @@ def main():
     parser.add_argument("--no-peers", action="store_true")
     asked = parser.parse_args()
     methods = {
-        "segfuse": lambda raster: cuts(raster, 512),
-        "segfuse, every pixel": lambda raster: cuts(raster, 1024),
+        "segfuse, default cut": lambda raster: [
+            segfuse.segment(raster, working_size="full").labels
+        ],
+        "segfuse": cuts,
+        "segfuse, zoom 2": partial(cuts, zoom=2),
     }
     if not asked.no_peers:
         methods |= {"felzenszwalb": graph_based, "SLIC": superpixels}
