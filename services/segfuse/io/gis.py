@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from importlib.util import find_spec
 from itertools import chain
@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from segfuse.core.arrays import Doubles
+from segfuse.core.arrays import Doubles, Indices
 from segfuse.core.geometry import Geometry
 from segfuse.core.label_map import VOID
 from segfuse.errors import InputError
@@ -24,6 +24,7 @@ from segfuse.io.volumes import tiff
 from segfuse.io.volumes.volume import Volume
 
 WGS_84 = "EPSG:4326"
+BATCH_POINTS = 1 << 20  # that are gathered before they are simplified
 
 
 def has_extra() -> bool:
@@ -68,23 +69,51 @@ def write_geopackage(
 
 
 def simplified(layer: Layer, tolerance: float) -> Iterator[Polygons]:
-    """The outlines with fewer points. A shared border stays shared, so all are held at once.
+    """The outlines with fewer points. The frame, and what borders on void, stay as they are.
 
-    Outer edges stay as they are: the frame, and what borders on void.
+    A border is simplified once both its polygons are there, so each is held until all its
+    neighbours have come.
     """
     require_extra("simplify")
     import shapely
 
+    pairs, has_come = _neighbours(layer), np.zeros(layer.ids.size, bool)
+    held = np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, object)
     with_background = layer._replace(foreground=np.arange(VOID + 1, layer.ids.size))
-    batches = [
-        (each.segments, each.areas, _shapes(each)) for each in outlines(with_background, True)
-    ]
-    if not batches:
-        return
-    segments, areas, shapes = map(np.concat, zip(*batches, strict=True))
-    shapes = shapely.coverage_simplify(shapes, tolerance, simplify_boundary=False)
-    if (kept := np.isin(segments, layer.foreground)).any():
-        yield Polygons(segments[kept], areas[kept], *_ragged(shapes[kept]))
+    for batch in _batches(outlines(with_background, True)):
+        new = ((each.segments, each.areas, _shapes(each)) for each in batch)
+        segments, areas, shapes = map(np.concat, zip(held, *new, strict=True))
+        shapes = shapely.coverage_simplify(shapes, tolerance, simplify_boundary=False)
+        has_come[segments] = True
+        pairs = pairs[~has_come[pairs].all(axis=1)]
+        waits = np.isin(segments, pairs)
+        held = segments[waits], areas[waits], shapes[waits]
+        if (ready := ~waits & np.isin(segments, layer.foreground)).any():
+            yield Polygons(segments[ready], areas[ready], *_ragged(shapes[ready]))
+
+
+def _batches(found: Iterable[Polygons]) -> Iterator[list[Polygons]]:
+    batch, points = [], 0
+    for polygons in found:
+        batch.append(polygons)
+        if (points := points + len(polygons.points)) >= BATCH_POINTS:
+            yield batch
+            batch, points = [], 0
+    if batch:
+        yield batch
+
+
+def _neighbours(layer: Layer) -> Indices:
+    """`[pair, 2]`: the segments that share a border, without void."""
+    count, keys, above = np.int64(layer.ids.size), [], np.full(layer.width, VOID, np.int32)
+    for _, runs in layer.strips():
+        rows = np.vstack([above, runs.decode()])
+        for one, other in (rows[:-1], rows[1:]), (rows[:, :-1], rows[:, 1:]):
+            apart = one != other
+            keys.append(np.unique(one[apart] * count + other[apart]))
+        above = rows[-1]
+    pairs = np.column_stack(np.divmod(np.concat(keys), count))
+    return pairs[(pairs != VOID).all(axis=1)]
 
 
 def to_degrees(geometry: Geometry, height: int, width: int) -> Callable[[Doubles], Doubles] | None:

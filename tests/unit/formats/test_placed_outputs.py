@@ -197,6 +197,25 @@ def test_outputs_written_in_strips_are_those_of_the_whole(rows, tmp_path, monkey
         assert output.render(InWindows(whole), picture) == output.render(whole, picture)
 
 
+@given(st.integers(0, 999), st.sampled_from([1, 3, 50]))
+def test_polygons_are_simplified_as_they_come_and_still_tile(seed, tolerance):
+    labels, random = voronoi(seed, (60, 24), count=30), np.random.default_rng(seed)
+    labels.flat[random.integers(labels.size, size=60)] = [0, *range(31, 90)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(layer, "STRIP_PIXELS", 24 * 5)
+        strips = layer.Layer.of_windows(labels.shape, 89, lambda *window: labels[window], None)
+        (whole,) = gis.simplified(strips, tolerance)
+        patch.setattr(gis, "BATCH_POINTS", 1)
+        batches = list(gis.simplified(strips, tolerance))
+    assert len(batches) > 3
+    assert sorted(np.concat([each.segments for each in batches])) == sorted(whole.segments)
+    assert sum(len(each.points) for each in batches) < 1.15 * len(whole.points)
+    shapes = np.concat(list(map(gis._shapes, batches)))
+    assert shapely.is_valid(shapes).all()
+    assert shapely.coverage_is_valid(shapes)
+    assert shapely.union_all(shapes).equals(shapely.union_all(gis._shapes(whole)))
+
+
 @pytest.mark.parametrize("simplify", [0, 1])
 def test_a_geopackage_of_nothing_is_empty_and_always_the_same(simplify):
     result, output = result_of(np.zeros((4, 5), np.int32)), SCENE_OUTPUTS["regions.gpkg"]
