@@ -37,6 +37,9 @@ class SegmentInfo(NamedTuple):
     """An object's class, as COCO's `category_id`."""
 
 
+NO_INFO = SegmentInfo()
+
+
 @dataclass(frozen=True, eq=False)
 class LabelMap:
     """A 2-D or 3-D map of ids. A *segment* is all the pixels of one id, connected or not.
@@ -152,7 +155,7 @@ class LabelMap:
         return self.present[(self.ids[self.present] != 0) | (self.kind == "regions")]
 
     def info(self, id_: int) -> SegmentInfo:
-        return self.table.get(id_, SegmentInfo())
+        return self.table.get(id_, NO_INFO)
 
 
 def free_id(used: Longs, dtype: np.dtype[Any]) -> int:

@@ -24,7 +24,8 @@ Legend = Mapping[int, Hashable]
 def with_common_ids(maps: Sequence[LabelMap], void: int | None, by_name: bool) -> list[LabelMap]:
     """The maps with one id for each name or colour, for a mask's inside, and for their void."""
     maps = list(map(_on_background, maps))
-    maps = _by_colour(_by_name(maps) if by_name else maps)
+    if any(each.table for each in maps):
+        maps = _by_colour(_by_name(maps) if by_name else maps)
     maps = [LabelMap.of(each, void) for each in maps]
     insides = {id_ for each in maps for id_ in _used(each)} - {0}
     colours = {id_ for each in maps if has_colour_ids(each) for id_ in _used(each)} - WHITES

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage import morphology
 
+from segfuse.metrics import matching
 from segfuse.metrics.boundaries import boundary_of
 from segfuse.metrics.matching import NOBODY, PATIENCE, match
 from segfuse.metrics.pixel_index import PaddedGrid, PixelIndex
@@ -39,6 +40,22 @@ def test_thinning_is_that_of_scikit_image(maps):
 def test_the_matching_is_one_to_one_near_and_as_large_as_can_be(patience, maps, radius):
     pixels, others = (np.argwhere(labels == 1).astype(np.int32) for labels in maps)
     partner = match(PixelIndex.of(pixels, PaddedGrid.of(maps[0].shape, radius)), others, patience)
+    matched = partner != NOBODY
+    assert len(set(partner[matched])) == matched.sum() == twins.most_matches(pixels, others, radius)
+    assert (np.hypot(*(pixels[matched] - others[partner[matched]]).T) <= radius).all()
+
+
+@pytest.mark.parametrize("work", [50, matching.SLICE])
+@pytest.mark.parametrize("radius", [1.5, 3, 7])
+def test_dense_webs_get_the_largest_matching_in_slices_of_any_size(monkeypatch, radius, work):
+    monkeypatch.setattr(matching, "SLICE", work)
+    random, shape = np.random.default_rng(0), (60, 70)
+    crowding = np.linspace(0.1, 0.3, shape[1])  # so that chains cross the image
+    pixels, others = (
+        np.argwhere(random.random(shape) < share).astype(np.int32)
+        for share in (crowding, crowding[::-1])
+    )
+    partner = match(PixelIndex.of(pixels, PaddedGrid.of(shape, radius)), others, patience=0)
     matched = partner != NOBODY
     assert len(set(partner[matched])) == matched.sum() == twins.most_matches(pixels, others, radius)
     assert (np.hypot(*(pixels[matched] - others[partner[matched]]).T) <= radius).all()
