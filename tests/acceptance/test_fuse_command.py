@@ -12,7 +12,7 @@ from PIL import Image
 
 import segfuse
 from segfuse.core import LabelMap
-from segfuse.io.coco import coco_document
+from segfuse.io.coco import encode_coco
 from segfuse.outputs import consensus_outputs
 from tests.command import run_command
 from tests.maps import mosaic
@@ -64,7 +64,7 @@ def test_folders_are_fused_by_name_and_a_missing_file_is_reported(fuse):
 
 def test_masks_as_json_or_an_array_become_a_partition(fuse):
     labels = np.arange(6).reshape(2, 3).repeat(10, axis=0).repeat(10, axis=1)
-    Path("masks.json").write_text(json.dumps(coco_document(LabelMap.of(labels), "")), "utf-8-sig")
+    Path("masks.json").write_text(encode_coco(LabelMap.of(labels), "").decode(), "utf-8-sig")
     np.save("masks.npy", labels == np.arange(1, 6)[:, None, None])
     for files in ("masks.json --image-id 1", "masks.npy", "masks.json masks.npy"):
         (outcome,) = json.loads(fuse(f"{files} -o out --json").out)

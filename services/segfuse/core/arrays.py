@@ -33,12 +33,31 @@ def group_argmax(groups: Labels, scores: Doubles | Longs) -> Indices:
 def ranked(values: Labels) -> tuple[Longs, Ints]:
     """The distinct values in order, and each value's place among them."""
     if values.min() < 0 or values.max() > 4 * values.size:
-        distinct = np.unique(values.astype(np.int64))
-        return distinct, distinct.searchsorted(values.astype(np.int64)).astype(np.int32)
+        ids = distinct(values.astype(np.int64))
+        return ids, ids.searchsorted(values.astype(np.int64)).astype(np.int32)
     # The usual ids are small, and a table of them is many times as fast as sorting.
     occurs = np.zeros(int(values.max()) + 1, bool)
     occurs[values] = True
     return np.flatnonzero(occurs), (occurs.cumsum(dtype=np.int32) - 1)[values]
+
+
+def distinct(values: Longs) -> Longs:
+    """`numpy.unique` by sorting, which is many times as fast as its hashing of many values."""
+    values = np.sort(values)
+    return values[np.append(True, values[1:] != values[:-1])[: values.size]]
+
+
+def stable_order(keys: Labels) -> Indices:
+    """A stable argsort of numbers from 0. Sorting them with their places is many times as fast."""
+    bits = keys.size.bit_length()
+    if int(keys.max(initial=0)) >> 63 - bits:
+        return keys.argsort(kind="stable")
+    return np.sort(keys.astype(np.int64) << bits | np.arange(keys.size)) & (1 << bits) - 1
+
+
+def significant(values: NDArray[Any], digits: int) -> Doubles:
+    """Rounded to so many digits, for units of any size."""
+    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 
 def narrowed(counts: Labels) -> Labels:

@@ -30,7 +30,8 @@ def centroids(label_map: LabelMap) -> Doubles:
     runs = label_map.runs
     middles = _first_pixels(runs).astype(float)
     middles[0] += (runs.lengths - 1) / 2
-    return _means(label_map, middles * runs.lengths)
+    middles *= runs.lengths
+    return _means(label_map, middles)
 
 
 def mean_colours(label_map: LabelMap, image: Bytes) -> Doubles:
@@ -47,7 +48,8 @@ def mean_colours(label_map: LabelMap, image: Bytes) -> Doubles:
 
 def _first_pixels(runs: Runs) -> Ints:
     """`[axis, run]`"""
-    return np.array(np.unravel_index(runs.bounds[:-1], runs.shape)[::-1], np.int32)
+    rows, x = np.divmod(runs.bounds[:-1], runs.width)
+    return np.array([x, *np.divmod(rows, runs.height)[::-1]] if runs.depth else [x, rows])
 
 
 def _means(label_map: LabelMap, run_sums: Doubles) -> Doubles:

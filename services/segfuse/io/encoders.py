@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -33,22 +33,19 @@ def encode_json(document: object) -> bytes:
     return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
 
 
-def write_csv(file: BinaryIO, rows: Iterable[Iterable[object]]) -> None:
-    file.writelines(map(encode_csv, _batches(rows)))
-
-
 def write_json_list(file: BinaryIO, items: Iterable[object]) -> None:
     """The same as `encode_json` of a list, which need not fit in memory."""
-    file.write(b"[")
-    for number, batch in enumerate(_batches(items)):
-        file.write(b"," * bool(number) + encode_json(batch)[1:-1])
-    file.write(b"]")
-
-
-def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
     left = iter(items)
-    while batch := list(islice(left, 100)):
-        yield batch
+    batches = iter(lambda: list(islice(left, 100)), [])
+    write_json_parts(file, (encode_json(batch)[1:-1] for batch in batches))
+
+
+def write_json_parts(file: BinaryIO, parts: Iterable[bytes]) -> None:
+    """A list, from the text of one or more of its items at a time."""
+    file.write(b"[")
+    for number, part in enumerate(parts):
+        file.writelines([b"," * bool(number), part])
+    file.write(b"]")
 
 
 def encode_array(array: NDArray[Any]) -> bytes:

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segfuse.core.arrays import Bools, Indices, Ints, Labels, Longs, group_sums
+from segfuse.core.arrays import NONE, Bools, Indices, Ints, Labels, Longs, group_sums, stable_order
 from segfuse.core.geometry import Geometry
 from segfuse.core.runs import Runs
+from segfuse.core.strips import batches
 from segfuse.io.layer import Layer
 
 LONGEST_EDGE = 256  # on a map, in pixels: in another projection a long straight edge is a curve
@@ -72,7 +73,7 @@ def outlines(layer: Layer, needs_nodes: bool = False) -> Iterator[Polygons]:
     With nodes, as on a map, neighbours have the same points along their border. They then stay
     together however the points are moved.
     """
-    last_strip, nodes = np.zeros(layer.ids.size, np.intp), _Nodes(layer)
+    last_strip, nodes = np.zeros(layer.ids.size, np.int32), _Nodes(layer)
     has_nodes = needs_nodes or layer.geometry is not None
     for number, (top, runs) in enumerate(layer.strips()):
         last_strip[runs.labels] = number
@@ -83,15 +84,31 @@ def outlines(layer: Layer, needs_nodes: bool = False) -> Iterator[Polygons]:
 
     waiting: dict[int, list[Ints]] = defaultdict(list)
     for number, (top, runs) in enumerate(layer.strips()):
-        rows, lefts = np.divmod(runs.bounds[:-1], runs.width)
-        own = np.stack([runs.labels, rows + top, lefts, lefts + runs.lengths])
-        own = own[:, is_wanted[runs.labels]]
-        due = last_strip[own[0]]
-        for strip in np.unique(due).tolist():
-            waiting[strip].append(own[:, due == strip])
+        for strip, own in _by_last_strip(top, runs, is_wanted, last_strip):
+            waiting[strip].append(own)
         if number in waiting:
-            polygons = _traced(*np.hstack(waiting.pop(number)))
-            yield nodes.inserted(polygons) if has_nodes else polygons
+            for polygons in _in_batches(np.hstack(waiting.pop(number))):
+                yield nodes.inserted(polygons) if has_nodes else polygons
+
+
+def _by_last_strip(
+    top: int, runs: Runs, is_wanted: Bools, last_strip: Ints
+) -> Iterator[tuple[int, Ints]]:
+    """The segment, row, left and right of the runs whose segments end in each strip."""
+    due = np.where(is_wanted[runs.labels], last_strip[runs.labels], NONE)
+    for strip in np.unique(due[due != NONE]).tolist():
+        chosen = due == strip
+        rows, lefts = np.divmod(runs.bounds[:-1][chosen], runs.width)
+        rights = lefts + runs.lengths[chosen]
+        yield strip, np.stack([runs.labels[chosen], rows + top, lefts, rights])
+
+
+def _in_batches(runs: Ints) -> Iterator[Polygons]:
+    """A few segments at a time, so that the work stays in the cache."""
+    order = stable_order(runs[0])
+    offsets = np.flatnonzero(np.diff(runs[0, order], prepend=-1, append=-1))
+    for some in batches(offsets):
+        yield _traced(*runs[:, order[offsets[some.start] : offsets[some.stop]]])
 
 
 def _traced(segments: Ints, rows: Ints, lefts: Ints, rights: Ints) -> Polygons:
@@ -115,7 +132,7 @@ def _sides(segments: Ints, rows: Ints, lefts: Ints, rights: Ints) -> Sides:
     """The ends of the runs, with those that continue one another down a column joined."""
     segment, y = np.tile(segments, 2), np.tile(rows, 2)
     x, is_right = np.concatenate([lefts, rights]), np.repeat([False, True], len(rows))
-    order = np.lexsort((y, is_right, x, segment))
+    order = _order_by(segment, x, is_right, y)
     segment, x, is_right, y = segment[order], x[order], is_right[order], y[order]
 
     breaks = (np.diff(segment) != 0) | (np.diff(x) != 0) | np.diff(is_right) | (np.diff(y) != 1)
@@ -131,8 +148,8 @@ def _sides(segments: Ints, rows: Ints, lefts: Ints, rights: Ints) -> Sides:
 def _successors(sides: Sides, groups: Labels, tie_break: Bools) -> Indices:
     """The side that follows each within its group. Ties are at corners where a group is pinched."""
     following = np.empty(len(groups), np.intp)
-    arriving = np.lexsort((tie_break, sides.x, sides.y_to, groups))
-    following[arriving] = np.lexsort((tie_break, sides.x, sides.y_from, groups))
+    arriving = _order_by(groups, sides.y_to, sides.x, tie_break)
+    following[arriving] = _order_by(groups, sides.y_from, sides.x, tie_break)
     return following
 
 
@@ -157,7 +174,7 @@ def _rings(sides: Sides, shells: Indices) -> tuple[Indices, Indices]:
     following = _successors(sides, shells, sides.is_right).tolist()
 
     is_traced, path, starts = [False] * len(following), [], [0]
-    for side in np.argsort(shells, kind="stable").tolist():
+    for side in stable_order(shells).tolist():
         while not is_traced[side]:
             is_traced[side] = True
             path.append(side)
@@ -165,6 +182,13 @@ def _rings(sides: Sides, shells: Indices) -> tuple[Indices, Indices]:
         if len(path) > starts[-1]:
             starts.append(len(path))
     return np.array(path), np.array(starts)
+
+
+def _order_by(*keys: Labels | Bools) -> Indices:
+    """The order by the first key, then by the second, and so on."""
+    from_zero = [key.astype(np.intp) - key.min() for key in keys]
+    sizes = [int(key.max()) + 1 for key in from_zero]
+    return stable_order(np.ravel_multi_index(from_zero, sizes))
 
 
 class _Nodes:

@@ -14,7 +14,7 @@ A *single* is one of the other pixels that has no partner, and a *free* pixel is
 import numpy as np
 
 from segfuse._runtime.jit import inline, kernel
-from segfuse.core.arrays import Ints, Longs
+from segfuse.core.arrays import Ints, Longs, stable_order
 from segfuse.core.components import find_root
 from segfuse.metrics.pixel_index import PixelIndex, Places
 
@@ -34,7 +34,7 @@ def match(index: PixelIndex, others: Ints, patience: int = PATIENCE) -> Ints:
     steps = min(patience * len(others), SLICE // (near + len(index.grid.disc_rows)))
     single = _search(index, corners, single, partner, steps)
     earlier = np.inf
-    while 0 < (at_stake := min(single.size, np.count_nonzero(partner == NOBODY))) < earlier / 2:
+    while 0 < (at_stake := min(single.size, int((partner == NOBODY).sum()))) < earlier / 2:
         single, earlier = _head_for_free(index, others, corners, single, partner), at_stake
     if at_stake:
         _push_relabel(index, PixelIndex.of(others, index.grid), partner)
@@ -124,8 +124,8 @@ def _head_for_free(
     grid, side = index.grid, 2 * len(index.grid.disc_rows)
     while single.size and side < 2 * max(grid.width, grid.size // grid.width):
         free = np.column_stack(np.divmod(index.corners[partner == NOBODY], grid.width))
-        seats = (_seats(each, side, grid.width) for each in (others[single], free))
-        _, sent, goals = np.intersect1d(*seats, assume_unique=True, return_indices=True)
+        seats, free_seats = (_seats(each, side, grid.width) for each in (others[single], free))
+        _, sent, goals = np.intersect1d(seats, free_seats, assume_unique=True, return_indices=True)
         stuck, at_once = [np.delete(single, sent)], 1 + SLICE // (side * len(grid.disc_rows))
         for start in range(0, sent.size, at_once):
             some = slice(start, start + at_once)
@@ -137,8 +137,8 @@ def _head_for_free(
 
 def _seats(pixels: Ints, side: int, width: int) -> Longs:
     """A key for each pixel, from its square and its turn among the pixels of that."""
-    squares = pixels // side @ np.array([width, 1], np.int64)
-    order = squares.argsort(kind="stable")
+    squares = (pixels[:, 0] // side * width + pixels[:, 1] // side).astype(np.int64)
+    order = stable_order(squares)
     turns = np.arange(order.size) - squares[order].searchsorted(squares[order])
     squares[order] += turns << 32
     return squares
@@ -154,7 +154,7 @@ def _walk(
     """
     before, rows, left = index.before, index.grid.disc_rows, 0
     for turn in range(single.size):
-        other, y, x = np.int32(single[turn]), goals[turn, 0], goals[turn, 1]
+        other, y, x = np.int64(single[turn]), goals[turn, 0], goals[turn, 1]
         while other != NOBODY:
             corner, best = corners[other], np.int64(NOBODY)
             least = _squared_distance(others, other, y, x)
@@ -173,7 +173,7 @@ def _walk(
 
 
 @inline
-def _squared_distance(pixels: Ints, pixel: int, y: int, x: int) -> int:
+def _squared_distance(pixels: Ints, pixel: np.int64, y: int, x: int) -> int:
     down, across = pixels[np.uint32(pixel), 0] - y, pixels[np.uint32(pixel), 1] - x
     return int(down * down + across * across)
 
@@ -216,11 +216,11 @@ def _newly_near(index: PixelIndex, corners: Places, next_unseen: Ints) -> Places
     found, count = np.empty(index.corners.size, np.uint32), 0  # untouched pages cost nothing
     for corner in corners:
         for row in range(len(rows)):
-            pixel = find_root(next_unseen, np.int32(before[corner + rows[row, 0]]))
+            pixel = find_root(next_unseen, before[corner + rows[row, 0]])
             while pixel < before[corner + rows[row, 1]]:
                 found[count], next_unseen[pixel] = pixel, pixel + 1
                 count += 1
-                pixel = find_root(next_unseen, np.int32(pixel + 1))
+                pixel = find_root(next_unseen, pixel + 1)
     return found[:count]
 
 
@@ -241,7 +241,7 @@ def _push(
             corner, best, fewest = corners[other], np.int64(NOBODY), UNREACHABLE
             for row in range(len(rows)):
                 start, end = before[corner + rows[row, 0]], before[corner + rows[row, 1]]
-                work -= 1 + np.int64(end) - np.int64(start)
+                work -= 1 + int(np.int64(end - start))
                 for pixel in range(start, end):
                     if swaps[pixel] < fewest:
                         best, fewest = np.int64(pixel), swaps[pixel]

@@ -19,7 +19,7 @@ from segfuse.errors import InputError, LimitError
 from segfuse.image.picture import Picture
 from segfuse.io import rle
 from segfuse.io.encoders import encode_json, encode_picture
-from segfuse.io.geojson import geojson_document
+from segfuse.io.geojson import geojson_features
 from segfuse.io.label_writers import encode_png, encode_runs
 from segfuse.methods.selection.outline import coco_mask
 from segfuse.methods.selection.prompt import PromptOptions
@@ -195,7 +195,7 @@ def _geojson(selection: Selection, source: SourceImage) -> bytes:
     for number, (each, runs) in enumerate(zip(selection.objects, selection.masks, strict=True), 1):
         said = {"name": each["name"], "category_id": each["category_id"], "score": each["score"]}
         placed = replace(LabelMap.numbered(runs), geometry=source.geometry)
-        for feature in geojson_document(placed)["features"]:
+        for feature in geojson_features(placed):
             properties = feature["properties"] | {"label": number} | said
             features.append(feature | {"id": number, "properties": properties})
     return encode_json({"type": "FeatureCollection", "features": features})

@@ -1,14 +1,14 @@
 """The table of regions, gathered strip by strip."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segfuse.core.arrays import Doubles, Floats, Indices, Labels, group_sums
-from segfuse.core.label_map import LabelMap
+from segfuse.core.arrays import Doubles, Floats, Indices, Labels, Longs, distinct, significant
+from segfuse.core.label_map import VOID, LabelMap
 from segfuse.core.properties import bounding_boxes, centroids, mean_colours
 from segfuse.core.runs import MOST_PIXELS, Runs
 from segfuse.core.strips import strips
@@ -23,8 +23,23 @@ CELLS = {
 }
 """What a spreadsheet calls the parts of the columns that hold several numbers."""
 
-Columns = dict[str, NDArray[Any]]
-"""Each has a row for every segment. NaN stands for no value."""
+
+@dataclass(frozen=True)
+class Lists:
+    """A column of lists. That of row i is `items[offsets[i] : offsets[i + 1]]`."""
+
+    items: Longs
+    offsets: Indices
+
+    def __getitem__(self, rows: Indices) -> "Lists":
+        sizes = self.offsets[rows + 1] - self.offsets[rows]
+        offsets = np.cumulative_sum(sizes, include_initial=True)
+        places = np.arange(offsets[-1]) + (self.offsets[rows] - offsets[:-1]).repeat(sizes)
+        return Lists(self.items[places], offsets)
+
+
+Columns = dict[str, Any]
+"""Arrays or `Lists`, each with a row for every segment. NaN stands for no value."""
 
 Boundaries = Callable[[slice, slice], Floats]
 
@@ -47,7 +62,7 @@ def measure(layer: Layer, scene: Scene | None, boundaries: Boundaries | None = N
         areas[here] += own.areas[1:]
         places[here] += (centroids(own)[1:] + np.array([0, top])) * weights
         if boundaries:
-            borders.add(runs.decode(), boundaries(rows, whole_width))
+            borders.add(runs, boundaries(rows, whole_width))
         if scene:
             picture = scene.window(rows, whole_width)
             colours[here] += mean_colours(own, picture.rgb)[1:] * weights
@@ -67,7 +82,7 @@ def measure(layer: Layer, scene: Scene | None, boundaries: Boundaries | None = N
     for kind, name in enumerate(("mean", "std", "min", "max")):
         columns |= {f"{name}_{band}": each[kind] for band, each in enumerate(figures)}
     if layer.geometry:
-        columns["map_area"] = _significant(areas * layer.geometry.pixel_area, 12)
+        columns["map_area"] = significant(areas * layer.geometry.pixel_area, 12)
     return columns
 
 
@@ -75,40 +90,6 @@ def raster_columns(columns: Columns) -> Columns:
     """Those that a photo lacks."""
     usual = {"label", "area", "neighbours", "boundary_strength", *CELLS}
     return {name: column for name, column in columns.items() if name not in usual}
-
-
-def records(columns: Columns, segments: Indices) -> Iterator[dict[str, Any]]:
-    """The rows of some segments, fit for JSON."""
-    for some in strips(segments.size, len(columns) + 1):
-        values = (_plain(column[segments[some]]) for column in columns.values())
-        yield from (dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True))
-
-
-def spreadsheet(columns: Columns, segments: Indices) -> Iterator[list[object]]:
-    """The table with one number in a cell, apart from the neighbours, which spaces separate."""
-    yield [cell for name in columns for cell in CELLS.get(name, [name])]
-    for record in records(columns, segments):
-        record["neighbours"] = " ".join(map(str, record["neighbours"]))
-        yield _cells(record)
-
-
-def _cells(record: Mapping[str, Any]) -> list[object]:
-    return [
-        cell for name, value in record.items() for cell in (value if name in CELLS else [value])
-    ]
-
-
-def _plain(column: NDArray[Any]) -> list[Any]:
-    if column.dtype.kind == "O":
-        return [each.tolist() for each in column]
-    if column.dtype.kind == "f" and column.ndim == 1:
-        return [value if math.isfinite(value) else None for value in column.tolist()]
-    return column.tolist()
-
-
-def _significant(values: NDArray[Any], digits: int = 9) -> Doubles:
-    """Not rounded to decimals, since a band's units may be of any size."""
-    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 
 class _Moments:
@@ -142,7 +123,8 @@ class _Moments:
         counts = np.where(self.counts, self.counts, np.nan)
         shift = self.sums / counts
         deviation = np.sqrt((self.squares / counts - shift**2).clip(0))
-        return _significant(self.origin + shift), _significant(deviation), self.least, self.greatest
+        mean, deviation = significant(self.origin + shift, 9), significant(deviation, 9)
+        return mean, deviation, self.least, self.greatest
 
 
 class _Borders:
@@ -150,11 +132,15 @@ class _Borders:
 
     def __init__(self, count: int) -> None:
         self.lengths, self.totals = np.zeros((2, count))
-        self.pairs: list[NDArray[np.int64]] = []
+        self.pairs: list[Longs] = []
         self.last_row: tuple[Labels, Floats] | None = None
 
-    def add(self, labels: Labels, boundaries: Floats) -> None:
+    def add(self, runs: Runs, boundaries: Floats) -> None:
         """The next strip."""
+        for rows, flat in zip(strips(*runs.shape), runs.strips(runs.labels), strict=True):
+            self._add_rows(flat.reshape(-1, runs.width), boundaries[rows])
+
+    def _add_rows(self, labels: Labels, boundaries: Floats) -> None:
         count, seen = self.lengths.size, 0 if self.last_row is None else labels.shape[1]
         if self.last_row:
             labels = np.vstack([self.last_row[0], labels])
@@ -165,19 +151,19 @@ class _Borders:
         lefts = np.flatnonzero(flat[:-1] != flat[1:])
         lefts = lefts[(lefts % width != width - 1) & (lefts >= seen)]
         uppers = np.flatnonzero(flat[:-width] != flat[width:])
-        pixels = np.hstack([[lefts, lefts + 1], [uppers, uppers + width]])
-        pixels = pixels[:, flat[pixels].all(axis=0)]
-        pixels = np.hstack([pixels, pixels[::-1]])  # each side of a pixel, seen from both regions
-        here, there = flat[pixels]
-        self.lengths += np.bincount(here, None, count)
-        self.totals += group_sums(here, boundaries.ravel()[pixels].max(axis=0), count)
-        self.pairs.append(np.unique(here * np.int64(count) + there))
+        pixels = np.concat([lefts, uppers]), np.concat([lefts + 1, uppers + width])
+        sides = [flat[each].astype(np.int64) for each in pixels]
+        low, high = np.minimum(*sides), np.maximum(*sides)
+        counts = (low != VOID).astype(float)
+        strengths = np.where(low != VOID, np.maximum(*map(boundaries.ravel().take, pixels)), counts)
+        for side in sides:
+            np.add.at(self.lengths, side, counts)
+            np.add.at(self.totals, side, strengths)
+        self.pairs.append(distinct((low * count + high)[low != VOID]))
 
-    def columns(self, ids: NDArray[np.int64]) -> Columns:
-        count, pairs = ids.size, np.unique(np.concat(self.pairs))
-        neighbours = np.split(ids[pairs % count], pairs.searchsorted(np.arange(1, count) * count))
+    def columns(self, ids: Longs) -> Columns:
+        count, pairs = ids.size, distinct(np.concat(self.pairs))
+        pairs = np.sort(np.concat([pairs, pairs % count * count + pairs // count]))
         strengths = self.totals / np.where(self.lengths, self.lengths, np.nan)
-        return {
-            "neighbours": np.fromiter(neighbours, object, count),
-            "boundary_strength": strengths.round(4),
-        }
+        neighbours = Lists(ids[pairs % count], pairs.searchsorted(np.arange(count + 1) * count))
+        return {"neighbours": neighbours, "boundary_strength": strengths.round(4)}

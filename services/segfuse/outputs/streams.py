@@ -8,13 +8,14 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from segfuse.fusion.consensus import Consensus
-from segfuse.io.encoders import encode_csv, write_csv, write_json_list
+from segfuse.io.encoders import encode_csv, write_json_list, write_json_parts
 from segfuse.io.geojson import write_geojson
 from segfuse.io.gis import write_geopackage
 from segfuse.io.label_writers import encode_tiff, write_tiled_tiff
-from segfuse.outputs.region_table import Columns, measure, raster_columns, records, spreadsheet
+from segfuse.outputs.region_table import Columns, measure, raster_columns
 from segfuse.outputs.report_tables import disputed_region_rows
 from segfuse.outputs.subject import Subject, Windowed
+from segfuse.outputs.table_text import csv_parts, json_parts, records
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,13 @@ def geopackage(file: BinaryIO, of: Subject) -> None:
 @Streamed
 def table_json(file: BinaryIO, of: Subject) -> None:
     columns = measure(of.layer, of.scene, of.boundaries_in)
-    write_json_list(file, records(columns, of.layer.foreground))
+    write_json_parts(file, json_parts(columns, of.layer.foreground))
 
 
 @Streamed
 def table_csv(file: BinaryIO, of: Subject) -> None:
     columns = measure(of.layer, of.scene, of.boundaries_in)
-    write_csv(file, spreadsheet(columns, of.layer.foreground))
+    file.writelines(csv_parts(columns, of.layer.foreground))
 
 
 @Streamed
@@ -82,7 +83,7 @@ def _measured(of: Subject) -> list[dict[str, Any]]:
         return [{} for _ in labels]
     of = replace(of, result=replace(of.consensus, decisions={}))  # which the report is about
     columns = raster_columns(measure(of.layer, of.scene if of.image else None))
-    return list(records(columns, of.layer.ids[1:].searchsorted(labels) + 1))
+    return records(columns, of.layer.ids[1:].searchsorted(labels) + 1)
 
 
 def _of_fusion(of: Subject) -> Columns:

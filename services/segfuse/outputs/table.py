@@ -10,7 +10,7 @@ from segfuse.fusion.consensus import Consensus
 from segfuse.fusion.storage import encode_consensus
 from segfuse.image.picture import Picture
 from segfuse.image.scene import Scene
-from segfuse.io.coco import coco_document
+from segfuse.io.coco import encode_coco
 from segfuse.io.encoders import encode_array, encode_csv, encode_jpeg, encode_json, encode_picture
 from segfuse.io.gis import has_extra
 from segfuse.io.label_writers import encode_nifti, encode_nrrd, encode_png, encode_runs
@@ -288,7 +288,7 @@ OUTPUTS = (
     Output(
         "coco.json",
         "The regions as a COCO data set with RLE masks",
-        lambda of: encode_json(coco_document(of.plane, of.image_name)),
+        lambda of: encode_coco(of.plane, of.image_name),
         {"plane"},
     ),
     Output(

@@ -263,3 +263,13 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
     with pytest.raises(OSError, match="No space"):
         write_atomically(tmp_path / "result", b"new")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize("name", ["regions.geojson", "coco.json", "regions.json", "regions.csv"])
+def test_a_file_is_the_same_in_batches_of_any_size(monkeypatch, name):
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 30, (9, 20)).repeat(3, 0).repeat(2, 1)
+    rgb = random.integers(0, 256, (*labels.shape, 3), np.uint8)
+    whole = rendered(name, labels, rgb)
+    monkeypatch.setattr(strips, "STRIP_PIXELS", 20)
+    assert rendered(name, labels, rgb) == whole
