@@ -9,19 +9,20 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, GetPydanticSchema
+from pydantic_core import core_schema
 
 from segfuse.core.limits import Limits
 from segfuse.errors import InputError
-from segfuse.io.source import opened
+from segfuse.io.source import Source, opened
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -36,15 +37,8 @@ def _path_as_text(given: object) -> object:
     return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 
-class ModelOptions(TypedDict, total=False):
-    """What the methods with fitted weights take."""
-
-    model: Annotated[
-        str,
-        Field(DEFAULT_MODEL, min_length=1),
-        BeforeValidator(_path_as_text),
-        "The fitted weights: a model's name, or a file from segfuse train.",
-    ]
+ModelName = Annotated[str, BeforeValidator(_path_as_text)]
+"""A shipped model's name, or any model's path."""
 
 
 class ModelCard(BaseModel, frozen=True):
@@ -63,7 +57,8 @@ class Model:
     """A checked model file."""
 
     card: ModelCard
-    arrays: Arrays
+    arrays: Arrays = field(repr=False)
+    content: bytes = field(repr=False)
     digest: str
     """The file's SHA-256."""
 
@@ -82,11 +77,40 @@ class Model:
         )
 
 
-def load_model(model: str | os.PathLike[str]) -> Model:
-    """A shipped model by its name, or any by its path; an `InputError` if it is not sound."""
-    if model in SHIPPED_MODELS:
-        return _shipped(str(model))
-    if not Path(model).is_file():
+ModelSource = str | os.PathLike[str] | Model
+
+
+def _checked_source(given: object, as_text: Callable[[object], object]) -> object:
+    if isinstance(given, Model):
+        return given
+    return as_text(os.fspath(given) if isinstance(given, os.PathLike) else given)
+
+
+class ModelOptions(TypedDict, total=False):
+    """What the methods with fitted weights take."""
+
+    model: Annotated[
+        ModelSource,
+        Field(DEFAULT_MODEL),
+        GetPydanticSchema(
+            lambda *_: core_schema.no_info_wrap_validator_function(
+                _checked_source, core_schema.str_schema(min_length=1)
+            )
+        ),
+        "The fitted weights: a model's name, or a file from segfuse train.",
+    ]
+
+
+def load_model(model: Source | Model) -> Model:
+    """A shipped model by its name, or any file; an `InputError` if it is not sound.
+
+    `model=` takes the result, which stays the same whatever then befalls the file.
+    """
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, str) and model in SHIPPED_MODELS:
+        return _shipped(model)
+    if isinstance(model, str | os.PathLike) and not Path(model).is_file():
         raise InputError(
             f"unknown model {os.fspath(model)!r}: give {' or '.join(SHIPPED_MODELS)}, "
             "or the path of a file from segfuse train"
@@ -142,4 +166,5 @@ def _decoded(content: bytes) -> Model:
     card = json.loads(arrays.pop("card").item())
     if card["format"] > FORMAT:
         raise InputError(f"the model has format {card['format']}, of a later segfuse: upgrade")
-    return Model(ModelCard.model_validate(card), arrays, hashlib.sha256(content).hexdigest())
+    digest = hashlib.sha256(content).hexdigest()
+    return Model(ModelCard.model_validate(card), arrays, content, digest)

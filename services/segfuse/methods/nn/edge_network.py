@@ -1,6 +1,7 @@
 """A small U-shaped network that predicts where people would draw boundaries."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -29,10 +30,13 @@ class EdgePrediction(NamedTuple):
     """A backbone's own features, which selecting compares."""
 
 
+def zoom_for(shape: Sequence[int]) -> float:
+    """How much an image must be enlarged for the network to make sense of it."""
+    return min(max(1, math.sqrt(FEWEST_PIXELS / (shape[0] * shape[1]))), MOST_ZOOM)
+
+
 def upsample_if_small(rgb: Bytes) -> Bytes:
-    """The image, enlarged if it is too small for the network to make sense of."""
-    zoom = min(math.sqrt(FEWEST_PIXELS / (rgb.shape[0] * rgb.shape[1])), MOST_ZOOM)
-    if zoom <= 1:
+    if (zoom := zoom_for(rgb.shape)) == 1:
         return rgb
     size = round(rgb.shape[1] * zoom), round(rgb.shape[0] * zoom)
     return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_CUBIC), np.uint8)
