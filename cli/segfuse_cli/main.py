@@ -1,5 +1,7 @@
 """The entry point: the table of commands, each loaded only when it is asked for."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -29,6 +31,7 @@ def main() -> None:
     """Exit with 0 when done, 1 if some input failed, 2 on wrong usage."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's characters
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # or Python spends a tenth of a second on collecting as it ends
     try:
         app(exit_on_error=False)
     except CycloptsError:

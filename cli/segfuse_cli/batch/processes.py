@@ -17,6 +17,16 @@ _inherited: list[Any] = []
 
 
 @contextmanager
+def without_collector() -> Iterator[None]:
+    """For work that makes millions of objects and no cycles: looking for those costs a tenth."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@contextmanager
 def in_processes(
     work: Callable[[Item], Answer], items: Sequence[Item], count: int
 ) -> Iterator[Iterator[Answer]]:

@@ -25,13 +25,14 @@ from segfuse.io import write_atomically
 from segfuse_cli import console
 from segfuse_cli.batch.inputs import is_folder
 from segfuse_cli.batch.manifest import Manifest, OutputPaths, real_path, sha256_of
-from segfuse_cli.batch.processes import in_processes
+from segfuse_cli.batch.processes import in_processes, without_collector
 
 WARM_UP_IMAGES = 3
 RATER_COLUMNS = "rater", "images", "objects", "reliability", "iou", "size", "missed", "extra"
 SHOWN_RATERS, SHOWN_IMAGES = 20, 3
 
 
+@without_collector()
 def run(
     inputs: Sequence[Path],
     output: Path,

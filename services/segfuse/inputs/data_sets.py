@@ -10,6 +10,7 @@ from segfuse.core.limits import Limits
 from segfuse.core.masks import Mask
 from segfuse.errors import InputError
 from segfuse.io.annotations import AnnotatedImage, DataSet, read_data_sets
+from segfuse.io.annotations.shapes import rasterise_all
 from segfuse.io.files import split_suffix
 from segfuse.io.maps import LABEL_SUFFIXES
 from segfuse.io.source import Source
@@ -53,9 +54,15 @@ def check_sizes(versions: Mapping[str, AnnotatedImage]) -> None:
 
 
 def masks_of(rater: str, image: AnnotatedImage) -> list[Mask]:
-    masks: list[Mask] = []
+    """Only their pixels: they may lack the objects' names and scores."""
+    shapes, masks = [each.polygons for each in image.objects], list[Mask]()
     try:
-        masks.extend(each.mask for each in image.objects)
+        drawn: Sequence[Mask | None] = rasterise_all(shapes, image.height, image.width)
+    except InputError:  # too long together, or one is bad: each by itself will tell
+        drawn = [None] * len(shapes)
+    try:
+        for each, polygons, mask in zip(image.objects, shapes, drawn, strict=True):
+            masks.append(mask if polygons and mask else each.mask)
     except InputError as error:
         raise type(error)(f"{rater}, object {len(masks)}: {error}") from None
     return masks

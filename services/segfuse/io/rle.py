@@ -1,7 +1,7 @@
 """COCO's run-length masks: lengths of outside and inside in turn, down one column after another."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -81,8 +81,14 @@ def _digits(deltas: Longs) -> tuple[bytes, Bools]:
 
 def decompress(text: str) -> Longs:
     """The counts in pycocotools' text."""
-    digits = np.frombuffer(text.encode(errors="replace"), np.uint8) - np.uint8(FIRST_CHARACTER)
-    if digits.size == 0 or digits.max() >= 2 * MORE or digits[-1] & MORE:
+    return decompress_all([text.encode(errors="replace")])[0]
+
+
+def decompress_all(texts: Sequence[bytes]) -> list[Longs]:
+    """Those of one or more texts, in hardly more time than one takes."""
+    digits = np.frombuffer(b"".join(texts), np.uint8) - np.uint8(FIRST_CHARACTER)
+    is_cut = any(not text or (text[-1] - FIRST_CHARACTER) & MORE for text in texts)
+    if is_cut or digits.max() >= 2 * MORE:
         raise InputError("its counts are not COCO's text: from Python, save counts.decode()")
     ends = (digits < MORE).nonzero()[0] + 1
     starts = np.zeros_like(ends)
@@ -91,7 +97,10 @@ def decompress(text: str) -> Longs:
     if places.max() >= MOST_DIGITS:
         raise InputError("its counts are longer than any image")
 
-    counts: Longs = np.add.reduceat(VALUES.take(digits) << BITS * places, starts)
-    counts[1::2] = counts[1::2].cumsum()
-    counts[2::2] = counts[2::2].cumsum()
-    return counts
+    deltas: Longs = np.add.reduceat(VALUES.take(digits) << BITS * places, starts)
+    bounds = starts.searchsorted([0, *accumulate(map(len, texts))]).tolist()
+    found = [deltas[first:end] for first, end in pairwise(bounds)]
+    for counts in found:
+        for alike in counts[1::2], counts[2::2]:
+            np.add.accumulate(alike, out=alike)
+    return found

@@ -20,6 +20,7 @@ from segfuse.io.annotations.shapes import Polygon, encode, rasterise
 Fill = Callable[[Sequence[Polygon], int, int], Bools]
 
 TOLERANCES = (1.0, 0.6)  # pixels by which a simpler outline may stray, tried in turn
+THIN = 7  # pixels of area for each of outline, under which the first of those hardly ever fits
 LEAST_IOU = 0.985
 # Where the parts of a pixel lie in it. The first of its rows is spare, for slits.
 COLUMNS, ROWS = np.array([0.25, 0.75]), np.array([0.25, 0.25, 0.75])
@@ -32,14 +33,17 @@ def trace(mask: Mask, fills: Sequence[Fill] = ()) -> list[Polygon]:
     inside[1:-1, 1:-1] = mask.cropped()
     polygons = exact = _exact_outlines(inside.view(np.uint8))
     runs = coco.encode(np.asfortranarray(inside.view(np.uint8)))
-    for tolerance in TOLERANCES:
+    is_thin = mask.area < THIN * sum(
+        cv2.arcLength(each.astype(np.float32), closed=True) for each in exact
+    )
+    for tolerance in TOLERANCES[is_thin:]:
         simpler = [_simplified(each, tolerance) for each in exact]
         if _fits_coco(simpler, inside, runs) and all(
             _fits(fill(simpler, *inside.shape), inside) for fill in fills
         ):
             polygons = simpler
             break
-    return [each + np.array([x - 1, y - 1]) for each in polygons]
+    return [each + np.array([x - 1, y - 1], float) for each in polygons]
 
 
 def bridged(polygons: Sequence[Polygon]) -> Polygon:
@@ -103,8 +107,8 @@ def _fits(filled: Bools, inside: Bools) -> bool:
 
 def _exact_outlines(inside: Bytes) -> list[Polygon]:
     """No format has holes, so a slit between two rows of pixels opens each one to the left."""
-    fine = cv2.resize(inside, None, fx=len(COLUMNS), fy=1, interpolation=cv2.INTER_NEAREST)
-    fine = fine.repeat(len(ROWS), axis=0)
+    doubled = (inside * np.uint16(0x0101)).view(np.uint8)  # each byte twice, for the two COLUMNS
+    fine = doubled.repeat(len(ROWS), axis=0)
     contours, tree = cv2.findContours(inside, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     for index, contour in enumerate(contours):
         if tree.reshape(-1, 4)[index, 3] >= 0:

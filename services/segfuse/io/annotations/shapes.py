@@ -59,9 +59,20 @@ class Shape:
 
 def rasterise(polygons: Sequence[Polygon], height: int, width: int) -> Mask:
     """The pixels of any of the polygons."""
-    encoded = encode([each for each in polygons if len(each) > 2], height, width)
-    masks = [Mask(height, width, rle.decompress(each["counts"].decode())) for each in encoded]
-    return union(masks) if masks else Mask(height, width, np.array([height * width]))
+    return rasterise_all([polygons], height, width)[0]
+
+
+def rasterise_all(shapes: Sequence[Sequence[Polygon]], height: int, width: int) -> list[Mask]:
+    """That of each of one image's shapes. Together they take half the time."""
+    shapes = [[each for each in polygons if len(each) > 2] for polygons in shapes]
+    encoded = encode([each for polygons in shapes for each in polygons], height, width)
+    counts = iter(rle.decompress_all([each["counts"] for each in encoded]) if encoded else ())
+    return [
+        union([Mask(height, width, next(counts)) for _ in polygons])
+        if polygons
+        else Mask(height, width, np.array([height * width]))
+        for polygons in shapes
+    ]
 
 
 def measure(polygon: Polygon, height: int, width: int) -> tuple[int, list[int]]:
@@ -74,9 +85,10 @@ def encode(polygons: Sequence[Polygon], height: int, width: int) -> list[dict[st
     """Each polygon as pycocotools' RLE."""
     if not polygons:
         return []
-    length = sum(np.abs(each[1:] - each[:-1]).sum() for each in polygons)
-    reach = max(np.abs(each[0]).max() for each in polygons)
-    if not length + reach <= min(LONGEST_OUTLINE, 8 * height * width + 2**16):
+    points = np.concat([np.zeros((1, 2)), *polygons])
+    if not np.abs(points[1:] - points[:-1]).sum() <= min(
+        LONGEST_OUTLINE, 8 * height * width + 2**16
+    ):
         raise InputError(
             f"a polygon is too long for its image of {width} x {height} pixels, lies far outside "
             "it, or has a coordinate that is not a number"

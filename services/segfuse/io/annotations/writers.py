@@ -64,7 +64,8 @@ def traced(
         if image.objects and not image.has_size and family(format) != family(data_set.format):
             cure = size_cure(data_set.format)
             raise InputError(f"{format} needs its size, which no input gives: {cure}")
-        objects = [replace(each, shape=_shape(each, data_set, format)) for each in image.objects]
+        shapes = [(each, _shape(each, data_set, format)) for each in image.objects]
+    objects = [each if new is each.shape else replace(each, shape=new) for each, new in shapes]
     return replace(image, objects=objects)
 
 
@@ -83,7 +84,7 @@ def _shape(each: Annotation, data_set: DataSet, format: Format) -> Shape | Mask:
         corner = shape.width + 0.5, shape.height + 0.5
         is_within = each.polygons[0].min() >= -0.5 and (each.polygons[0] <= corner).all()
         is_kept = writer.takes_pieces or (len(each.polygons) == 1 and bool(is_within))
-    if is_kept or not (mask := each.mask).area:
+    if is_kept or not (mask := shape if isinstance(shape, Mask) else each.mask).area:
         return shape
     polygons = trace(mask, writer.fills)
     return Shape(mask.height, mask.width, polygons if writer.takes_pieces else [bridged(polygons)])
