@@ -11,6 +11,7 @@ from structlog.contextvars import bind_contextvars, clear_contextvars
 
 from segfuse_api import (
     access,
+    data_sets,
     downloads,
     jobs,
     monitoring,
@@ -57,7 +58,7 @@ def create_app(settings: Settings) -> OpenAPI:
     app.after_request(_end)
     access.register(app, settings)
     problems.register(app)
-    for module in (submissions, jobs, downloads, selections, monitoring):
+    for module in (submissions, jobs, downloads, selections, data_sets, monitoring):
         app.register_api(module.routes)
 
     app.register_blueprint(Swagger.register(doc_url="openapi.json"))

@@ -16,6 +16,7 @@ from segfuse_api import fields, spec
 from segfuse_api.context import own_job, service
 from segfuse_api.sending import send
 from segfuse_api.uploads import options_alone, query_options, refuse_options
+from segfuse_shared import data_sets
 from segfuse_shared.drawings import Drawing
 from segfuse_shared.fusions import Decision, ReviewOptions, SliceOptions
 from segfuse_shared.jobs import Job, Status
@@ -40,17 +41,17 @@ def segmented(job_id: str) -> tuple[Job, dict[str, Any]]:
     job = own_job(job_id)
     if job.kind != "segmentation":
         raise NotFound(f"a job of kind {job.kind} has no ensemble")
-    return job, _result(job)
+    return job, result_of(job)
 
 
 def _fused(job_id: str) -> tuple[Job, dict[str, Any]]:
     job = own_job(job_id)
     if job.kind != "fusion":
         raise NotFound(f"a job of kind {job.kind} has no disputes: fuse label maps")
-    return job, _result(job)
+    return job, result_of(job)
 
 
-def _result(job: Job) -> dict[str, Any]:
+def result_of(job: Job) -> dict[str, Any]:
     if job.status != Status.SUCCEEDED or job.result is None:
         cure = "" if job.status.ended else ": wait for it, with the header Prefer: wait=30"
         raise Conflict(f"the job has no result, as its status is {job.status}{cure}")
@@ -85,13 +86,15 @@ def _add_route(name: str, output: Output) -> None:
 
     def answer(path: spec.JobPath, values: Mapping[str, Any], review: ReviewOptions) -> Response:
         job = own_job(path.id)
+        if job.kind == data_sets.FUSION:
+            raise NotFound(f"a {job.kind} has no {name}, but {', '.join(data_sets.DOWNLOADS)}")
         if job.kind not in FILES:
             raise NotFound(
                 f"a job of kind {job.kind} has no files: its result is in the job itself"
             )
         if name not in FILES[job.kind]:
             raise NotFound(f"a {job.kind} has no {name}, but {', '.join(FILES[job.kind])}")
-        result = _result(job)
+        result = result_of(job)
         if "geo" in output.needs:
             require_extra(f"{name} on this server")
         if name not in job_outputs(job) and job.kind == "fusion":

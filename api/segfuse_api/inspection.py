@@ -1,12 +1,14 @@
-"""Reading a job's label maps as a worker will, so that a bad one makes no job."""
+"""Looking into a job's files, to price it, and so that a bad one makes no job."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from segfuse import LimitError, Limits
+from segfuse import InputError, LimitError, Limits
 from segfuse.core import LAYERS, LabelMap, ValueMap, counted_pixels
+from segfuse.data_sets import check_annotated, is_picture, packing
 from segfuse.inputs import Input, each_input, on_one_grid, shape_of
+from segfuse.io import blaming
 from segfuse_shared.settings import Settings
 from segfuse_shared.sizes import boundary_length
 
@@ -84,3 +86,30 @@ class Survey:
                 f"the masks cover more than {LAYERS} times a job's limit of "
                 f"{most:,} pixels (SEGFUSE_MAX_JOB_PIXELS): send fewer"
             )
+
+
+def unpacked_bytes(files: Sequence[File], settings: Settings) -> tuple[int, int]:
+    """Of data sets' annotations, and of their pictures. To parse them is left to a worker."""
+    text = pictures = 0
+    for file in files:
+        with blaming(file.name):
+            sizes = _sizes(file)
+        pictures += sum(size for path, size in sizes.items() if is_picture(path))
+        text += sum(size for path, size in sizes.items() if not is_picture(path))
+        if text + pictures > settings.max_data_set_bytes:
+            raise LimitError(
+                f"unzipped, the files are past a job's limit of {settings.max_data_set_bytes:,} "
+                "bytes (SEGFUSE_MAX_DATA_SET_BYTES): send fewer images, or no photos"
+            )
+    return text, pictures
+
+
+def _sizes(file: File) -> Mapping[str, int]:
+    if packing.is_zip(file.data):
+        return packing.unpacked_sizes(file.data)
+    if file.field != "images":
+        check_annotated(file.data)
+        return {"": len(file.data)}
+    if not is_picture(file.name):
+        raise InputError("expected a zip, or a photo under the name that its image has")
+    return {file.name: len(file.data)}

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from segfuse import InputError, Limits, methods, read_image
 from segfuse.core import check_size, counted_pixels, parse_options, split_options
+from segfuse.data_sets import DataSetOptions
 from segfuse.fusion import (
     CRITERIA,
     CRITERION_OPTIONS,
@@ -16,9 +17,10 @@ from segfuse.fusion import (
 )
 from segfuse.inputs import MapReadOptions
 from segfuse.io import ReadOptions
-from segfuse.metrics import EvaluateOptions
+from segfuse.metrics import DataSetEvaluateOptions, EvaluateOptions
 from segfuse_api import fields
-from segfuse_api.inspection import File, Survey
+from segfuse_api.inspection import File, Survey, unpacked_bytes
+from segfuse_shared import data_sets
 from segfuse_shared.settings import Settings
 from segfuse_shared.sizes import (
     Size,
@@ -96,6 +98,18 @@ def _inspect_evaluation(
     return evaluation_size(survey.shape, survey.boundaries)
 
 
+def _inspect_data_sets(
+    files: Sequence[File], options: Mapping[str, Any], limits: Limits, settings: Settings
+) -> Size:
+    return data_sets.fusion_size(*unpacked_bytes(files, settings), len(files))
+
+
+def _inspect_data_set_evaluation(
+    files: Sequence[File], options: Mapping[str, Any], limits: Limits, settings: Settings
+) -> Size:
+    return data_sets.evaluation_size(*unpacked_bytes(files, settings))
+
+
 METHOD = fields.choice(
     methods.METHODS, methods.DEFAULT_METHOD, "GET /v1/methods tells more of each."
 )
@@ -127,5 +141,20 @@ KINDS: Mapping[str, JobKind] = {
         fields.of(EvaluateOptions),
         lambda values: dict(parse_options(EvaluateOptions, values)),
         _inspect_evaluation,
+    ),
+    data_sets.FUSION: JobKind(
+        "Fuse several raters' annotations of a data set",
+        {"inputs": True, "images": True},
+        fields.of(DataSetOptions),
+        lambda values: dict(parse_options(DataSetOptions, values)),
+        _inspect_data_sets,
+        {"images"},
+    ),
+    data_sets.EVALUATION: JobKind(
+        "Score a data set against its ground truth",
+        {"results": False, "truth": False},
+        fields.of(DataSetEvaluateOptions),
+        lambda values: dict(parse_options(DataSetEvaluateOptions, values)),
+        _inspect_data_set_evaluation,
     ),
 }

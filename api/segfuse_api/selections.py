@@ -1,8 +1,6 @@
 """The routes that select objects in a finished segmentation, and that refine a mask by it."""
 
 import re
-from collections.abc import Iterator, Set
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from flask import Response, g, request
@@ -57,15 +55,6 @@ def _with_hierarchy(job_id: str) -> Job:
     return job
 
 
-@contextmanager
-def _received(field: str, optional: Set[str]) -> Iterator[tuple[Upload | None, dict[str, str]]]:
-    """The file waits on disk, and holds no place among the transfers, while it is used."""
-    with ExitStack() as kept:
-        with service().limiters.transfer.held(g.owner):
-            sent, values = kept.enter_context(uploads.received({field: False}, optional))
-        yield next(iter(sent), None), values
-
-
 def _select(job: Job, output: SelectionOutput, values: Any, scribbles: Upload | None) -> Response:
     for name in PromptOptions.__annotations__:
         if len(repeated := request.values.getlist(name)) > 1:
@@ -82,7 +71,7 @@ def _add_selecting(output: SelectionOutput) -> None:
     def post(path: spec.JobPath) -> Response:
         job = _with_hierarchy(path.id)
         if request.mimetype == "multipart/form-data":
-            with _received("scribbles", {"scribbles"}) as (scribbles, values):
+            with uploads.one_file("scribbles", is_optional=True) as (scribbles, values):
                 return _select(job, output, values, scribbles)
         with service().limiters.transfer.held(g.owner):
             options = uploads.options_alone()
@@ -110,7 +99,7 @@ def _add_refining(name: str) -> None:
 
     def refine(path: spec.JobPath) -> Response:
         job = _with_hierarchy(path.id)
-        with _received("mask", set()) as (mask, values):
+        with uploads.one_file("mask") as (mask, values):
             drawing = Drawing(job, name, parse_options(RefineOptions, values))
             return send(drawing, media_type, upload=mask)
 

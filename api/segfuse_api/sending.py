@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, nullcontext, suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import PureWindowsPath
 from tempfile import SpooledTemporaryFile
@@ -19,6 +20,7 @@ from segfuse_api.readiness import ready_workers
 from segfuse_api.uploads import SPOOL_BYTES, Upload
 from segfuse_shared.arrays import unpack_file
 from segfuse_shared.drawings import KEPT, Drawing
+from segfuse_shared.files import Files
 from segfuse_shared.jobs import DRAWING, METHOD_QUEUES, Input, Job, JobRequest, Queue, Status
 from segfuse_shared.sizes import OUTPUT_BYTES_PER_COST, RECORD_BYTES
 from segfuse_shared.store import RefusedError
@@ -34,14 +36,32 @@ def send(
     drawing: Drawing, media_type: str, saved_as: str | None = None, upload: Upload | None = None
 ) -> Response:
     """The answer. The file's name ends in `saved_as`, by default the drawing's name."""
+    is_cheap = drawing.cost <= CHEAP and not drawing.needs_kernels
+    body = partial(_drawn if is_cheap else _kept, drawing, upload)
+    return _answer(drawing, body, media_type, saved_as or drawing.name)
+
+
+def send_stored(job: Job, name: str, media_type: str, saved_as: str) -> Response:
+    """The same for a file that the job itself has made."""
+
+    def body(held: ExitStack) -> Body:
+        held.enter_context(service().limiters.transfer.held(job.owner))
+        files = Files(service().store, job)
+        return files.stream(name), files.size(name)
+
+    return _answer(Drawing(job, name, {}), body, media_type, saved_as)
+
+
+def _answer(
+    drawing: Drawing, body: Callable[[ExitStack], Body], media_type: str, saved_as: str
+) -> Response:
     job, tag = drawing.job, None if request.method == "POST" else _tag(drawing)
     with ExitStack() as held:
         if tag and request.if_none_match.contains_weak(tag):
             response = Response(status=304)
         else:
-            is_cheap = drawing.cost <= CHEAP and not drawing.needs_kernels
-            chunks, size = (_drawn if is_cheap else _kept)(drawing, upload, held)
-            disposition = _disposition(job, saved_as or drawing.name)
+            chunks, size = body(held)
+            disposition = _disposition(job, saved_as)
             headers = {"Content-Length": str(size), "Content-Disposition": disposition}
             response = Response(chunks, 200, headers, media_type)
         if tag:
@@ -112,7 +132,7 @@ def _failure(name: str, made: Job) -> Exception:
 def _disposition(job: Job, name: str) -> str:
     """Names the file after the upload, which is anyone's text (RFC 6266)."""
     stem = PureWindowsPath(job.inputs[0].name).stem  # drops folders, after either kind of slash
-    stem = "consensus" if job.kind == "fusion" else stem  # it is no more the first map's
+    stem = "consensus" if job.kind.endswith("fusion") else stem  # it is no more the first map's
     full = "".join(filter(str.isprintable, f"{stem}.{name}")).lstrip(".")
     plain = re.sub(r"[^A-Za-z0-9._-]", "_", full)
     return f"inline; filename=\"{plain}\"; filename*=UTF-8''{quote(full, safe='')}"

@@ -62,7 +62,7 @@ def _add_route(name: str, kind: JobKind) -> None:
             job, new = _accept(job_request, (upload.read() for upload in sent))
         return _answer(job, new)
 
-    submit.__name__ = f"create_{name}"
+    submit.__name__ = "create_" + name.replace("-", "_")
     routes.post(
         f"/{name}s",
         summary=kind.summary,

@@ -3,11 +3,11 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NamedTuple
 
-from flask import request
+from flask import g, request
 from werkzeug.datastructures import FileStorage, MultiDict
 from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 
@@ -93,6 +93,18 @@ def received(
         for field in fields:
             options.pop(field + NAMED, None)
         yield uploads, options
+
+
+@contextmanager
+def one_file(
+    field: str, *, is_optional: bool = False
+) -> Iterator[tuple[Upload | None, dict[str, str]]]:
+    """The file waits on disk, and holds no place among the transfers, while it is used."""
+    with ExitStack() as kept:
+        with service().limiters.transfer.held(g.owner):
+            optional = {field} if is_optional else set()
+            sent, values = kept.enter_context(received({field: False}, optional))
+        yield next(iter(sent), None), values
 
 
 def _from_fields(

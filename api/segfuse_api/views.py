@@ -8,6 +8,7 @@ from flask import Response, request
 from pydantic import BaseModel
 
 from segfuse_api.context import service
+from segfuse_shared import data_sets
 from segfuse_shared.jobs import Job, Model, Status
 from segfuse_shared.results import has_hierarchy, job_outputs
 
@@ -38,6 +39,8 @@ class JobView(Job):
             links["members"] = path + "/members/{k}.png"
         if job.status == Status.SUCCEEDED and job.kind == "fusion":
             links["versions"] = f"{path}/versions.json"
+        if job.status == Status.SUCCEEDED and job.kind == data_sets.FUSION:
+            links |= {name: f"{path}/{file}" for name, file in data_sets.LINKS.items()}
         if has_hierarchy(job):
             links |= {name.partition(".")[0]: f"{path}/{name}" for name in PROMPTED}
         return cls.model_construct(**dict(job), links=links)

@@ -18,12 +18,14 @@ from segfuse_client.results import (
     RemoteConsensus,
     RemoteSegmentation,
 )
+from segfuse_client.reviewing import AsyncDataSetConsensus, RemoteDataSetConsensus
 from segfuse_client.state import JobState
 
 __all__ = [
     "AccessError",
     "AsyncClient",
     "AsyncConsensus",
+    "AsyncDataSetConsensus",
     "AsyncJob",
     "AsyncSegmentation",
     "Client",
@@ -36,6 +38,7 @@ __all__ = [
     "NotFoundError",
     "OptionError",
     "RemoteConsensus",
+    "RemoteDataSetConsensus",
     "RemoteSegmentation",
     "ServiceError",
     "UnavailableError",

@@ -122,7 +122,7 @@ class Job(Handle[Mode], Generic[Result, Mode]):
 
     @call
     async def result(self, timeout: float | None = None) -> Result:
-        """`wait`, and fetch the `RemoteSegmentation`, `RemoteConsensus` or `Scores`."""
+        """`wait`, and fetch the result, which is of the class that suits the job's kind."""
         return await RESULTS[self.state.kind](await resolved(self.wait(timeout)))
 
     @call
@@ -167,7 +167,7 @@ class Job(Handle[Mode], Generic[Result, Mode]):
             If the job has no such file or cut, or the prompt is wrong.
         """
         await resolved(self.wait())
-        files = [link for link in self.state.links if "." in link]
+        files = [link for link in self.state.links if "." in link or link == "annotations"]
         files += SELECTION_OUTPUTS if "mask" in self.state.links else ()
         if name not in files and not name.startswith("members/"):
             raise InputError(f"the job has no file {name!r}: it has {', '.join(files) or 'none'}")

@@ -2,11 +2,12 @@
 
 from typing import TypedDict
 
+from segfuse.data_sets import DataSetOptions
 from segfuse.fusion import FuseOptions
 from segfuse.inputs import MapReadOptions
 from segfuse.io import ReadOptions
 from segfuse.methods import SegmentOptions
-from segfuse.metrics import EvaluateOptions
+from segfuse.metrics import DataSetEvaluateOptions, EvaluateOptions
 
 
 class JobOptions(TypedDict, total=False):
@@ -27,3 +28,11 @@ class FuseJobOptions(FuseOptions, MapReadOptions, JobOptions, total=False):
 
 class EvaluateJobOptions(EvaluateOptions, JobOptions, total=False):
     """The keywords of an evaluation."""
+
+
+class DataSetJobOptions(DataSetOptions, JobOptions, total=False):
+    """The keywords of a fusion of data sets."""
+
+
+class DataSetEvaluateJobOptions(DataSetEvaluateOptions, JobOptions, total=False):
+    """The keywords of a data set's evaluation."""

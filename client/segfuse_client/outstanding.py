@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from threading import Condition
 from typing import Any, TypeVar
 
-from segfuse_client.calls import resolved
+from segfuse import Progress
+from segfuse_client.calls import Pending, resolved
 from segfuse_client.connection import PROMPTLY
 from segfuse_client.errors import JobCanceledError
 from segfuse_client.job import Job
@@ -29,6 +30,17 @@ async def complete(
     finally:
         if not (keep and job.state.ended):
             await mode.shield(_discard(job))
+
+
+async def finish(
+    mode: Sync | Async,
+    submit: Callable[[], Pending[Job[Result, Mode]]],
+    progress: Progress | None = None,
+    *,
+    keep: bool = True,
+) -> Result:
+    """The result of the job that a call of the client submits."""
+    return await complete(mode, resolved(submit()), lambda job: job._follow(progress), keep=keep)
 
 
 async def _discard(job: Job[Any, Mode]) -> None:

@@ -29,6 +29,7 @@ from segfuse_client.calls import Handle, call, resolved
 from segfuse_client.connection import Connection
 from segfuse_client.modes import Async, Mode
 from segfuse_client.retries import log
+from segfuse_client.reviewing import data_set_consensus_of, data_set_scores_of
 from segfuse_client.uploads import form_fields
 
 if TYPE_CHECKING:
@@ -273,6 +274,8 @@ RESULTS: Mapping[str, Any] = {
     "segmentation": segmentation_of,
     "fusion": consensus_of,
     "evaluation": scores_of,
+    "data-set-fusion": data_set_consensus_of,
+    "data-set-evaluation": data_set_scores_of,
 }
 """For each kind of job, what fetches its result."""
 

@@ -19,7 +19,7 @@ class JobState(BaseModel):
     Attributes
     ----------
     id : str
-    kind : {"segmentation", "fusion", "evaluation"}
+    kind : {"segmentation", "fusion", "evaluation", "data-set-fusion", "data-set-evaluation"}
     status : {"queued", "running", "succeeded", "failed", "canceled"}
     ended : bool
         Whether `status` is one of the last three.

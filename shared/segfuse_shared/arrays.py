@@ -39,6 +39,11 @@ def pack_file(data: bytes) -> bytes:
     return zstandard.compress(data, level=1)
 
 
+def unpack_whole(packed: bytes) -> bytes:
+    """What `pack_file` was given."""
+    return zstandard.decompress(packed)
+
+
 def unpack_file(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """In short chunks, however far the file shrank."""
     size = CHUNK_BYTES

@@ -27,10 +27,17 @@ class Files(Mapping[str, bytes]):
         self._store, self._job, self._key = store, job, job_key(job.id, "files")
 
     def __getitem__(self, name: str) -> bytes:
-        if (entry := self._entry(name)) is None:
-            self._store.get(self._job.id)  # most likely it has just been deleted
-            raise KeyError(name)
+        entry = self._found(name)
         return self._store.blob(self._job, entry["writer"], entry["blob"])
+
+    def size(self, name: str) -> int:
+        return self._found(name)["size"]
+
+    def stream(self, name: str) -> Iterator[bytes]:
+        """In short chunks. A failure to begin is raised here."""
+        entry = self._found(name)
+        as_written = self._job.model_copy(update={"token": entry["writer"]})
+        return self._store.stream_result(as_written, entry["blob"])
 
     def __contains__(self, name: object) -> bool:
         return self._entry(str(name)) is not None
@@ -40,6 +47,12 @@ class Files(Mapping[str, bytes]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    def _found(self, name: str) -> Entry:
+        if (entry := self._entry(name)) is None:
+            self._store.get(self._job.id)  # most likely it has just been deleted
+            raise KeyError(name)
+        return entry
 
     def _entry(self, name: str) -> Entry | None:
         entry: Entry | None = json.loads(self._store.redis.hget(self._key, name) or "null")

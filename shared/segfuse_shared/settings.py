@@ -66,6 +66,7 @@ class Settings(BaseSettings):
     max_pixels: PositiveInt = Limits().max_pixels
     max_job_pixels: PositiveInt = 250_000_000
     max_maps: PositiveInt = 500
+    max_data_set_bytes: ByteSize = ByteSize(256 * 2**20)
     max_queued: PositiveInt = 1000
     max_memory_share: Annotated[float, Field(gt=0, le=1)] = 0.8
     max_stored: ByteSize | None = None

@@ -16,7 +16,7 @@ DOCUMENTED_SERVER = "http://127.0.0.1:8000"
 PUBLIC = [getattr(segfuse_client, name) for name in segfuse_client.__all__]
 DOCTESTS = [
     test
-    for public in (BaseClient, *filter(inspect.isclass, PUBLIC))
+    for public in (BaseClient, *BaseClient.__bases__, *filter(inspect.isclass, PUBLIC))
     for test in doctest.DocTestFinder().find(public, globs={"Client": segfuse_client.Client})
     if test.examples
 ]

@@ -60,7 +60,8 @@ def test_a_class_describes_its_fields_properties_and_methods(cls):
     assert {name for name in inspect.get_annotations(cls) if name[0] != "_"} <= described
     if "Parameters" in sections(cls):
         assert entries(cls, "Parameters") == parameters(cls)
-    ours = [base for base in cls.__mro__ if base.__module__ == cls.__module__]
+    home = "segfuse_client" if cls.__module__.startswith("segfuse_client") else cls.__module__
+    ours = [base for base in cls.__mro__ if base.__module__.startswith(home)]
     for name in (name for base in ours for name in vars(base) if name[0] != "_"):
         member = getattr(cls, name)
         if isinstance(member, property | cached_property):

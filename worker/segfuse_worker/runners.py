@@ -11,10 +11,11 @@ from segfuse.core import NO_LIMITS
 from segfuse.fusion import CriterionName, arrays_of
 from segfuse_shared import fusions
 from segfuse_shared.arrays import pack_file
+from segfuse_shared.data_sets import EVALUATION, FUSION, DataSetDrawing
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import DRAWING
-from segfuse_worker import images
+from segfuse_worker import data_sets, images
 from segfuse_worker.lease import JobResult, Lease
 from segfuse_worker.rounds import Step
 
@@ -46,7 +47,9 @@ def evaluate(lease: Lease, threads: int) -> JobResult:
 
 def draw(lease: Lease, threads: int) -> JobResult:
     store, asked = lease.store, lease.job.options
-    drawing = Drawing(store.get(asked["job"]), asked["name"], asked["parameters"])
+    job = store.get(asked["job"])
+    kind = DataSetDrawing if job.kind == FUSION else Drawing
+    drawing = kind(job, asked["name"], asked["parameters"])
     upload = store.input(lease.job, 0) if lease.job.inputs else None
     file = drawing.draw(store, upload)
     return JobResult({"size": len(file)}, {}, {KEPT: pack_file(file)})
@@ -56,6 +59,8 @@ RUNNERS: Mapping[str, Step] = {
     "segmentation": images.segment,
     "fusion": fuse,
     "evaluation": evaluate,
+    FUSION: data_sets.fuse,
+    EVALUATION: data_sets.evaluate,
     DRAWING: draw,
 }
 
@@ -63,6 +68,7 @@ RUNNERS: Mapping[str, Step] = {
 def warm_up() -> None:
     """Compile or load the kernels that jobs need. PyTorch waits for a job, and so for the fork."""
     methods.warm_up()
+    data_sets.warm_up()
     quarters = np.arange(4, dtype=np.int32).reshape(2, 2).repeat(8, axis=0).repeat(8, axis=1)
     segfuse.evaluate(quarters, [quarters.T], kind="classes").to_dict()
     segfuse.evaluate(quarters, [quarters.T], kind="instances")

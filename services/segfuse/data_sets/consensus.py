@@ -9,17 +9,18 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, get_args
 
-from segfuse.core.masks import Mask
+from segfuse.core.options import parse_options
+from segfuse.data_sets.options import ObjectOptions
 from segfuse.data_sets.plan import Plan
 from segfuse.data_sets.raters import object_alpha, pixel_alpha, rater_tallies
-from segfuse.data_sets.records import Dispute, FusedImage, FusedObject
+from segfuse.data_sets.records import Dispute, FusedImage
+from segfuse.data_sets.review import Decisions, image_called, outlined, report_of, settle, shape_of
 from segfuse.errors import InputError
-from segfuse.io import rle
-from segfuse.io.annotations import Annotation, DataSet, Shape, encode_data_set
+from segfuse.io.annotations import Annotation, DataSet, Format, Shape, encode_data_set
 from segfuse.io.encoders import encode_csv, encode_json
 from segfuse.io.files import write_atomically
 
-REPORT = "consensus.report.json"
+REPORT, RANKING, RATERS = "consensus.report.json", "summary.csv", "raters.csv"
 DISPUTES: tuple[Dispute, ...] = get_args(Dispute)
 
 
@@ -50,7 +51,7 @@ class DataSetConsensus:
 
     _plan: Plan
     images: Mapping[str, FusedImage]
-    decisions: Mapping[tuple[str, int], str] = field(default_factory=dict)
+    decisions: Decisions = field(default_factory=dict)
 
     @cached_property
     def data_set(self) -> DataSet:
@@ -114,15 +115,7 @@ class DataSetConsensus:
     @property
     def report(self) -> dict[str, Any]:
         """The summary, and every object with its votes, in JSON's types."""
-        images = [
-            {
-                "image": image.name,
-                "raters": list(image.raters),
-                "objects": [self._entry(image, number) for number in range(len(image.objects))],
-            }
-            for image in self._fused
-        ]
-        return {**self.summary, "images": images}
+        return report_of(self.summary, self.images.values(), self.decisions)
 
     def take(self, image: str, number: int, rater: str) -> "DataSetConsensus":
         """The consensus in which one object is as a rater drew it, or gone if they did not.
@@ -138,39 +131,62 @@ class DataSetConsensus:
         rater : str
             One of that image's `raters`.
         """
-        found = self.images.get(image)
-        if not found or number not in range(len(found.objects)):
-            raise InputError(f"there is no object {number} in an image called {image!r}")
-        if rater not in found.raters:
-            raise InputError(f"{rater!r} did not have {image}: take one of {found.raters}")
-        family = [number]
-        for each in (found.objects[member] for member in family):
-            family += [other for other in (*each.parts, *each.wholes) if other not in family]
-        return replace(self, decisions={**self.decisions, **{(image, n): rater for n in family}})
+        settled = settle(self.images, image, number, rater)
+        return replace(self, decisions={**self.decisions, **settled})
 
-    def files(self) -> dict[str, bytes]:
-        """The content of the annotations, the report and the two tables, by their paths."""
+    def review(self, image: str) -> dict[str, Any]:
+        """One image's entry in the report, with the outline of every object and of every vote.
+
+        Parameters
+        ----------
+        image : str
+            A key of `images`.
+        """
+        found = image_called(self.images, image)
+        return outlined(found, self._plan.versions(image), self.decisions)
+
+    def files(self, format: Format | None = None) -> dict[str, bytes]:
+        """The content of the annotations, the report and the two tables, by their paths.
+
+        Parameters
+        ----------
+        format : str, optional
+            Another one. The files are those that the option of this name would have given.
+        """
+        consensus = self._in_format(format)
         own = {
-            REPORT: encode_json(self.report),
-            "summary.csv": _table(self.ranking),
-            "raters.csv": _table(self.raters),
+            REPORT: encode_json(consensus.report),
+            RANKING: _table(self.ranking),
+            RATERS: _table(self.raters),
         }
-        annotations = encode_data_set(self.data_set, self._plan.rules.options["format"])
+        annotations = encode_data_set(consensus.data_set, consensus._plan.rules.target.format)
         if REPORT in annotations:
             raise InputError(f"an image's result would be called {REPORT}: rename the image")
         return annotations | own
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def save(self, folder: str | os.PathLike[str], format: Format | None = None) -> None:
         """Write those files into a folder, in place of any of the same names."""
-        for path, content in self.files().items():
+        for path, content in self.files(format).items():
             write_atomically(Path(folder, path), content)
+
+    def _in_format(self, format: Format | None) -> "DataSetConsensus":
+        """Each format's polygons are traced from the masks, so that no two errors add up."""
+        rules, format = self._plan.rules, parse_options(ObjectOptions, {"format": format})["format"]
+        if format is None or format == rules.target.format:
+            return self
+        rules = rules._replace(target=replace(rules.target, format=format))
+        images = {
+            name: replace(image, objects=tuple(replace(e, polygons=()) for e in image.objects))
+            for name, image in self.images.items()
+        }
+        return replace(self, _plan=replace(self._plan, rules=rules), images=images)
 
     @property
     def _fused(self) -> list[FusedImage]:
         return [image for image in self.images.values() if not image.error]
 
     def _annotations(self, image: FusedImage) -> Iterator[Annotation]:
-        versions, size = self._plan.versions(image.name), self._plan.blank.images[image.name]
+        versions = self._plan.versions(image.name)
         for number, each in enumerate(image.objects):
             drawn = [versions[vote.rater].objects[vote.index] for vote in each.votes]
             if rater := self.decisions.get((image.name, number)):
@@ -181,7 +197,8 @@ class DataSetConsensus:
                     for annotation, vote in zip(drawn, each.votes, strict=True)
                     if vote.name == each.name
                 ]
-                shape = _shape(each, drawn, size.height, size.width)
+                size = drawn[0].shape.height, drawn[0].shape.width
+                shape = Shape(*size, each.polygons) if each.polygons else shape_of(each, drawn)
                 yield Annotation(
                     shape, each.name, each.score, _attributes(voters), drawn[0].is_crowd
                 )
@@ -198,32 +215,6 @@ class DataSetConsensus:
             **{dispute: disputes[dispute] for dispute in DISPUTES},
             "error": image.error,
         }
-
-    def _entry(self, image: FusedImage, number: int) -> dict[str, Any]:
-        each = image.objects[number]
-        return {
-            "class": each.name,
-            "score": each.score,
-            "kept": each.is_kept,
-            "box": list(each.box),
-            "disagreement": each.disagreement,
-            "disputes": list(each.disputes),
-            "parts": list(each.parts),
-            "wholes": list(each.wholes),
-            "votes": [
-                {"rater": vote.rater, "index": vote.index, "class": vote.name, "iou": vote.iou}
-                for vote in each.votes
-            ],
-            "taken": self.decisions.get((image.name, number)),
-        }
-
-
-def _shape(each: FusedObject, drawn: Sequence[Annotation], height: int, width: int) -> Shape | Mask:
-    if each.outline is None:
-        return drawn[each.source or 0].shape
-    if isinstance(each.outline, str):
-        return Mask(height, width, rle.decompress(each.outline))
-    return Shape(height, width, each.outline, (), None)
 
 
 def _attributes(voters: Sequence[tuple[Annotation, float]]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from segfuse.data_sets.task import Chunk, Reliability, Rules, Versions
 from segfuse.errors import InputError
 from segfuse.io.annotations import DataSet, aligned, blank
 
-CHUNK_IMAGES = 50
+CHUNK_IMAGES = 50  # a server finds the images of its stored jobs by this
 SURVEYED_OBJECTS = 500  # of each rater. More would hardly change an estimate of their reliability
 
 

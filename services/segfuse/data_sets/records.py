@@ -1,11 +1,7 @@
 """What the fusion of one image gives. It is plain data, which points into the inputs."""
 
-import json
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
-
-import numpy as np
+from typing import Literal
 
 from segfuse.core.arrays import Doubles
 
@@ -35,16 +31,16 @@ class FusedObject:
     is_kept: bool
     box: tuple[int, int, int, int]
     votes: tuple[Vote, ...]
-    source: int | None
-    """The vote whose shape it has, unless it has a new `outline`."""
-    outline: str | tuple[Doubles, ...] | None = field(compare=False, repr=False)
-    """COCO's run lengths as text, or polygons."""
     disagreement: float
     disputes: tuple[Dispute, ...]
     parts: tuple[int, ...] = ()
     """The image's objects into which other raters divide it."""
     wholes: tuple[int, ...] = ()
     """Those of which other raters make it a part."""
+    shape: int | str = field(default=0, compare=False, repr=False)
+    """The vote whose shape it has, or a new mask as COCO's run lengths."""
+    polygons: tuple[Doubles, ...] = field(default=(), compare=False, repr=False)
+    """Of a new mask, if the result's format takes it so."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,26 +60,9 @@ class FusedImage:
         """The mean over its objects."""
         return sum(each.disagreement for each in self.objects) / max(len(self.objects), 1)
 
-
-def encode_images(images: Sequence[FusedImage]) -> bytes:
-    """As JSON. Not pydantic's, which refuses a file name that is not Unicode."""
-    return json.dumps(images, default=_plain, separators=(",", ":")).encode()
-
-
-def decode_images(content: bytes) -> list[FusedImage]:
-    return list(json.loads(content, object_hook=_record))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return value.ravel().tolist()
-    return {name: getattr(value, name) for name in value.__slots__}
-
-
-def _record(values: dict[str, Any]) -> Vote | FusedObject | FusedImage:
-    values = {name: tuple(each) if type(each) is list else each for name, each in values.items()}
-    if isinstance(polygons := values.get("outline"), tuple):
-        values["outline"] = tuple(np.array(each, float).reshape(-1, 2) for each in polygons)
-    return (Vote if "rater" in values else FusedObject if "votes" in values else FusedImage)(
-        **values
-    )
+    def family(self, number: int) -> list[int]:
+        """An object, and all the parts and wholes that a decision on it settles too."""
+        family = [number]
+        for each in (self.objects[member] for member in family):
+            family += [other for other in (*each.parts, *each.wholes) if other not in family]
+        return sorted(family)

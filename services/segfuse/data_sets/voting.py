@@ -76,12 +76,12 @@ class _Ballot:
             is_kept,
             mask.box,
             tuple(votes),
-            None if is_new else votes.index(closest),
-            self._outline(mask, drawings[0].is_crowd) if is_new else None,
             self._disagreement(drawings, name, ious),
             self._disputes(number, votes),
             tuple(sorted(self.parts[number])),
             tuple(sorted(self.wholes[number])),
+            rle.compress(mask.counts) if is_new else votes.index(closest),
+            self._polygons(mask, drawings[0].is_crowd) if is_new and is_kept else (),
         )
 
     def coverage(self) -> tuple[int, int, int]:
@@ -175,11 +175,11 @@ class _Ballot:
         }
         return tuple(dispute for dispute, is_there in found.items() if is_there)
 
-    def _outline(self, mask: Mask, is_crowd: bool) -> str | tuple[Doubles, ...]:
+    def _polygons(self, mask: Mask, is_crowd: bool) -> tuple[Doubles, ...]:
         """As the result's format will have it, since tracing polygons is much of the work."""
         image = replace(self.image, objects=[Annotation(mask, "", is_crowd=is_crowd)])
         (drawn,) = traced(image, self.rules.target).objects
-        return tuple(drawn.polygons) or rle.compress(mask.counts)
+        return tuple(drawn.polygons)
 
 
 def _score(drawing: Drawing) -> float:

@@ -17,7 +17,7 @@ from segfuse.io.annotations import (
 from segfuse.io.colours import PALETTE
 from segfuse.io.decoders import SUFFIXES
 from segfuse.io.decoders.mat import read_variables
-from segfuse.io.encoders import encode_array, encode_csv, encode_picture
+from segfuse.io.encoders import encode_array, encode_csv, encode_jpeg, encode_picture
 from segfuse.io.files import replacing, split_suffix, write_atomically
 from segfuse.io.gis import require_extra
 from segfuse.io.images import ReadOptions, as_picture, read_geometry, read_image, read_picture
@@ -26,7 +26,7 @@ from segfuse.io.label_writers import encode_png, encode_runs, encode_tiff, fits_
 from segfuse.io.maps import LABEL_SUFFIXES
 from segfuse.io.masks import read_masks
 from segfuse.io.scenes import open_scene
-from segfuse.io.source import Source, is_source, opened
+from segfuse.io.source import Source, blaming, is_source, opened
 from segfuse.io.volumes.volume import gzipped
 
 __all__ = [
@@ -44,10 +44,12 @@ __all__ = [
     "Source",
     "aligned",
     "as_picture",
+    "blaming",
     "blank",
     "encode_array",
     "encode_csv",
     "encode_data_set",
+    "encode_jpeg",
     "encode_picture",
     "encode_png",
     "encode_runs",

@@ -1,5 +1,4 @@
 import json
-import pickle
 from collections import Counter
 from itertools import permutations
 
@@ -18,13 +17,17 @@ from segfuse.core.mask_stack import MaskStack
 from segfuse.data_sets import (
     DataSetOptions,
     Plan,
+    decode_chunk,
     decode_images,
     each_data_set,
+    encode_chunk,
     encode_images,
     fuse_chunk,
     survey_chunk,
 )
 from segfuse.data_sets.outline import _triangle_blur, fused_outline
+from segfuse.io import FORMATS
+from segfuse.io.annotations.shapes import rasterise
 from tests.data_sets import as_file, blob, box, document, scenes
 
 STACKS = arrays(bool, st.tuples(st.integers(2, 5), st.integers(1, 7), st.integers(1, 7)))
@@ -255,11 +258,29 @@ def test_chunks_travel_and_their_results_are_stored():
         )
         plan = plan.surveyed(json.loads(json.dumps(list(map(survey_chunk, plan.survey_chunks())))))
         stored = [
-            encode_images(fuse_chunk(pickle.loads(pickle.dumps(each)))) for each in plan.chunks()
+            encode_images(fuse_chunk(decode_chunk(encode_chunk(each)))) for each in plan.chunks()
         ]
         images = {image.name: image for each in stored for image in decode_images(each)}
         direct = segfuse.fuse_data_sets(files, format=format)
         assert segfuse.DataSetConsensus(plan, images).files() == direct.files()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_files_in_another_format_are_those_that_the_option_gives(format):
+    files = [as_file(document(scenes(2, 3, noise_seed=n))) for n in range(3)]
+    asked = segfuse.fuse_data_sets(files, format=format).files()
+    assert segfuse.fuse_data_sets(files, format="yolo").files(format) == asked
+
+
+@given(arrays(bool, (6, 7)))
+def test_a_reviews_rings_hold_just_the_masks_pixels(inside):
+    drawn = {"size": [6, 7], "counts": [0, 0, *Mask.of(inside).counts.tolist()]}
+    (shown,) = segfuse.fuse_data_sets([as_file([drawn])] * 2).review("image")["objects"]
+    assert shown["outline"] == shown["votes"][1]["outline"]
+    filled = np.zeros_like(inside)
+    for ring in shown["outline"]:
+        filled ^= rasterise([np.reshape(ring, (-1, 2)).astype(float)], 6, 7).decode()
+    assert_array_equal(filled, inside)
 
 
 @pytest.mark.parametrize(

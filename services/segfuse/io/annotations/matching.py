@@ -68,6 +68,13 @@ def blank(data_sets: Sequence[DataSet], rater: str = "consensus") -> DataSet:
     )
 
 
+def counterparts(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
+    """For each image's name, the other name that is of the same image, if one is."""
+    keys = _keys([names, others])
+    by_key = {keys[each]: each for each in others}
+    return {name: by_key[keys[name]] for name in names if keys[name] in by_key}
+
+
 def _first_of(tables: Sequence[Mapping[str, Value]]) -> dict[str, Value]:
     merged: dict[str, Value] = {}
     for table in tables:

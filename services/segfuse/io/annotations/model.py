@@ -115,9 +115,14 @@ def with_unreadable(data_set: DataSet, errors: Mapping[str, InputError]) -> Data
         raise next(iter(errors.values()))
     images, class_name = dict(data_set.images), next(iter(data_set.classes), UNNAMED)
     for name, error in errors.items():
-        shape = Shape(1, 1, (), [partial(_fail, type(error), str(error))])
-        images[name] = AnnotatedImage(name, 1, 1, [Annotation(shape, class_name)], has_size=False)
+        objects = [Annotation(failing(type(error), str(error)), class_name)]
+        images[name] = AnnotatedImage(name, 1, 1, objects, has_size=False)
     return replace(data_set, images=images)
+
+
+def failing(kind: type[InputError], message: str) -> Shape:
+    """A shape that raises when it is rasterised."""
+    return Shape(1, 1, (), [partial(_fail, kind, message)])
 
 
 def _fail(kind: type[InputError], message: str) -> Mask:

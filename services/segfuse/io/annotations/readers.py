@@ -20,6 +20,7 @@ from segfuse.io.source import Source, name_of, opened
 
 ANNOTATION_SUFFIXES = frozenset({".json", ".xml", ".txt", ".zip"})
 KNOWN = "COCO, SAM's RLE, LabelMe, CVAT for images, Label Studio or YOLO"
+START_BYTES = 4096
 ZIP_START = b"PK\x03\x04"
 
 
@@ -47,14 +48,19 @@ def looks_annotated(start: bytes) -> bool:
     return bool(re.match(r"\s*[\[{<]", text) or yolo.ROW.match(text))
 
 
+def check_annotated(data: bytes) -> None:
+    """By its start alone."""
+    if not looks_annotated(data[:START_BYTES]):
+        raise InputError(f"expected {KNOWN}")
+
+
 def data_sets_in(stream: BinaryIO, source: Source, limits: Limits) -> list[DataSet]:
     """If the source is a path, the files that belong with this one are looked for beside it."""
-    start = stream.read(4096)
+    start = stream.read(START_BYTES)
     stream.seek(0)
     if start.startswith(ZIP_START):
         return _in_folder(ZipFolder(zipfile.ZipFile(stream), limits))
-    if not looks_annotated(start):
-        raise InputError(f"expected {KNOWN}")
+    check_annotated(start)
     path, folder = "image", Folder(limits)
     if isinstance(source, str | os.PathLike):
         path, folder = Path(source).name, DiskFolder(Path(source).parent, limits)

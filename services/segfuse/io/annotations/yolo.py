@@ -44,21 +44,30 @@ def read(texts: Mapping[str, str], others: Sequence[str], folder: Folder) -> Dat
             errors[_name(path)] = error
     labelled = set(map(_name, texts))
     for path in filter(is_picture, others):
-        if stem_of(name := _without(path, "images")) not in labelled:
+        if stem_of(name := _name(path)) not in labelled:
             with reading(path), folder.open(path) as stream:
                 images.append(AnnotatedImage(name, *upright_size(stream, folder.limits)))
     return with_unreadable(data_set_of("yolo", images, classes, Counter()), errors)
 
 
-def _class_names(others: Sequence[str], folder: Folder) -> dict[int, str]:
+def flattened(paths: Sequence[str], folder: Folder) -> dict[str, str]:
+    """The texts and the classes' names, by paths at which they need no folders around them."""
+    texts = {f"{_name(path)}.txt": path for path in paths if path.endswith(".txt")}
+    listed = enumerate(path for path in _name_files(paths, folder) if path not in texts.values())
+    return texts | {f"{number}-{posixpath.basename(path)}": path for number, path in listed}
+
+
+def _name_files(others: Sequence[str], folder: Folder) -> list[str]:
     """From within the folder or, if it is or lies in `labels`, from above that."""
     within = sorted(others, key=lambda path: (path.count("/"), not path.endswith("ml")))
-    found = [path for path in within if path.endswith((*NAME_FILES, ".yaml"))]
     lead = folder.parts[-2:]
     depth = len(lead) - lead.index("labels") if "labels" in lead else 0
-    above = ["../" * up for up in range(depth + 1)]
-    found += [place + name for place in above for name in NAME_FILES if folder.has(place + name)]
-    for path in found:
+    above = ("../" * up + name for up in range(depth + 1) for name in NAME_FILES)
+    return [*(p for p in within if p.endswith((*NAME_FILES, ".yaml"))), *filter(folder.has, above)]
+
+
+def _class_names(others: Sequence[str], folder: Folder) -> dict[int, str]:
+    for path in _name_files(others, folder):
         with reading(path):
             text = as_text(folder.read(path))
             if not path.endswith("ml"):
@@ -75,11 +84,9 @@ def _class_names(others: Sequence[str], folder: Folder) -> dict[int, str]:
 
 
 def _name(path: str) -> str:
-    return _without(path, "labels").removesuffix(".txt")
-
-
-def _without(path: str, folder_name: str) -> str:
-    return "/".join(part for part in path.split("/") if part != folder_name)
+    """Of a text or of a picture, each of which may lie in either folder."""
+    parts = (part for part in path.split("/") if part not in ("labels", "images"))
+    return "/".join(parts).removesuffix(".txt")
 
 
 def _picture(path: str, folder: Folder) -> str | None:

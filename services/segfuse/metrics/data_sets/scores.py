@@ -1,8 +1,8 @@
 """What `evaluate_data_set` returns."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
 
 from segfuse.core.label_map import Kind
 
@@ -87,3 +87,11 @@ class DataSetScores:
         values = {name: value for name, value in asdict(self).items() if value is not None}
         classes = [{"name": name, **scores} for name, scores in self.classes.items()]
         return values | {"classes": classes, "missing": list(self.missing)}
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """The scores that gave this `to_dict`."""
+        known = {each.name: values[each.name] for each in fields(cls) if each.name in values}
+        classes = {each.pop("name"): each for each in map(dict, values["classes"])}
+        known.update(classes=classes, missing=tuple(values["missing"]))
+        return cls(**known)

@@ -1,0 +1,150 @@
+"""Fusing and scoring annotated data sets. Each chunk of a fusion's images is a task."""
+
+import json
+from collections.abc import Iterator
+from contextlib import chdir, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import segfuse
+from segfuse import InputError, LimitError
+from segfuse.data_sets import (
+    CHUNK_IMAGES,
+    Plan,
+    are_data_sets,
+    decode_chunk,
+    encode_chunk,
+    encode_images,
+    fuse_chunk,
+    packing,
+    survey_chunk,
+)
+from segfuse.io import DataSet, blaming, encode_jpeg, read_data_sets, read_picture
+from segfuse_shared import data_sets
+from segfuse_shared.arrays import pack_file, unpack_whole
+from segfuse_shared.drawings import PREVIEW_SIDE
+from segfuse_worker.lease import JobResult, Lease
+from segfuse_worker.rounds import Round, per_job, step
+
+READ, FUSED = 0.2, 0.85  # the job's progress by then
+
+
+def fuse(lease: Lease, threads: int) -> JobResult | Round:
+    """Reads the inputs once, and gives each task only its own images."""
+    plan = _plan(lease)
+    lease.report("weighing", READ / 2)
+    chunks = plan.surveyed(map(survey_chunk, plan.survey_chunks())).chunks()
+    for number, chunk in enumerate(chunks):
+        lease.files[f"drawn-{number}"] = pack_file(encode_chunk(chunk))
+        lease.report("weighing", READ * (1 + number / len(chunks)) / 2)
+    _store_photos(lease, plan)
+    if len(chunks) > 1:
+        return Round("fusion", fuse_task, map(str, range(len(chunks))), then=pool, until=FUSED)
+    lease.report("fusion", READ)
+    _fuse(lease, 0)
+    return pool(lease, threads)
+
+
+@step
+def fuse_task(lease: Lease, threads: int) -> None:
+    _fuse(lease, int(lease.task))
+
+
+@step
+def pool(lease: Lease, threads: int) -> JobResult:
+    lease.report("storing", FUSED)
+    consensus = data_sets.pooled(_plan(lease), lease.files)
+    summary, files, stored = dict(consensus.summary), consensus.files(), set(lease.files)
+    for name in data_sets.DOWNLOADS:
+        lease.files[name] = data_sets.download(name, files, summary["format"])
+    numbers = {name: number for number, name in enumerate(consensus.images)}
+    rows = [
+        {"number": (n := numbers[row["image"]]), "has_photo": f"photo-{n}" in stored, **row}
+        for row in consensus.ranking
+    ]
+    lease.files[data_sets.ROWS] = pack_file("\n".join(map(json.dumps, rows)).encode())
+    summary["error_count"] = len(summary.pop("errors"))
+    summary["photo_count"] = sum(row["has_photo"] for row in rows)
+    return JobResult(_in_unicode(summary), {})
+
+
+@per_job
+def _plan(lease: Lease) -> Plan:
+    settings = lease.store.settings
+    plan = data_sets.read_plan(lease.store, lease.job, settings.limits)
+    if len(plan.inputs) > settings.max_maps:
+        raise LimitError(
+            f"{len(plan.inputs):,} raters are past a job's limit of {settings.max_maps:,} "
+            "(SEGFUSE_MAX_MAPS): send fewer"
+        )
+    return plan
+
+
+def _fuse(lease: Lease, number: int) -> None:
+    chunk = decode_chunk(unpack_whole(lease.files[f"drawn-{number}"]))
+    lease.files[f"fused-{number}"] = pack_file(encode_images(fuse_chunk(chunk)))
+    for image in range(number * CHUNK_IMAGES, (number + 1) * CHUNK_IMAGES):
+        if original := lease.files.pop(f"original-{image}", None):
+            with suppress(InputError):  # the image is then reviewed without it
+                picture = read_picture(original, limits=lease.store.settings.limits)
+                lease.files[f"photo-{image}"] = encode_jpeg(picture.shrunk(PREVIEW_SIDE).rgb)
+
+
+def _store_photos(lease: Lease, plan: Plan) -> None:
+    """Those that came as photos go before those that lie among a rater's files."""
+    numbers = {name: number for number, name in enumerate(plan.blank.images)}
+    has_maps = any(each.format == "coco-panoptic" for each in plan.inputs)  # whose PNGs are none
+    for position, each in sorted(enumerate(lease.job.inputs), key=lambda e: e[1].field != "images"):
+        if each.field == "images" or not has_maps:
+            data = lease.store.input(lease.job, position)
+            if each.field == "images" or packing.is_zip(data):
+                for image, read in packing.photos_in(data, each.name, [*plan.blank.images]).items():
+                    if image in numbers:
+                        with suppress(InputError):
+                            lease.files[f"original-{numbers.pop(image)}"] = read()
+
+
+def evaluate(lease: Lease, threads: int) -> JobResult:
+    with TemporaryDirectory() as folder, chdir(folder):  # so that messages name no server's path
+        scores = segfuse.evaluate_data_set(
+            *_to_score(lease),
+            limits=lease.store.settings.limits,
+            threads=threads,
+            progress=lease.report,
+            **lease.job.options,
+        )
+    return JobResult(_in_unicode(scores.to_dict()), {})
+
+
+def _to_score(lease: Lease) -> Iterator[Path | DataSet | bytes]:
+    """Zips of label maps are unpacked, since those are scored as folders."""
+    job = lease.job
+    files = {each.field: lease.store.input(job, n) for n, each in enumerate(job.inputs)}
+    if all(map(packing.is_zip, files.values())):
+        for field, data in files.items():
+            Path(field).mkdir()
+            with blaming(field):
+                for path, content in packing.unzipped(data, as_folder=True):
+                    Path(field, path).parent.mkdir(parents=True, exist_ok=True)
+                    Path(field, path).write_bytes(content)
+        if not are_data_sets(folders := list(map(Path, files))):
+            yield from folders
+            return
+    for each, data in zip(job.inputs, files.values(), strict=True):
+        first, *others = read_data_sets(data, name=each.name, limits=lease.store.settings.limits)
+        yield data if others else first  # the engine refuses several raters, in its own words
+
+
+def _in_unicode(result: dict[str, Any]) -> dict[str, Any]:
+    """JSON can spell half a character in a class's name, which no job could then be shown with."""
+    return dict(json.loads(json.dumps(result, ensure_ascii=False).encode(errors="replace")))
+
+
+def warm_up() -> None:
+    """Two shapes that are no boxes, and a third that divides them."""
+    halves = [[0, 0, 8, 0, 8, 16, 0, 15]], [[8, 0, 16, 1, 16, 16, 8, 16]]
+    drawn = [[[[0, 0, 16, 0, 16, 16, 0, top]]] for top in (10, 16)] + [halves]
+    files = [json.dumps([{"segmentation": each} for each in own]).encode() for own in drawn]
+    segfuse.fuse_data_sets(files, threads=1)
+    segfuse.evaluate_data_set(files[0], files[2])
