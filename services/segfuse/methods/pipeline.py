@@ -39,6 +39,8 @@ from segfuse.methods.table import (
 from segfuse.methods.tiling import SceneOptions, is_tiled
 from segfuse.methods.tiling.result import SceneSegmentation
 
+ADDED = "added"  # the part that keeps the members which a run makes while it fuses
+
 
 class Parts(Protocol):
     """Where a run keeps each part of its ensemble, so that another run can reuse it."""
@@ -200,7 +202,10 @@ def complete(run: Run, parts: Parts, threads: int | None, progress: Progress) ->
             parts[name] = found[name] = members
             progress("ensemble", len(found) / len(run.parts))
         ensemble = tuple(member for name in run.parts for member in found[name])
-        return run.fuse(ensemble, pool, progress)
+        result = run.fuse(ensemble, pool, progress)
+    if added := tuple(member for member in result.members if member not in ensemble):
+        parts[ADDED] = added
+    return result
 
 
 def warm_up() -> None:

@@ -37,15 +37,15 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One weak segmentation of a method's ensemble.
+    """One segmentation of a method's ensemble.
 
     Attributes
     ----------
     name : str
-        How it was made: for example its colour space, bins to a channel (q) and clusters (K).
+        How it was made: its view, or its colour space, bins to a channel (q) and clusters (K).
     labels : (h, w) ndarray of int32
-        From 1, at the working size, or for a hierarchy at half of it. A label of `fmbfm` is one
-        4-connected region. Those of the other methods are clusters, which may be in many pieces.
+        From 1, at the working size. Those of `nmf` and `fastcon` are clusters, which may be in
+        many pieces. A hierarchy's member is cut at the default level.
     runs : Runs
         The labels as they are kept, in run-length encoding.
 
@@ -54,7 +54,7 @@ class Member:
     >>> import segfuse
     >>> member = segfuse.segment(segfuse.read_image("examples/coffee.jpg")).members[0]
     >>> member.name, member.labels.shape
-    ('hsv q=5 K=8', (161, 241))
+    ('original', (321, 481))
     """
 
     name: str
@@ -94,7 +94,7 @@ class Segmentation:
     >>> import segfuse
     >>> result = segfuse.segment(segfuse.read_image("examples/coffee.jpg"))
     >>> result.boundaries.shape, len(result.members)
-    ((321, 481), 6)
+    ((321, 481), 1)
     """
 
     labels: Ints
@@ -237,8 +237,7 @@ class Segmentation:
         if self._analysis is None or self.hierarchy is None:
             raise InputError("to select, segment the image with the method hierarchy or deep")
         prepare = resolve_name("segfuse.methods.selection.preparation:prepare")
-        members = [member.runs for member in self.members]
-        return Selector(*prepare(self._analysis, self.hierarchy, members))
+        return Selector(*prepare(self._analysis, self.hierarchy))
 
     def superpixels(self, count: int, *, compactness: float = COMPACTNESS) -> Ints:
         """An exact number of small regions, which keep to the hierarchy's contours.

@@ -50,6 +50,7 @@ def test_threads_change_nothing(image, method, result):
         assert_array_equal(other.boundaries, result.boundaries)
 
 
+@pytest.mark.parametrize("method", ["fmbfm", "nmf", "fastcon"], scope="module")
 def test_a_cancelled_run_resumes_from_its_checkpoint(image, method, result):
     kept = {}
 

@@ -16,7 +16,6 @@ from segfuse.core import Runs
 from segfuse.image.step_edges import find_step_edges
 from segfuse.methods.hierarchy import features, tree
 from segfuse.methods.hierarchy import rag as column
-from segfuse.methods.hierarchy.ensemble import CLUSTERS
 from segfuse.methods.hierarchy.evidence import graph_of
 from segfuse.methods.hierarchy.leaves import find_leaves
 from segfuse.methods.hierarchy.merging import MOST_GROWTH, choose_merges, merge
@@ -69,14 +68,10 @@ class Scene:
         self.rgb = random.integers(256, size=(*shape, 3), dtype=np.uint8)
         logits, embedding = random.normal(size=shape), random.normal(size=(*small, 16))
         self.prediction = EdgePrediction(logits.astype(np.float32), embedding.astype(np.float32))
-        self.members = random.integers(1, CLUSTERS + 1, (2, *small))
         self.under = np.ix_(*(np.arange(n) * k // n for n, k in zip(shape, small, strict=True)))
 
     def graph(self, regions):
-        members = [Runs.encode(member) for member in self.members]
-        return graph_of(
-            Runs.encode(regions), self.rgb, self.prediction, members, find_step_edges(self.rgb)
-        )
+        return graph_of(Runs.encode(regions), self.rgb, self.prediction, find_step_edges(self.rgb))
 
     def rounds(self):
         return merge(
@@ -96,7 +91,7 @@ def test_a_graph_holds_the_sums_over_its_regions_and_borders(seed, shape):
         column.FRAME: np.sum([y == 0, x == 0, y == shape[0] - 1, x == shape[1] - 1], axis=0),
         column.LIGHT: light,
         column.INNER_LOGIT: scene.prediction.logits,
-        graph.views[0] + CLUSTERS + 2: (scene.members[1][scene.under] == 3) / 2,
+        graph.views[0] + 9: ((light + 128) // 16 == 9) / 3,
         graph.views[-1] - 1: scene.prediction.embedding[..., -1][scene.under],
     }
     for place, values in summed.items():

@@ -23,4 +23,5 @@ DEEP = replace(
     stages={"ensemble": 0.02, "edges": 0.9, "merging": 0.05, "refinement": 0.03},
     cost=partial(hierarchy_cost, slowness=5),
     requires=("torch", "safetensors", "huggingface_hub"),
+    require_cuda=f"{__name__}.backbone:require_cuda",
 )

@@ -18,6 +18,7 @@ class DeepRun(HierarchyRun):
     METHOD = "deep"
 
     def _predict_edges(self, rgb: Bytes, threads: Threads) -> EdgePrediction:
-        features = backbone().features(rgb, patch_grid(*rgb.shape[:2]), DEPTHS, threads)
+        grid = patch_grid(*rgb.shape[:2])
+        features = backbone(self._device).features(rgb, grid, DEPTHS, threads)
         prediction = predict_edges_with(summaries(features, self._layers), rgb, self._layers)
         return prediction._replace(patches=tuple(directions(features[[0, -1]])))

@@ -8,7 +8,7 @@ import numpy as np
 
 from segfuse.core.arrays import Bytes, Indices
 from segfuse.methods.ensemble.colour import ColourSpace, bin_table, colour_codes
-from segfuse.methods.ensemble.histogram_kmeans import cluster_pixels, fit_centres, label_pixels
+from segfuse.methods.ensemble.histogram_kmeans import cluster_pixels
 from segfuse.methods.ensemble.histograms import MARGIN, complexity, sample_histograms
 
 SAMPLES = 1056  # windows that centres are fitted on; a power of two would alias in the cache
@@ -36,17 +36,6 @@ class Windows:
         """For each cluster count, a map of each pixel's cluster from 1, with spare last columns."""
         table = bin_table(space, levels)
         return cluster_pixels(self.codes, table, levels**3, self.drawn(seed), np.array(counts))
-
-    def fit(self, space: ColourSpace, levels: int, count: int, seed: Sequence[int]) -> Bytes:
-        """The first half of `cluster`, for one count: the centres."""
-        bins = bin_table(space, levels).take(self.codes)
-        return fit_centres(sample_histograms(bins, levels**3, self.drawn(seed)), count, 0)
-
-    def label(self, space: ColourSpace, levels: int, centres: Bytes) -> Bytes:
-        """The second half, with centres from any image."""
-        bins = bin_table(space, levels).take(self.codes)
-        clusters: Bytes = label_pixels(bins, levels**3, centres, np.array([0, len(centres)]))[0]
-        return clusters
 
     def complexity(self) -> float:
         """The paper's measure of how varied the image is, from evenly spread windows."""

@@ -15,7 +15,7 @@ PHOTO = 481 * 321  # pixels in the photos that the model was fitted on
 # The family of each feature, in order: of the smaller region, the larger, the pair, and the views.
 REGION = (*["shape"] * 6, *["edges"] * 3)
 PAIR = (*["edges"] * 8, *["colour"] * 4, *["shape"] * 7)
-VIEWS = ("ensemble", "colour", "embedding")
+VIEWS = ("colour", "embedding")
 PER_VIEW = 2
 
 PERIMETER, OUTLINE, WEAKEST = range(3)

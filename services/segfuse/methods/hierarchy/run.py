@@ -1,21 +1,21 @@
 """A run of `hierarchy`."""
 
 from copy import deepcopy
-from typing import cast
 
+import cv2
 import numpy as np
 
+from segfuse._runtime.devices import Device
 from segfuse._runtime.progress import Progress
 from segfuse._runtime.threads import Threads
-from segfuse.core.arrays import Bytes
+from segfuse.core.arrays import Bytes, Ints
 from segfuse.core.hierarchy import DEFAULT_LEVEL, Hierarchy
 from segfuse.core.linkage import pruned, ultrametric_contour_map, without_small
+from segfuse.core.runs import Runs
 from segfuse.image.picture import Picture
 from segfuse.image.pyramid import Pyramid
 from segfuse.methods.analysis import Analysis
-from segfuse.methods.ensemble.colour import ColourSpace
 from segfuse.methods.hierarchy import HierarchyOptions, working_side
-from segfuse.methods.hierarchy.ensemble import MEMBER_SPACES, HierarchyEnsemble
 from segfuse.methods.hierarchy.evidence import gather
 from segfuse.methods.hierarchy.flat_zones import hierarchy_of_flat_zones
 from segfuse.methods.hierarchy.leaves import at_size_of
@@ -33,31 +33,31 @@ SMALLEST_PIECE = 8  # working pixels that may break off a leaf at full size, and
 
 
 class HierarchyRun:
-    """The ensemble's parts are its colour spaces, with one member each."""
+    """Its one member is made while it fuses, so it has no parts."""
 
     METHOD = "hierarchy"
 
-    def __init__(self, picture: Picture, options: HierarchyOptions) -> None:
-        self._picture, self._options = picture, options
+    def __init__(self, picture: Picture, options: HierarchyOptions, device: Device = "cpu") -> None:
+        self._picture, self._options, self._device = picture, options, device
         self._model = load_model(options["model"])
         self._layers = layers_for(self._model, self.METHOD)
         size = working_side(picture.rgb.shape[0], picture.rgb.shape[1], options)
         self._pyramid = Pyramid(picture, size, averaged=True)
-        self._ensemble = HierarchyEnsemble(self._pyramid.working, options["seed"])
 
     @property
     def parts(self) -> tuple[str, ...]:
-        return MEMBER_SPACES
+        return ()
 
     def generate(self, part: str) -> tuple[Member, ...]:
-        return (self._ensemble.member(cast(ColourSpace, part)),)
+        raise KeyError(part)
 
     def fuse(
         self, members: tuple[Member, ...], threads: Threads, progress: Progress
     ) -> Segmentation:
         progress("edges", 0.0)
         if hierarchy := hierarchy_of_flat_zones(self._picture):
-            weights, default_level = np.ones(len(members)), DEFAULT_LEVEL
+            default_level = DEFAULT_LEVEL
+            members = (self._member(hierarchy.cut(level=default_level)),)
             picture = deepcopy(self._picture)
             analysis = Analysis(picture, picture.rgb)
             progress("refinement", 0.0)
@@ -65,9 +65,10 @@ class HierarchyRun:
             rgb, default_level = self._pyramid.working, self._model.level_for(self.METHOD)
             prediction = self._predict_edges(upsample_if_small(rgb), threads)
             progress("merging", 0.0)
-            leaves, graph, weights = gather(rgb, prediction, [member.runs for member in members])
+            leaves, graph = gather(rgb, prediction)
             rounds = merge(graph, rgb.shape[:2], merge_classifier(self._layers))
             merged = hierarchy_of(leaves, rounds)
+            members = (self._member(merged.cut(level=default_level)),)
             progress("refinement", 0.0)
             hierarchy = self._at_full_size(merged)
             edges = at_size_of(rgb, prediction.logits)
@@ -84,7 +85,12 @@ class HierarchyRun:
         else:
             labels = hierarchy.cut(regions=regions, level=level)
         contours = ultrametric_contour_map(hierarchy)
-        return Segmentation(labels, contours, members, weights, (), hierarchy, analysis)
+        return Segmentation(labels, contours, members, np.ones(1), (), hierarchy, analysis)
+
+    def _member(self, labels: Ints) -> Member:
+        size = self._pyramid.working.shape[1::-1]
+        resized = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return Member("original", Runs.encode(np.asarray(resized, np.int32)))
 
     def _predict_edges(self, rgb: Bytes, threads: Threads) -> EdgePrediction:
         return predict_edges(rgb, self._layers)

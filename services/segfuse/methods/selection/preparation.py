@@ -1,7 +1,6 @@
 """From a result to its `Superpixels`."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -29,7 +28,7 @@ from segfuse.core.linkage import joining_levels, pruned
 from segfuse.core.runs import Runs
 from segfuse.methods.analysis import Analysis
 from segfuse.methods.hierarchy import rag as column
-from segfuse.methods.hierarchy.evidence import MAX_LOGIT, histograms_of
+from segfuse.methods.hierarchy.evidence import MAX_LOGIT, colour_histograms
 from segfuse.methods.hierarchy.pooling import pool_vectors, region_sums
 from segfuse.methods.selection.superpixels import Superpixels
 
@@ -43,9 +42,7 @@ COLOUR_SCALE = (1 / 48, 1 / 16, 1 / 16)  # of 8-bit Lab, so that distances are l
 
 
 @one_blas_thread()
-def prepare(
-    analysis: Analysis, hierarchy: Hierarchy, members: Sequence[Runs]
-) -> tuple[Runs, Superpixels | None]:
+def prepare(analysis: Analysis, hierarchy: Hierarchy) -> tuple[Runs, Superpixels | None]:
     """The leaves that outlines follow, and the superpixels. Flat zones need none."""
     if analysis.edges is None:
         return hierarchy.leaves, None
@@ -66,7 +63,7 @@ def prepare(
     views = [
         means[:, column.LIGHT : column.BLUE_YELLOW + 1] * COLOUR_SCALE,
         pool_vectors(runs, count, embedding) / areas[:, None],
-        _texture(runs, areas, lab, members),
+        _texture(runs, areas, lab),
         *(_backbone_views(runs, areas, *patches) if patches else ()),
     ]
 
@@ -122,11 +119,11 @@ def _borders(labels: Ints, count: int, edge: Floats) -> tuple[Ints, Doubles, Dou
     return pairs.copy(), lengths, group_sums(which, edge.take(sides) @ (0.5, 0.5)) / lengths
 
 
-def _texture(superpixels: Runs, areas: Floats, lab: Bytes, members: Sequence[Runs]) -> Floats:
-    """Histograms of the members' clusters and of colours. Their roots give Hellinger's distance."""
-    histograms = np.hstack(histograms_of(superpixels, areas.size, lab, members))
+def _texture(superpixels: Runs, areas: Floats, lab: Bytes) -> Floats:
+    """Histograms of colours. Their roots give Hellinger's distance."""
+    histograms = colour_histograms(superpixels, areas.size, lab)
     roots = np.sqrt(histograms / areas[:, None])
-    return 1.5 * _principal_components(roots - roots.mean(axis=0))
+    return 2.1 * _principal_components(roots - roots.mean(axis=0))
 
 
 def _backbone_views(superpixels: Runs, areas: Floats, early: Floats, last: Floats) -> list[Floats]:

@@ -11,16 +11,13 @@ import numpy as np
 
 from segfuse._runtime.progress import Progress
 from segfuse._runtime.threads import Threads
-from segfuse.core.arrays import Bytes, Doubles, Floats, Longs
+from segfuse.core.arrays import Bytes, Floats, Longs
 from segfuse.image.picture import Picture
 from segfuse.image.pyramid import contrast_table, filled, level_counts, with_contrast
 from segfuse.image.scene import Scene
 from segfuse.image.step_edges import crisp_steps, is_dithering
-from segfuse.methods.hierarchy.ensemble import MEMBER_SPACES, HierarchyEnsemble
-from segfuse.methods.hierarchy.evidence import gather
 from segfuse.methods.hierarchy.model import layers_for
 from segfuse.methods.model import Model, load_model
-from segfuse.methods.nn.edge_network import predict_edges
 from segfuse.methods.nn.layers import Layers
 from segfuse.methods.tiling import SceneOptions
 from segfuse.methods.tiling.blocks import Block, Grid
@@ -40,10 +37,6 @@ class Plan(NamedTuple):
     zoom: int
     contrast: Bytes
     """What each of the 256 levels becomes."""
-    centres: list[Bytes]
-    """Of each member's clusters, so that a cluster is the same one in every tile."""
-    weights: Doubles
-    """Of the members."""
     is_dithered: bool
 
     @property
@@ -54,15 +47,14 @@ class Plan(NamedTuple):
         return graph.logits(self.layers, self.zoom)
 
     def encode(self) -> bytes:
-        """As a few kB of JSON, for another process, which must have the model."""
+        """As JSON, for another process, which must have the model."""
         plain = [each for each in self if each is not self.model]
         return json.dumps(plain, default=np.ndarray.tolist).encode()
 
     @classmethod
     def decode(cls, content: bytes, model: Model) -> "Plan":
-        grid, key, zoom, contrast, centres, weights, is_dithered = json.loads(content)
-        contrast, *centres = (np.array(each, np.uint8) for each in (contrast, *centres))
-        return cls(Grid(*grid), key, model, zoom, contrast, centres, np.array(weights), is_dithered)
+        grid, key, zoom, contrast, is_dithered = json.loads(content)
+        return cls(Grid(*grid), key, model, zoom, np.array(contrast, np.uint8), is_dithered)
 
 
 class Survey(NamedTuple):
@@ -113,7 +105,7 @@ def survey(scene: Scene, square: Block) -> Survey:
 
 
 def plan_from(scene: Scene, surveys: Sequence[Survey], options: SceneOptions) -> Plan:
-    """From the surveys of all the squares, in order. It analyses a sample as if it were a photo."""
+    """From the surveys of all the squares, in order."""
     model, zoom, seed = load_model(options["model"]), options["zoom"], options["seed"]
     grid = Grid(*scene.shape, options["tile_size"] // zoom)  # as much memory at any zoom
     digests, levels, patches = zip(*surveys, strict=True)
@@ -122,12 +114,8 @@ def plan_from(scene: Scene, surveys: Sequence[Survey], options: SceneOptions) ->
 
     contrast = contrast_table(np.sum(levels, axis=0))
     sample = with_contrast(_sample(scene, np.concatenate(patches), seed), contrast)
-    ensemble = HierarchyEnsemble(sample, seed)
-    centres = list(map(ensemble.centres, MEMBER_SPACES))
-    members = list(map(ensemble.clusters, MEMBER_SPACES, centres))
-    weights = gather(sample, predict_edges(sample, layers_for(model, "hierarchy")), members).weights
     is_dithered = is_dithering(crisp_steps(sample))
-    return Plan(grid, key, model, zoom, contrast, centres, weights, is_dithered)
+    return Plan(grid, key, model, zoom, contrast, is_dithered)
 
 
 def colours_of(picture: Picture) -> Bytes:

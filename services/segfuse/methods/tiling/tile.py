@@ -18,8 +18,7 @@ from segfuse.image.pyramid import with_contrast
 from segfuse.image.scene import Scene
 from segfuse.image.step_edges import crisp_steps
 from segfuse.methods.hierarchy import rag as column
-from segfuse.methods.hierarchy.ensemble import MEMBER_SPACES, HierarchyEnsemble
-from segfuse.methods.hierarchy.evidence import add_contrasts, graph_of, weigh_members
+from segfuse.methods.hierarchy.evidence import add_contrasts, graph_of
 from segfuse.methods.hierarchy.leaves import find_leaves
 from segfuse.methods.hierarchy.merging import choose_merges
 from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
@@ -105,10 +104,7 @@ def _cells(window: Window, plan: Plan) -> tuple[Runs, Ints, Bools, PlacedGraph]:
     code[cells.labels] = coded.labels
     basin = code // 2 - 1
 
-    ensemble = HierarchyEnsemble(rgb, 0)
-    members = list(map(ensemble.clusters, MEMBER_SPACES, plan.centres))
-    rag = graph_of(cells, rgb, prediction, members, step_edges)
-    weigh_members(rag, plan.weights)
+    rag = graph_of(cells, rgb, prediction, step_edges)
     for side, other in (rag.pairs.T, rag.pairs.T[::-1]):  # the edge of the values is a frame
         lengths = rag.borders[:, column.LENGTH] * (basin[other] == 0)
         rag.regions[:, column.FRAME] += group_sums(side, lengths, basin.size)
