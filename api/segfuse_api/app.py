@@ -23,6 +23,7 @@ from segfuse_api import (
 )
 from segfuse_api.context import Service
 from segfuse_api.limiters import Limiters
+from segfuse_api.models import Models
 from segfuse_shared.settings import Settings
 from segfuse_shared.store import Store
 
@@ -47,7 +48,8 @@ def create_app(settings: Settings) -> OpenAPI:
         doc_ui=False,
     )
     app.openapi_version = "3.1.0"  # nothing here needs 3.2, which few client generators read
-    app.extensions["segfuse"] = Service(settings, Store(settings), Limiters(settings))
+    service = Service(settings, Store(settings), Limiters(settings), Models(settings))
+    app.extensions["segfuse"] = service
     app.config.update(
         MAX_CONTENT_LENGTH=settings.max_bytes + FORM_BYTES,
         MAX_FORM_PARTS=PARTS_PER_MAP * settings.max_maps + FORM_OPTIONS,

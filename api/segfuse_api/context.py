@@ -6,6 +6,7 @@ from typing import cast
 from flask import current_app, g
 
 from segfuse_api.limiters import Limiters
+from segfuse_api.models import Models
 from segfuse_shared.jobs import DRAWING, Job
 from segfuse_shared.settings import Settings
 from segfuse_shared.store import GoneError, Store
@@ -16,6 +17,7 @@ class Service:
     settings: Settings
     store: Store
     limiters: Limiters
+    models: Models
 
 
 def service() -> Service:

@@ -53,8 +53,6 @@ def _parse_segmentation(values: Mapping[str, Any]) -> dict[str, Any]:
     reading, options = split_options(ReadOptions, values)
     method = options.pop("method", methods.DEFAULT_METHOD)
     checked = methods.parse_method_options(method, options)
-    if "model" in checked and checked["model"] not in methods.SHIPPED_MODELS:  # never a path
-        raise InputError(f"unknown model: the models are {', '.join(methods.SHIPPED_MODELS)}")
     return {"method": method, **checked, **parse_options(ReadOptions, reading)}
 
 
@@ -68,8 +66,10 @@ def _inspect_image(
 
 def _parse_fusion(values: Mapping[str, Any]) -> dict[str, Any]:
     reading, options = split_options(MapReadOptions, values)
+    model, options = split_options(methods.ModelOptions, options)
     criterion = options.pop("criterion", DEFAULT_CRITERION)
-    checked = parse_criterion_options(criterion, options)
+    checked = {**parse_criterion_options(criterion, options)}
+    checked |= parse_options(methods.ModelOptions, model)
     return {"criterion": criterion, **checked, **parse_options(MapReadOptions, reading)}
 
 
@@ -118,19 +118,31 @@ CRITERION = fields.choice(
     DEFAULT_CRITERION,
     "What makes the consensus. auto is voi for regions, and vote for all else.",
 )
+MODEL = {
+    "type": "string",
+    "description": "The fitted weights, for hierarchy, deep and a fusion's image: a name that "
+    "GET /v1/methods lists. Default: the server's.",
+    "example": "",
+}
 
 KINDS: Mapping[str, JobKind] = {
     "segmentation": JobKind(
         "Segment an image",
         {"image": False},
-        {"method": METHOD} | fields.of_any(methods.METHOD_OPTIONS) | fields.of(ReadOptions),
+        {"method": METHOD}
+        | fields.of_any(methods.METHOD_OPTIONS)
+        | {"model": MODEL}
+        | fields.of(ReadOptions),
         _parse_segmentation,
         _inspect_image,
     ),
     "fusion": JobKind(
         "Fuse label maps of one image or volume",
         {"maps": True, "image": False},
-        {"criterion": CRITERION} | fields.of_any(CRITERION_OPTIONS) | fields.of(MapReadOptions),
+        {"criterion": CRITERION}
+        | fields.of_any(CRITERION_OPTIONS)
+        | {"model": MODEL}
+        | fields.of(MapReadOptions),
         _parse_fusion,
         _inspect_fusion,
         {"image"},

@@ -10,7 +10,7 @@ from flask import Response, g, request
 from redis import RedisError
 
 from segfuse import InputError, LimitError, Limits, methods
-from segfuse.core import CutOptions, options_schema
+from segfuse.core import CutOptions
 from segfuse_api import fields, spec, uploads
 from segfuse_api.context import service
 from segfuse_api.downloads import segmented
@@ -22,6 +22,7 @@ from segfuse_api.uploads import Upload
 from segfuse_api.views import JobView, reply, waited_for
 from segfuse_shared.callbacks import Callback
 from segfuse_shared.jobs import METHOD_QUEUES, Input, Job, JobRequest, Model, Queue
+from segfuse_shared.models import model_name, stored_model, with_model
 from segfuse_shared.sizes import Size, segmentation_size
 from segfuse_shared.store import GoneError
 
@@ -56,9 +57,11 @@ def _add_route(name: str, kind: JobKind) -> None:
             try:
                 callback = _take_callback(values)
                 parsed = kind.parse(values)
+                model = _take_model(parsed, values, sent)
             except InputError as error:
                 raise WrongOptions(str(error)) from None
             job_request = replace(_uploaded(name, sent, parsed), given=values, callback=callback)
+            job_request = with_model(job_request, *model) if model else job_request
             job, new = _accept(job_request, (upload.read() for upload in sent))
         return _answer(job, new)
 
@@ -105,7 +108,21 @@ def fuse_again(path: spec.JobPath) -> Response:
     job_request = _job_request(source.kind, options, source.inputs, size)
     files = (service().store.input(source, position) for position in range(len(source.inputs)))
     job_request = replace(job_request, given=changes, source=source.id, callback=callback)
+    if name := model_name(source):
+        job_request = with_model(job_request, name, stored_model(service().store, source, name))
     return _answer(*_accept(job_request, files))
+
+
+class ModelInfo(Model):
+    name: str
+
+    default: bool
+    """Whether a job that names no model gets this one."""
+
+    digest: str
+    """The SHA-256 of its file."""
+
+    card: methods.ModelCard
 
 
 class MethodInfo(Model):
@@ -124,6 +141,9 @@ class MethodInfo(Model):
     options: dict[str, Any]
     """The JSON schema of its options."""
 
+    models: list[ModelInfo]
+    """Those that it can run with. Empty if it has no fitted weights."""
+
     fusion_only: list[str]
     """The options that may change when its ensemble is fused again."""
 
@@ -137,10 +157,11 @@ class Methods(Model):
 
 @routes.get("/methods", responses={200: Methods})
 def list_methods() -> Response:
-    """List the segmentation methods and their options"""
+    """List the segmentation methods, with their options and models"""
     uploads.refuse_options()
     queues = service().store.stats()["queues"]
     unserved = {name for name, queue in METHOD_QUEUES.items() if not queues[queue]["workers"]}
+    models = service().models
     listed = [
         MethodInfo(
             name=name,
@@ -148,7 +169,11 @@ def list_methods() -> Response:
             default=name == methods.DEFAULT_METHOD,
             available=name not in unserved,
             reason=NO_DEEP_WORKER if name in unserved else None,
-            options=options_schema(method.options),
+            options=models.schema(method.options, name),
+            models=[
+                ModelInfo(name=own, default=own == models.default, digest=m.digest, card=m.card)
+                for own, m in models.offered(name).items()
+            ],
             fusion_only=sorted(method.fusion_only),
             stages=list(method.stages),
         )
@@ -165,6 +190,19 @@ def _take_callback(values: dict[str, Any]) -> Callback | None:
         return None
     secret = request.headers.get("Callback-Secret")
     return Callback.checked(str(url), secret, service().settings.callback_hosts)
+
+
+def _take_model(
+    parsed: dict[str, Any], given: Mapping[str, Any], sent: Sequence[Upload]
+) -> tuple[str, methods.Model] | None:
+    """Remove the model from a request's options, and find it among those offered."""
+    if parsed.pop("model", None) is None:
+        return None
+    if any(upload.field == "image" for upload in sent):
+        return service().models.choose(given.get("model"), parsed.get("method", "hierarchy"))
+    if "model" in given:
+        raise InputError("model finds the edges of image: send both, or neither")
+    return None
 
 
 def _uploaded(kind: str, sent: Sequence[Upload], options: Mapping[str, Any]) -> JobRequest:

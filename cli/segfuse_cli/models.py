@@ -1,4 +1,4 @@
-"""`--model`. It is checked before any work, and manifests record its digest."""
+"""`--model`. It is read once, so that a whole batch uses the model that its manifests record."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -12,11 +12,12 @@ ModelFlag = Annotated[str, Parameter(group=METHOD_GROUP, metavar="NAME|FILE")]
 
 
 def with_model(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options; an `InputError` if their model is wrong for them."""
+    """The options with their model, if any, loaded; an `InputError` if it is wrong for them."""
     if "model" not in options:
         return {**options}
-    load_model(options["model"]).level_for(options.get("method", "hierarchy"))
-    return {**options}
+    model = load_model(options["model"])
+    model.level_for(options.get("method", "hierarchy"))
+    return {**options, "model": model}
 
 
 def as_settings(options: Mapping[str, Any]) -> dict[str, Any]:

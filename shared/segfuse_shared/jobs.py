@@ -15,7 +15,7 @@ from segfuse_shared.callbacks import Callback
 FORMAT = 2
 """The version of all that a job holds: record, inputs, ensemble and result.
 
-A record of format 1 has no `folder`, `extent` or `turn`.
+A record of format 1 has no `model`, `folder`, `extent` or `turn`.
 """
 
 DRAWING = "drawing"
@@ -76,6 +76,15 @@ class Input(Model):
     """Its length in bytes."""
 
 
+class JobModel(Model):
+    """The fitted weights that a job runs with."""
+
+    name: str
+
+    digest: str
+    """The SHA-256 of the model's file when the job was made."""
+
+
 @dataclass(frozen=True)
 class JobRequest:
     """A checked request for a job."""
@@ -99,6 +108,9 @@ class JobRequest:
     subject: str | None = None
     """Of a drawing: the job that it shows."""
     callback: Callback | None = None
+    model: JobModel | None = None
+    model_file: bytes = b""
+    """Of a model that workers do not have."""
 
 
 class Extent(Model):
@@ -138,6 +150,9 @@ class Job(Model):
 
     options: dict[str, Any]
     """Every option, defaults included."""
+
+    model: JobModel | None
+    """Null if it uses no fitted weights, or was made by version 0.1."""
 
     inputs: tuple[Input, ...]
 
@@ -190,7 +205,7 @@ class Job(Model):
     def from_record(cls, record: Mapping[bytes, bytes]) -> Self:
         """The job in a Redis hash, whose times are microseconds and whose structures are JSON."""
         fields: dict[str, Any] = {name.decode(): value.decode() for name, value in record.items()}
-        for name in ("options", "inputs", "result", "error", "extent", "spent"):
+        for name in ("options", "model", "inputs", "result", "error", "extent", "spent"):
             fields[name] = json.loads(fields.get(name, "null"))
         for name in ("created_at", "started_at", "ended_at", "expires_at"):
             fields[name] = time_of(fields.get(name))

@@ -17,6 +17,7 @@ from segfuse_shared import sizes
 from segfuse_shared.arrays import pack, unpack
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Job
+from segfuse_shared.models import engine_options
 from segfuse_shared.results import geometry_of
 from segfuse_shared.store import Store
 
@@ -46,7 +47,7 @@ def lacks_selector(job: Job) -> bool:
 def _selector(store: Store, job_id: str) -> Selector:
     job = store.get(job_id)
     if lacks_selector(job):
-        _, options = split_options(ReadOptions, job.options)
+        _, options = split_options(ReadOptions, engine_options(store, job))
         return segment(stored_picture(store, job), threads=1, **options).selector
     data = store.result(job, SELECTOR)
     names = json.loads(unpack(data, 1)[0].tobytes())

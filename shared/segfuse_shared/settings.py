@@ -1,9 +1,11 @@
 """The service's settings. Each is an environment variable: `SEGFUSE_` and its name in capitals."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     ByteSize,
     Field,
@@ -16,6 +18,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from redis.connection import parse_url
 
 from segfuse import Limits
+from segfuse.methods import DEFAULT_MODEL
 from segfuse_shared.locations import Location
 
 # Checked here, since a URL parser's complaint would quote part of the password.
@@ -56,6 +59,8 @@ class Settings(BaseSettings):
     blob_url: Annotated[Place | None, NoDecode] = None
     blob_timeout: PositiveFloat = 10
     input_urls: Annotated[tuple[Place, ...], NoDecode, BeforeValidator(_split_at_commas)] = ()
+    model_dir: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    default_model: str = DEFAULT_MODEL
     log_format: Literal["json", "text"] | None = None
 
     api_keys: Annotated[tuple[SecretStr, ...], NoDecode, Listed] = ()

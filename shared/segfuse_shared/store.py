@@ -37,6 +37,7 @@ RULES = {
 # A waiter hears of each change, but looks for itself this often, in case it missed one.
 LOOK_AGAIN_SECONDS = 5
 FILES_PER_TIMEOUT = 50
+MODEL = "model"  # among the inputs, the blob of a job's copy of it
 SMALL_JOB_BYTES = 2**20  # a store without room for this counts as full
 
 
@@ -116,13 +117,15 @@ class Store:
 
         The files are stored first, so that a crash can leave an orphan but no job without them.
         """
-        job_id, size = secrets.token_hex(16), sum(item.size for item in request.inputs)
+        job_id = secrets.token_hex(16)
+        size = sum(item.size for item in request.inputs) + len(request.model_file)
         reserves = self._by_space(request.memory_reserve, request.blob_reserve)
         record = {
             "format": FORMAT,
             "owner": owner,
             "kind": request.kind,
             "options": json.dumps(request.options),
+            "model": request.model.model_dump_json() if request.model else "null",
             "inputs": json.dumps([item.model_dump() for item in request.inputs]),
             "pixels": request.pixels,
             "queue": request.queue,
@@ -151,6 +154,8 @@ class Store:
             blobs, start = self._place(job_id, folder)
             for position, data in enumerate(request.files):
                 blobs.put(f"{start}/{INPUTS}/{position}", data)
+            if request.model_file:
+                blobs.put(f"{start}/{INPUTS}/{MODEL}", request.model_file)
             record |= {"folder": folder} if folder else {}
             callback = request.callback and asdict(request.callback)
             verdict, stored, *more = self.run("accept", **args, callback=callback)
@@ -202,6 +207,9 @@ class Store:
 
     def input(self, job: Job, position: int, span: range | None = None) -> bytes:
         return self.blob(job, INPUTS, str(position), span)
+
+    def model_file(self, job: Job) -> bytes:
+        return self.blob(job, INPUTS, MODEL)
 
     def result(self, job: Job, name: str) -> bytes:
         """One of the blobs with which a job succeeded."""

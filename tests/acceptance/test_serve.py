@@ -28,6 +28,7 @@ from tests.cluster import (
 )
 from tests.format_1 import ARCHIVE
 from tests.format_1.summaries import only_as_in, summary
+from tests.models import write_model
 from tests.slow_job import SLOW, slow_image, slow_labels
 from tests.small_disks import fill_disk, on_small_disk
 
@@ -37,8 +38,8 @@ def serve(tmp_path):
     """Starts the service, always on the same data folder, and gives a client of it."""
     started = []
 
-    def start(*before):
-        flags = ["--port", "0", "--workers", "1", "--data-dir", str(tmp_path / "data")]
+    def start(*before, flags=()):
+        flags = [*flags, "--port", "0", "--workers", "1", "--data-dir", str(tmp_path / "data")]
         log = tmp_path / f"{len(started)}.log"
         started.append(Process([*before, *SEGFUSE, "serve", *flags], log, environment(lease=2)))
         url = until(lambda: re.search(r"ready at (\S+)", log.read_text()), 180)[1]
@@ -94,8 +95,9 @@ def test_jobs_outlive_the_death_of_everything_and_ctrl_c_leaves_nothing(serve, t
     assert "Traceback" not in api.process.log.read_text()
 
 
-def test_children_are_started_again_and_never_outlive_the_launcher(serve):
-    api = serve()
+def test_children_are_started_again_and_never_outlive_the_launcher(serve, tmp_path):
+    folder = write_model(tmp_path / "models" / "mine.npz").parent
+    api = serve(flags=["--model-dir", str(folder), "--default-model", "mine"])
     job = api.submit(slow_image(), **SLOW)
     for started in api.process.events("process started"):
         os.kill(started["pid"], signal.SIGKILL)
@@ -103,6 +105,7 @@ def test_children_are_started_again_and_never_outlive_the_launcher(serve):
     api = Api(api.base_url, api.process)  # without the connection to the dead server
     until(lambda: api.get("/readyz").is_success)
     np.testing.assert_array_equal(api.labels(job), slow_labels())
+    assert api.submit(PHOTO.read_bytes())["model"]["name"] == "mine"
 
     if sys.platform == "linux":
         family = api.process.family()
@@ -204,6 +207,8 @@ def test_a_busy_port_is_explained(tmp_path):
     [
         ([], {"PATH": ""}, 1, "apt install redis-server"),
         (["--host", "0.0.0.0"], {}, 2, "SEGFUSE_API_KEYS"),
+        (["--model-dir", "no-such"], {}, 2, "no-such is no folder"),
+        (["--default-model", "berkley"], {}, 2, "unknown default model 'berkley'"),
         ([], {"SEGFUSE_API_KEY": "hush"}, 2, "SEGFUSE_API_KEYS"),
         ([], {"SEGFUSE_REDIS_URL": "redis://:hush/a=@127.0.0.1:{port}"}, 2, "percent-encoded"),
         ([], {"SEGFUSE_BLOB_URL": "s3://me:hush@bucket"}, 2, "SEGFUSE_BLOB_URL"),

@@ -10,6 +10,7 @@ from segfuse.io import ReadOptions
 from segfuse_shared import results, selections
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Queue
+from segfuse_shared.models import engine_options
 from segfuse_shared.sizes import Size, segmentation_size
 from segfuse_worker.lease import JobResult, Lease
 from segfuse_worker.rounds import Round, per_job, step
@@ -63,7 +64,7 @@ def complete(lease: Lease, threads: int) -> JobResult:
 def _start(lease: Lease) -> Started:
     job, picture = lease.job, stored_picture(lease.store, lease.job)
     lease.report("ensemble", 0.0)
-    _, options = split_options(ReadOptions, job.options)
+    _, options = split_options(ReadOptions, engine_options(lease.store, job))
     method = options.pop("method")
     run = methods.start(method, picture, methods.parse_method_options(method, options))
     size = segmentation_size(picture.rgb.shape[0], picture.rgb.shape[1], job.options)

@@ -15,6 +15,7 @@ from segfuse_shared.data_sets import EVALUATION, FUSION, DataSetDrawing
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import DRAWING
+from segfuse_shared.models import engine_options
 from segfuse_worker import data_sets, images
 from segfuse_worker.lease import JobResult, Lease
 from segfuse_worker.rounds import Step
@@ -23,14 +24,17 @@ from segfuse_worker.rounds import Step
 def fuse(lease: Lease, threads: int) -> JobResult:
     store, job = lease.store, lease.job
     names = [each.name for each in job.inputs if each.field == "maps"]
+    options, image = engine_options(store, job), None
+    if model := options.pop("model", None):
+        image = segfuse.segment(stored_picture(store, job), model=model, threads=threads)
     consensus = segfuse.fuse(
         (store.input(job, position) for position in range(len(names))),
-        image=stored_picture(store, job) if job.image_position else None,
+        image=image,
         names=names,
         limits=NO_LIMITS,
         threads=threads,
         progress=lambda stage, done: lease.report(stage, done / 2),
-        **job.options,
+        **options,
     )
     lease.report("explaining", 0.5)
     return JobResult(fusions.describe(consensus), arrays_of(consensus))

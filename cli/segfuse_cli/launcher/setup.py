@@ -60,6 +60,23 @@ def check_stores(settings: "Settings") -> None:
         )
 
 
+def check_models(settings: "Settings") -> None:
+    """Refuse a mistyped name. What befalls the files is for the API to log, and to outlast."""
+    from segfuse.methods import SHIPPED_MODELS
+
+    folder = settings.model_dir
+    if folder and not folder.is_dir():
+        give_up(f"{folder} is no folder: correct --model-dir or SEGFUSE_MODEL_DIR", WRONG_USAGE)
+    files = sorted(folder.glob("*.npz")) if folder else []
+    names = [*SHIPPED_MODELS, *(file.stem for file in files)]
+    if settings.default_model not in names:
+        give_up(
+            f"unknown default model {settings.default_model!r}: give one of {', '.join(names)}, "
+            "or name its folder with --model-dir",
+            WRONG_USAGE,
+        )
+
+
 def make_folder(folder: Path, cure: str) -> None:
     """A new one is for this user alone, since it will hold people's images."""
     try:
