@@ -44,7 +44,8 @@ class FusingCalls(Handle[Mode]):
         progress : callable, optional
             As for `segment`.
         **options
-            Those of the criterion, `image_id` for COCO JSON, and those that `Client` notes.
+            Those of the criterion, `image_id` for COCO JSON, the name of a `model` for `image`, and
+            those that `Client` notes.
 
         Returns
         -------

@@ -13,6 +13,11 @@ class Failure(BaseModel):
     message: str
 
 
+class JobModel(BaseModel):
+    name: str
+    digest: str
+
+
 class JobState(BaseModel):
     """A job at one moment.
 
@@ -27,6 +32,8 @@ class JobState(BaseModel):
         What the job is doing, and the share of it that is done.
     options : dict
         Those that it runs with, defaults included.
+    model : JobModel or None
+        The `name` and the SHA-256 `digest` of its fitted weights, if it uses any.
     attempts : int
         How often a worker has started it.
     created_at, started_at, ended_at, expires_at : datetime or None
@@ -53,6 +60,7 @@ class JobState(BaseModel):
     stage: str
     progress: float
     options: dict[str, Any]
+    model: JobModel | None = None
     attempts: int
     created_at: datetime
     started_at: datetime | None

@@ -25,6 +25,7 @@ from segfuse.image.picture import Picture
 from segfuse.inputs import Map, gather, separate_maps
 from segfuse.io import Source, as_picture
 from segfuse.methods import Segmentation, segment
+from segfuse.methods.model import DEFAULT_MODEL, ModelSource
 
 STAGES = {"reading": 0.3, "weighing": 0.1, "fusion": 0.6}
 
@@ -34,6 +35,7 @@ def fuse(
     criterion: CriterionName = DEFAULT_CRITERION,
     *,
     image: NDArray[Any] | Source | Picture | Segmentation | None = None,
+    model: ModelSource | None = None,
     names: Sequence[str] | None = None,
     image_id: int | str | None = None,
     limits: Limits = DEFAULT_LIMITS,
@@ -60,6 +62,8 @@ def fuse(
     image : ndarray, path-like or Segmentation, optional
         The picture that was labelled, or what `segment` made of it. Its edges settle the pixels
         on which the maps disagree.
+    model : str or path-like, optional
+        The fitted weights that find the edges of `image`: as for `segment`.
     names : sequence of str, optional
         What to call the maps in messages and in the report; by default their paths.
     image_id : int or str, optional
@@ -110,6 +114,8 @@ def fuse(
     ('classes', array([[0, 0, 7, 2]]))
     """
     checked = parse_criterion_options(criterion, options)
+    if model is not None and (image is None or isinstance(image, Segmentation)):
+        raise InputError("model is for segmenting image: give the picture too, or leave it out")
     from segfuse.fusion.pipeline import find_consensus  # here, since it loads Numba
 
     progress = staged(progress or ignore_progress, STAGES)
@@ -133,7 +139,8 @@ def fuse(
     if image is not None:
         from segfuse.methods.refinement import disputes
 
-        segmented = _segmented(image, inputs.names[0], inputs.maps[0].shape, limits, threads)
+        first = inputs.names[0], inputs.maps[0].shape
+        segmented = _segmented(image, model, *first, limits, threads)
         settle = partial(disputes.settle, segmented)
         if segmented.geometry and not inputs.maps[0].geometry:
             placed = [replace(each, geometry=segmented.geometry) for each in inputs.maps]
@@ -146,6 +153,7 @@ document_options(fuse, CRITERION_OPTIONS)
 
 def _segmented(
     image: NDArray[Any] | Source | Picture | Segmentation,
+    model: ModelSource | None,
     name: str,
     shape: tuple[int, ...],
     limits: Limits,
@@ -158,4 +166,4 @@ def _segmented(
         return image
     picture = as_picture(image, limits)
     check_size(name, shape, "the image", picture.rgb.shape[:2])
-    return segment(picture, threads=threads)
+    return segment(picture, threads=threads, model=DEFAULT_MODEL if model is None else model)

@@ -15,6 +15,7 @@ from tests.models import rough_masks, write_model
 COMMANDS = {
     "select": ("select images/val --include 60,40", "a.mask.png"),
     "refine": ("refine images/val/a.jpg 1.png", "1.refined.png"),
+    "fuse": ("fuse 0.png 1.png 2.png --image images/val/a.jpg", "consensus.labels.png"),
     "benchmark": ("benchmark . --split val --thresholds 2", "images.csv"),
 }
 
@@ -63,3 +64,11 @@ def test_a_benchmark_records_its_model(run):
     summary = json.loads(run(f"{COMMANDS['benchmark'][0]} --limit 1 --json").out)
     assert summary["options"]["model"] == DEFAULT_MODEL
     assert summary["model_digest"] == load_model(DEFAULT_MODEL).digest
+
+
+def test_a_fusion_refuses_a_model_that_it_would_not_use(run):
+    ran = run(f"fuse 0.png 1.png --model {DEFAULT_MODEL}")
+    assert (ran.status, "give both, or neither" in ran.err) == (2, True)
+    for image in (None, segfuse.segment("images/val/a.jpg")):
+        with pytest.raises(segfuse.InputError, match="model is for segmenting image"):
+            segfuse.fuse(["0.png", "1.png"], image=image, model=DEFAULT_MODEL)

@@ -108,7 +108,7 @@ def test_the_default_serves_every_job_with_weights_and_none_stands_in(
     maps = [("maps", encode_png(each)) for each in masks]
     fusion = api.post("/v1/fusions", files=[*maps, ("image", small_photo)]).json()
     assert fusion["model"] == api.submit(small_photo)["model"] == recorded(file)
-    expected = segfuse.fuse(masks, image=segfuse.segment(small_photo, model=file)).labels
+    expected = segfuse.fuse(masks, image=small_photo, model=file).labels
     assert not np.array_equal(expected, segfuse.fuse(masks, image=small_photo).labels)
     assert_array_equal(api.labels(fusion), expected)
 

@@ -24,17 +24,14 @@ from segfuse_worker.rounds import Step
 def fuse(lease: Lease, threads: int) -> JobResult:
     store, job = lease.store, lease.job
     names = [each.name for each in job.inputs if each.field == "maps"]
-    options, image = engine_options(store, job), None
-    if model := options.pop("model", None):
-        image = segfuse.segment(stored_picture(store, job), model=model, threads=threads)
     consensus = segfuse.fuse(
         (store.input(job, position) for position in range(len(names))),
-        image=image,
+        image=stored_picture(store, job) if job.image_position else None,
         names=names,
         limits=NO_LIMITS,
         threads=threads,
         progress=lambda stage, done: lease.report(stage, done / 2),
-        **options,
+        **engine_options(store, job),
     )
     lease.report("explaining", 0.5)
     return JobResult(fusions.describe(consensus), arrays_of(consensus))

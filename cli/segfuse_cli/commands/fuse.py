@@ -15,6 +15,7 @@ from segfuse.data_sets import DataSetOptions, ObjectOptions, are_data_sets
 from segfuse.fusion import CRITERIA, CRITERION_OPTIONS, DEFAULT_CRITERION, parse_criterion_options
 from segfuse.inputs import MapReadOptions
 from segfuse.io import encode_csv
+from segfuse.methods import DEFAULT_MODEL
 from segfuse.outputs import CONSENSUS_OUTPUTS, PolygonOptions
 from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import is_folder
@@ -23,6 +24,7 @@ from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
 from segfuse_cli.batch.runner import Batch, Outcome
 from segfuse_cli.fusing import data_sets, groups, summary
 from segfuse_cli.fusing.tasks import ALL, fusion_task
+from segfuse_cli.models import with_model
 
 CRITERION_GROUP = Group.create_ordered("Criterion")
 DATA_SET_GROUP = Group.create_ordered("Data sets")
@@ -50,6 +52,7 @@ def fuse(
         ),
     ] = None,
     image: Annotated[Path | None, Parameter(metavar="FILE|FOLDER")] = None,
+    model: Annotated[str | None, Parameter(metavar="NAME|FILE", show_default=DEFAULT_MODEL)] = None,
     threads: flags.ThreadCount = None,
     force: Annotated[bool, Parameter(negative="")] = False,
     as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
@@ -78,6 +81,8 @@ def fuse(
         Folder for the results.
     image
         The picture that was labelled, or their folder. Its edges settle the disputed pixels.
+    model
+        The fitted weights that find those edges: a model's name, or a file from segfuse train.
     threads
         Threads in all. That many images are under way at once. The labels do not depend on it.
     force
@@ -88,7 +93,8 @@ def fuse(
     limits = Limits(max_pixels, max_bytes)
     if "format" in given or ("image_id" not in given and are_data_sets(maps)):
         with console.usage_errors():
-            others = {"outputs": outputs, "image": image, "criterion": criterion not in OF_OBJECTS}
+            others: dict[str, object] = {"outputs": outputs, "image": image, "model": model}
+            others["criterion"] = criterion not in OF_OBJECTS
             given |= {name: value for name, value in others.items() if value}
             _refuse(given.keys() - DataSetOptions.__annotations__, "label maps", "data sets")
             checked = parse_options(DataSetOptions, given)
@@ -102,6 +108,10 @@ def fuse(
         options: dict[str, Any] = {**parse_criterion_options(criterion, given)}
         asked = {"criterion": criterion, **options, **parse_options(MapReadOptions, reading)}
         asked |= {**parse_options(PolygonOptions, polygons)} if polygons else {}
+        if image:
+            asked |= with_model({"model": DEFAULT_MODEL if model is None else model})
+        elif model is not None:
+            raise InputError("--model finds the edges of --image: give both, or neither")
         names = [] if outputs is None else output_names(outputs, CONSENSUS_OUTPUTS)
         names = ALL if outputs == "all" else names  # which depend on the result
         folders = _folders(maps)

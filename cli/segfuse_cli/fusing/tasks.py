@@ -14,6 +14,7 @@ from segfuse.outputs import CONSENSUS_OUTPUTS, PolygonOptions, consensus_outputs
 from segfuse_cli.batch.manifest import OutputPaths
 from segfuse_cli.batch.runner import Product, Task, Work
 from segfuse_cli.fusing.groups import Group
+from segfuse_cli.models import as_settings
 
 ALL = ["all"]
 SUMMARY = "kind", "reason", "region_count", "disagreement", "inputs"
@@ -30,7 +31,7 @@ def fusion_task(
         "names": names,
         "usual": not outputs,
         "all": outputs == ALL,
-        **asked,
+        **as_settings(asked),
     }
     subfolder, _, stem = group.name.rpartition("/")
     paths = OutputPaths(folder / subfolder, stem, "fusions")
