@@ -73,8 +73,7 @@ services:
     <<: *segfuse
     command: [worker, --health-file, /tmp/health]
     environment: *environment
-    volumes: ["blobs:/blobs"]
-    tmpfs: ["/tmp:mode=1777"]
+    volumes: [/tmp, "blobs:/blobs"] # a scene's outputs are written to /tmp first
     stop_grace_period: 30s # longer than SEGFUSE_STOP_GRACE
     healthcheck:
       test: [CMD-SHELL, "find /tmp/health -newermt '-30 seconds' | grep -q ."]
@@ -93,7 +92,7 @@ services:
     environment:
       <<: *environment
       HF_HOME: /models
-    volumes: ["blobs:/blobs", "models:/models"]
+    volumes: [/tmp, "blobs:/blobs", "models:/models"]
 
   s3:
     image: minio/minio:RELEASE.2025-01-20T14-49-07Z

@@ -11,7 +11,14 @@ from werkzeug.exceptions import Conflict, NotFound
 from segfuse import InputError
 from segfuse.core import CutOptions, options_schema, parse_options, shortfall, split_options
 from segfuse.io import require_extra
-from segfuse.outputs import CONSENSUS_OUTPUTS, SEGMENTATION_OUTPUTS, Output, PolygonOptions
+from segfuse.methods import SceneCut
+from segfuse.outputs import (
+    CONSENSUS_OUTPUTS,
+    SCENE_OUTPUTS,
+    SEGMENTATION_OUTPUTS,
+    Output,
+    PolygonOptions,
+)
 from segfuse_api import fields, spec
 from segfuse_api.context import own_job, service
 from segfuse_api.sending import send
@@ -21,12 +28,14 @@ from segfuse_shared.drawings import Drawing
 from segfuse_shared.fusions import Decision, ReviewOptions, SliceOptions
 from segfuse_shared.jobs import Job, Status
 from segfuse_shared.results import has_hierarchy, job_outputs
+from segfuse_shared.scenes import OVERVIEW
 
 routes = spec.blueprint("results")
 
 FILES = {"segmentation": SEGMENTATION_OUTPUTS, "fusion": CONSENSUS_OUTPUTS}
 BINARY = "application/octet-stream"
 CUT = spec.in_query(fields.of(CutOptions))
+SCENE_CUT = spec.in_query({"min_area": fields.of(SceneCut)["min_area"]})
 POLYGONS = spec.in_query(fields.of(PolygonOptions))
 DECISIONS = {"type": "array", "items": options_schema(Decision)}
 REVIEW = {"type": "object", "properties": {"decisions": DECISIONS}}
@@ -41,6 +50,8 @@ def segmented(job_id: str) -> tuple[Job, dict[str, Any]]:
     job = own_job(job_id)
     if job.kind != "segmentation":
         raise NotFound(f"a job of kind {job.kind} has no ensemble")
+    if job.is_scene:
+        raise NotFound("a scene keeps no ensemble and cannot select: give working_size a number")
     return job, result_of(job)
 
 
@@ -62,7 +73,7 @@ def _asked_cut(job: Job, values: Mapping[str, Any]) -> CutOptions:
     if not values:
         return {}
     if has_hierarchy(job):
-        return parse_options(CutOptions, values)
+        return parse_options(SceneCut if job.is_scene else CutOptions, values)
     if values.keys() & CutOptions.__annotations__:
         raise InputError(f"regions and level cut a hierarchy, and {_lacks_hierarchy(job)}")
     raise InputError(f"unknown option {min(values)!r}: this job's files take none")
@@ -97,8 +108,9 @@ def _add_route(name: str, output: Output) -> None:
         result = result_of(job)
         if "geo" in output.needs:
             require_extra(f"{name} on this server")
-        if name not in job_outputs(job) and job.kind == "fusion":
-            raise NotFound(f"this fusion has no {name}, but {', '.join(job_outputs(job))}")
+        if name not in job_outputs(job) and (job.kind == "fusion" or job.is_scene):
+            kind = "scene" if job.is_scene else job.kind
+            raise NotFound(f"this {kind} has no {name}, but {', '.join(job_outputs(job))}")
         if name not in job_outputs(job):
             raise NotFound(f"{name} holds a hierarchy, and {_lacks_hierarchy(job)}")
         drawn, others = (
@@ -113,6 +125,7 @@ def _add_route(name: str, output: Output) -> None:
 
     download.__name__ = "get_" + re.sub(r"\W", "_", name)
     options = [*CUT * (name in SEGMENTATION_OUTPUTS), *POLYGONS * output.has_polygons]
+    options += SCENE_CUT * (name in SCENE_OUTPUTS)
     routes.get(
         f"/jobs/<id>/{name}",
         summary=output.description,
@@ -140,7 +153,22 @@ def get_preview(path: spec.JobPath) -> Response:
     job = own_job(path.id)
     if job.image_position is None:
         raise NotFound(f"this job, of kind {job.kind}, has no image")
+    if job.is_scene:
+        result_of(job)  # its colours are among what it finds
     return send(Drawing(job, "preview.png", {}), "image/png")
+
+
+@routes.get(
+    f"/jobs/<id>/{OVERVIEW}",
+    responses=spec.download("image/png"),
+    openapi_extensions=spec.parameters(*CUT, *SCENE_CUT),
+)
+def get_overview(path: spec.JobPath) -> Response:
+    """A scene with its regions outlined, with at most 2048 pixels a side"""
+    if not (job := own_job(path.id)).is_scene:
+        raise NotFound("only a scene has an overview: ask for overlay.png")
+    result_of(job)
+    return send(Drawing(job, OVERVIEW, _asked_cut(job, query_options())), "image/png")
 
 
 @routes.get(

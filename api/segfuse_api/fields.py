@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from segfuse.core import Schema, schemas_by_option
+from segfuse.methods import METHOD_OPTIONS, SceneOptions, TileOptions
 
 
 def of(declared: type) -> dict[str, Schema]:
@@ -13,6 +14,22 @@ def of_any(takers: Mapping[str, type], *, defaults: bool = True) -> dict[str, Sc
     """Every option of some named takers, such as the methods, and how they differ over it."""
     options = schemas_by_option(takers).items()
     return {name: _field(by_taker, takers, defaults) for name, by_taker in options}
+
+
+def of_methods() -> dict[str, Schema]:
+    """The methods' options, and those of a scene."""
+    options, scene = of_any(METHOD_OPTIONS), of(SceneOptions)
+    number, full = options["working_size"], scene["working_size"]
+    either = {
+        "anyOf": [{key: number[key] for key in ("type", "minimum", "maximum")}, {"const": "full"}],
+        "description": f"{number['description']} {full['description']} That is for hierarchy.",
+        "example": "",
+    }
+    return (
+        options
+        | {name: scene[name] for name in TileOptions.__annotations__}
+        | {"working_size": either}
+    )
 
 
 def choice(names: Iterable[str], default: str, description: str) -> Schema:

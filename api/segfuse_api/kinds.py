@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, BinaryIO, cast
 
 from segfuse import InputError, Limits, methods, read_image
 from segfuse.core import check_size, counted_pixels, parse_options, split_options
@@ -16,11 +16,13 @@ from segfuse.fusion import (
     parse_criterion_options,
 )
 from segfuse.inputs import MapReadOptions
-from segfuse.io import ReadOptions
+from segfuse.io import ReadOptions, open_scene
 from segfuse.metrics import DataSetEvaluateOptions, EvaluateOptions
 from segfuse_api import fields
 from segfuse_api.inspection import File, Survey, unpacked_bytes
+from segfuse_api.uploads import Upload
 from segfuse_shared import data_sets
+from segfuse_shared.scenes import scene_size
 from segfuse_shared.settings import Settings
 from segfuse_shared.sizes import (
     Size,
@@ -52,7 +54,11 @@ class JobKind:
 def _parse_segmentation(values: Mapping[str, Any]) -> dict[str, Any]:
     reading, options = split_options(ReadOptions, values)
     method = options.pop("method", methods.DEFAULT_METHOD)
-    checked = methods.parse_method_options(method, options)
+    checked: Mapping[str, Any] = (
+        parse_options(methods.SceneOptions, options)
+        if method == "hierarchy" and methods.is_tiled(options)
+        else methods.parse_method_options(method, options)
+    )
     return {"method": method, **checked, **parse_options(ReadOptions, reading)}
 
 
@@ -62,6 +68,14 @@ def _inspect_image(
     reading, _ = split_options(ReadOptions, options)
     image = read_image(files[0].data, name=files[0].name, limits=limits, **reading)
     return segmentation_size(image.shape[0], image.shape[1], options, mask_runs(image))
+
+
+def inspect_scene(upload: Upload, options: Mapping[str, Any], limits: Limits) -> Size:
+    """Of a TIFF or a .npy file, this reads only the header."""
+    reading, _ = split_options(ReadOptions, options)
+    stream = cast(BinaryIO, upload.stream)  # which holds no other file
+    with open_scene(stream, name=upload.name, limits=limits, **reading) as scene:
+        return scene_size(*scene.shape, options)
 
 
 def _parse_fusion(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -129,10 +143,7 @@ KINDS: Mapping[str, JobKind] = {
     "segmentation": JobKind(
         "Segment an image",
         {"image": False},
-        {"method": METHOD}
-        | fields.of_any(methods.METHOD_OPTIONS)
-        | {"model": MODEL}
-        | fields.of(ReadOptions),
+        {"method": METHOD} | fields.of_methods() | {"model": MODEL} | fields.of(ReadOptions),
         _parse_segmentation,
         _inspect_image,
     ),

@@ -13,6 +13,7 @@ from segfuse_shared.settings import Settings
 SMALL_PIXELS = 4_000_000
 SMALL_BYTES = 8 * 2**20
 TURN_SECONDS = 30
+SCENE_SECONDS = 1800  # a scene that is refused has to be sent again
 
 
 class Limiter:
@@ -76,6 +77,7 @@ class Limiters:
         self.transfer = Limiter(settings.max_transfers, keys, "uploads and downloads are under way")
         # These bound memory. A place is soon free again, so one key may hold them all.
         self.drawing = Limiter(3, 1, "outputs are being drawn", TURN_SECONDS)
+        self.storing_scene = Limiter(4, keys, "scenes are being stored", SCENE_SECONDS)
         self._reading = _by_size(3, "files are being read")
         self._storing = _by_size(8, "files are being stored")
 

@@ -10,8 +10,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import structlog
+from flask import request
 from obstore.exceptions import BaseError, PermissionDeniedError
-from werkzeug.exceptions import ServiceUnavailable
+from werkzeug.exceptions import RequestEntityTooLarge, ServiceUnavailable
 
 from segfuse import InputError
 from segfuse_api.problems import WrongOptions
@@ -51,13 +52,18 @@ def _check_listed(
         )
 
 
+def _check_size(size: int) -> None:
+    if size > (request.max_content_length or 0):
+        raise RequestEntityTooLarge
+
+
 def _from_bucket(url: str, location: Location, settings: Settings) -> Iterator[bytes]:
     objects = bucket(Location(location.bucket, ""), settings.blob_timeout)
     if not location.path:
         raise InputError(f"{url}: that is a bucket: name a file in it")
     try:
         found = objects.get(location.path)
-        settings.limits.check_bytes(found.meta["size"])
+        _check_size(found.meta["size"])
         yield from map(bytes, found.stream(CHUNK_BYTES))
     except FileNotFoundError:
         raise InputError(f"{url}: there is no such file") from None
@@ -77,7 +83,7 @@ def _from_folder(url: str, location: Location, settings: Settings) -> Iterator[b
             found = os.fstat(descriptor)
             if not stat.S_ISREG(found.st_mode):
                 raise InputError(f"{url}: that is not a file")
-            settings.limits.check_bytes(found.st_size)
+            _check_size(found.st_size)
             yield from iter(lambda: os.read(descriptor, CHUNK_BYTES), b"")
     except OSError as error:
         raise InputError(f"{url}: cannot read the file ({error.strerror})") from None

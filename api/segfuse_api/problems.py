@@ -17,6 +17,7 @@ from segfuse_shared.store import GoneError, LostBlobError, RefusedError
 
 MEDIA_TYPE = "application/problem+json"
 OPTIONS_TYPE = "urn:segfuse:options"
+DRAWING_TYPE = "urn:segfuse:drawing"
 NO_DEEP_WORKER = (
     "no worker on this server runs the method deep: choose another method, or have the operator "
     "install segfuse with the extra [deep] and start it again, or use Compose's profile deep"
@@ -38,6 +39,10 @@ class Problem(BaseModel):
 
 class WrongOptions(http.UnprocessableEntity):
     """No file would get a job with these options, so a client can stop its batch."""
+
+
+class NotYetDrawn(http.ServiceUnavailable):
+    """Nothing is wrong, so a client can go on asking."""
 
 
 def register(app: Flask) -> None:
@@ -64,6 +69,8 @@ def _document(error: http.HTTPException) -> Response:
     problem = Problem(title=error.name, status=error.code or 500, detail=error.description or "")
     if isinstance(error, WrongOptions):
         problem.type = OPTIONS_TYPE
+    if isinstance(error, NotYetDrawn):
+        problem.type = DRAWING_TYPE
     headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
     return Response(problem.model_dump_json(), problem.status, headers, content_type=MEDIA_TYPE)
 

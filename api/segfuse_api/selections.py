@@ -19,11 +19,12 @@ from segfuse.outputs import (
 from segfuse_api import fields, spec, uploads
 from segfuse_api.context import own_job, service
 from segfuse_api.downloads import segmented
+from segfuse_api.limiters import SMALL_BYTES
 from segfuse_api.sending import send
 from segfuse_api.uploads import Upload
 from segfuse_shared.drawings import Drawing
 from segfuse_shared.jobs import Job
-from segfuse_shared.refinements import RefineOptions
+from segfuse_shared.refinements import RefineOptions, class_count
 from segfuse_shared.results import has_hierarchy
 
 routes = spec.blueprint("objects")
@@ -100,7 +101,11 @@ def _add_refining(name: str) -> None:
     def refine(path: spec.JobPath) -> Response:
         job = _with_hierarchy(path.id)
         with uploads.one_file("mask") as (mask, values):
-            drawing = Drawing(job, name, parse_options(RefineOptions, values))
+            assert mask
+            options, limits = parse_options(RefineOptions, values), service().settings.limits
+            with service().limiters.reading(g.owner, large=mask.size > SMALL_BYTES):
+                classes = class_count(mask.read(), options["kind"], limits)
+            drawing = Drawing(job, name, options, class_count=classes)
             return send(drawing, media_type, upload=mask)
 
     refine.__name__ = "post_" + re.sub(r"\W", "_", name)

@@ -12,16 +12,18 @@ from tempfile import SpooledTemporaryFile
 from urllib.parse import quote
 
 from flask import Response, request
-from werkzeug.exceptions import InternalServerError, ServiceUnavailable
+from werkzeug.exceptions import InternalServerError
 
 from segfuse import InputError
 from segfuse_api.context import service
+from segfuse_api.problems import NotYetDrawn
 from segfuse_api.readiness import ready_workers
 from segfuse_api.uploads import SPOOL_BYTES, Upload
-from segfuse_shared.arrays import unpack_file
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.files import Files
 from segfuse_shared.jobs import DRAWING, METHOD_QUEUES, Input, Job, JobRequest, Queue, Status
+from segfuse_shared.pieces import stream_file
+from segfuse_shared.scenes import OUTPUT_BYTES_PER_PIXEL
 from segfuse_shared.sizes import OUTPUT_BYTES_PER_COST, RECORD_BYTES
 from segfuse_shared.store import RefusedError
 
@@ -36,7 +38,7 @@ def send(
     drawing: Drawing, media_type: str, saved_as: str | None = None, upload: Upload | None = None
 ) -> Response:
     """The answer. The file's name ends in `saved_as`, by default the drawing's name."""
-    is_cheap = drawing.cost <= CHEAP and not drawing.needs_kernels
+    is_cheap = not drawing.job.is_scene and drawing.cost <= CHEAP and not drawing.needs_kernels
     body = partial(_drawn if is_cheap else _kept, drawing, upload)
     return _answer(drawing, body, media_type, saved_as or drawing.name)
 
@@ -101,29 +103,39 @@ def _kept(drawing: Drawing, upload: Upload | None, held: ExitStack) -> Body:
             ready_workers(store)  # raises the cause, if that is the blob store
         raise _failure(drawing.name, made)
     held.enter_context(service().limiters.transfer.held(owner))
-    return unpack_file(store.stream_result(made, KEPT)), made.result["size"]
+    return stream_file(Files(store, made), KEPT), made.result["size"]
 
 
 def _job_request(drawing: Drawing, sent: list[Upload]) -> JobRequest:
-    job, cost = drawing.job, drawing.cost
-    queue = Queue.DRAW if cost > service().settings.heavy_cost else Queue.LIGHT
+    job, (queue, reserve) = drawing.job, _needs(drawing)
     return JobRequest(
         DRAWING,
         {"job": job.id, "name": drawing.name, "parameters": drawing.parameters},
         inputs=tuple(Input(field=up.field, name=up.name, size=up.size) for up in sent),
         pixels=job.pixels,
-        queue=METHOD_QUEUES.get(job.options["method"], queue) if drawing.runs_method else queue,
+        queue=queue,
         memory_reserve=RECORD_BYTES,
-        blob_reserve=int(min(cost, MOST_RESERVED) * OUTPUT_BYTES_PER_COST),
+        blob_reserve=int(reserve),
         files=tuple(upload.read() for upload in sent),
         subject=job.id,
     )
 
 
+def _needs(drawing: Drawing) -> tuple[Queue, float]:
+    """Its queue, and the bytes to reserve for it."""
+    if (job := drawing.job).is_scene:
+        return Queue.SCENE, OUTPUT_BYTES_PER_COST + job.pixels * OUTPUT_BYTES_PER_PIXEL
+    cost = drawing.cost
+    queue = Queue.DRAW if cost > service().settings.heavy_cost else Queue.LIGHT
+    if drawing.runs_method:
+        queue = METHOD_QUEUES.get(job.options["method"], queue)
+    return queue, min(cost, MOST_RESERVED) * OUTPUT_BYTES_PER_COST
+
+
 def _failure(name: str, made: Job) -> Exception:
     if made.error is None:
         state = "is being drawn" if made.status == Status.RUNNING else "waits for a worker"
-        return ServiceUnavailable(f"{name} {state}: ask again, and it will be kept", retry_after=1)
+        return NotYetDrawn(f"{name} {state}: ask again, and it will be kept", retry_after=1)
     if made.error.code == "input":
         return InputError(made.error.message)
     return InternalServerError(f"{name} could not be drawn: {made.error.message}")

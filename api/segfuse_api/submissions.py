@@ -15,7 +15,7 @@ from segfuse_api import fields, spec, uploads
 from segfuse_api.context import service
 from segfuse_api.downloads import segmented
 from segfuse_api.inspection import File
-from segfuse_api.kinds import KINDS, JobKind
+from segfuse_api.kinds import KINDS, JobKind, inspect_scene
 from segfuse_api.limiters import SMALL_BYTES, SMALL_PIXELS
 from segfuse_api.problems import NO_DEEP_WORKER, WrongOptions
 from segfuse_api.uploads import Upload
@@ -23,6 +23,7 @@ from segfuse_api.views import JobView, reply, waited_for
 from segfuse_shared.callbacks import Callback
 from segfuse_shared.jobs import METHOD_QUEUES, Input, Job, JobRequest, Model, Queue
 from segfuse_shared.models import model_name, stored_model, with_model
+from segfuse_shared.pieces import Pieces
 from segfuse_shared.sizes import Size, segmentation_size
 from segfuse_shared.store import GoneError
 
@@ -53,7 +54,8 @@ def _add_route(name: str, kind: JobKind) -> None:
 
     def submit() -> Response:
         transfer = service().limiters.transfer.held(g.owner)
-        with transfer, uploads.received(kind.fields, kind.optional) as (sent, values):
+        received = uploads.received(kind.fields, kind.optional, may_be_scene=name == "segmentation")
+        with transfer, received as (sent, values):
             try:
                 callback = _take_callback(values)
                 parsed = kind.parse(values)
@@ -62,7 +64,9 @@ def _add_route(name: str, kind: JobKind) -> None:
                 raise WrongOptions(str(error)) from None
             job_request = replace(_uploaded(name, sent, parsed), given=values, callback=callback)
             job_request = with_model(job_request, *model) if model else job_request
-            job, new = _accept(job_request, (upload.read() for upload in sent))
+            is_scene = job_request.queue is Queue.SCENE
+            files = Pieces(sent[0].stream) if is_scene else (upload.read() for upload in sent)
+            job, new = _accept(job_request, files)
         return _answer(job, new)
 
     submit.__name__ = "create_" + name.replace("-", "_")
@@ -144,6 +148,9 @@ class MethodInfo(Model):
     models: list[ModelInfo]
     """Those that it can run with. Empty if it has no fitted weights."""
 
+    scene_options: dict[str, Any] | None
+    """The JSON schema of its options at the working size `full`, if it has that."""
+
     fusion_only: list[str]
     """The options that may change when its ensemble is fused again."""
 
@@ -162,6 +169,7 @@ def list_methods() -> Response:
     queues = service().store.stats()["queues"]
     unserved = {name for name, queue in METHOD_QUEUES.items() if not queues[queue]["workers"]}
     models = service().models
+    scene_options = models.schema(methods.SceneOptions, "hierarchy")
     listed = [
         MethodInfo(
             name=name,
@@ -174,6 +182,7 @@ def list_methods() -> Response:
                 ModelInfo(name=own, default=own == models.default, digest=m.digest, card=m.card)
                 for own, m in models.offered(name).items()
             ],
+            scene_options=scene_options if name == "hierarchy" else None,
             fusion_only=sorted(method.fusion_only),
             stages=list(method.stages),
         )
@@ -214,6 +223,8 @@ def _inspect(kind: JobKind, sent: Sequence[Upload], options: Mapping[str, Any]) 
     limiters, settings = service().limiters, service().settings
 
     def within(limits: Limits) -> Size:
+        if methods.is_tiled(options):
+            return inspect_scene(sent[0], options, limits)
         files = [File(upload.field, upload.name, upload.read()) for upload in sent]
         return kind.inspect(files, options, limits, settings)
 
@@ -232,6 +243,7 @@ def _job_request(
 ) -> JobRequest:
     by_size = Queue.HEAVY if size.cost > service().settings.heavy_cost else Queue.LIGHT
     queue = METHOD_QUEUES.get(options.get("method", ""), by_size)
+    queue = Queue.SCENE if methods.is_tiled(options) else queue
     reserves = size.memory_bytes, size.stored_bytes
     return JobRequest(kind, options, inputs, size.pixels, queue, *reserves)
 
@@ -241,8 +253,11 @@ def _accept(job_request: JobRequest, files: Iterable[bytes]) -> tuple[Job, bool]
     key = request.headers.get("Idempotency-Key")
     if key is not None and not 1 <= len(key) <= 255:
         raise InputError("an Idempotency-Key has 1 to 255 characters")
-    with service().limiters.storing(g.owner, sum(item.size for item in job_request.inputs)):
-        job, new = service().store.accept(replace(job_request, files=tuple(files)), g.owner, key)
+    limiters, size = service().limiters, sum(item.size for item in job_request.inputs)
+    pieces = files if isinstance(files, Pieces) else None  # of which one at a time is in memory
+    with limiters.storing_scene.held(g.owner) if pieces else limiters.storing(g.owner, size):
+        job_request = replace(job_request, files=pieces or tuple(files))
+        job, new = service().store.accept(job_request, g.owner, key)
     structlog.contextvars.bind_contextvars(job_id=job.id)
     log.info("job accepted" if new else "job replayed", kind=job.kind, queue=job.queue)
     return job, new

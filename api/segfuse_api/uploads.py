@@ -12,6 +12,7 @@ from werkzeug.datastructures import FileStorage, MultiDict
 from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 
 from segfuse import InputError, LimitError
+from segfuse.methods import is_tiled
 from segfuse_api import named_inputs
 from segfuse_api.context import service
 
@@ -72,10 +73,15 @@ def _given(values: MultiDict[str, str], name: str) -> list[str]:
 
 @contextmanager
 def received(
-    fields: Mapping[str, bool], optional: Set[str]
+    fields: Mapping[str, bool], optional: Set[str], *, may_be_scene: bool = False
 ) -> Iterator[tuple[list[Upload], dict[str, str]]]:
-    """The files of these fields, in their order, and the options."""
+    """The files of these fields, in their order, and the options.
+
+    A scene has a limit of its own, if the query tells of it before the body is read.
+    """
     settings, is_form = service().settings, request.mimetype == "multipart/form-data"
+    if is_scene := may_be_scene and is_tiled(request.args):
+        request.max_content_length = settings.max_scene_bytes
     with SpooledTemporaryFile(SPOOL_BYTES) as spool:
         try:
             values = request.values if is_form else request.args
@@ -85,10 +91,7 @@ def received(
             else:
                 uploads = [_from_body(fields, spool)]
         except RequestEntityTooLarge:
-            raise LimitError(
-                f"the request is past the limit of {settings.max_bytes:,} bytes (SEGFUSE_MAX_BYTES)"
-                f" or {settings.max_maps:,} maps (SEGFUSE_MAX_MAPS): send less"
-            ) from None
+            raise _too_large(may_be_scene, is_scene) from None
         options = _options(values)
         for field in fields:
             options.pop(field + NAMED, None)
@@ -105,6 +108,18 @@ def one_file(
             optional = {field} if is_optional else set()
             sent, values = kept.enter_context(received({field: False}, optional))
         yield next(iter(sent), None), values
+
+
+def _too_large(may_be_scene: bool, is_scene: bool) -> LimitError:
+    settings = service().settings
+    if is_scene:
+        limit = f"{settings.max_scene_bytes:,} bytes for a scene (SEGFUSE_MAX_SCENE_BYTES)"
+    else:
+        limit = f"{settings.max_bytes:,} bytes (SEGFUSE_MAX_BYTES)"
+    if not may_be_scene:
+        limit += f" or {settings.max_maps:,} maps (SEGFUSE_MAX_MAPS)"
+    cure = ", or for a scene put working_size=full in the query" * (may_be_scene and not is_scene)
+    return LimitError(f"the request is past the limit of {limit}: send less{cure}")
 
 
 def _from_fields(

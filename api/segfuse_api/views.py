@@ -11,6 +11,7 @@ from segfuse_api.context import service
 from segfuse_shared import data_sets
 from segfuse_shared.jobs import Job, Model, Status
 from segfuse_shared.results import has_hierarchy, job_outputs
+from segfuse_shared.scenes import PICTURES
 
 # These need a prompt or a mask. Their links have no suffix, which tells them from plain files.
 PROMPTED = "mask.png", "cutout.png", "objects.json", "refined.png"
@@ -30,6 +31,10 @@ class JobView(Job):
         links = {"self": path} | {name: f"{path}/{name}" for name in names}
         if job.callback:
             links["callback"] = f"{path}/callback"
+        if job.is_scene:
+            files = [*job_outputs(job), *PICTURES] if job.status == Status.SUCCEEDED else []
+            links |= {name: f"{path}/{name}" for name in files}
+            return cls.model_construct(**dict(job), links=links)
         if job.image_position is not None:
             links["preview.png"] = f"{path}/preview.png"
         if job.status == Status.SUCCEEDED:

@@ -19,6 +19,7 @@ from segfuse_client.results import (
     RemoteSegmentation,
 )
 from segfuse_client.reviewing import AsyncDataSetConsensus, RemoteDataSetConsensus
+from segfuse_client.scenes import AsyncScene, RemoteScene
 from segfuse_client.state import JobState
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "AsyncConsensus",
     "AsyncDataSetConsensus",
     "AsyncJob",
+    "AsyncScene",
     "AsyncSegmentation",
     "Client",
     "InputError",
@@ -39,6 +41,7 @@ __all__ = [
     "OptionError",
     "RemoteConsensus",
     "RemoteDataSetConsensus",
+    "RemoteScene",
     "RemoteSegmentation",
     "ServiceError",
     "UnavailableError",

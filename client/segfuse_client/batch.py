@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from segfuse import InputError
+from segfuse.methods import is_tiled
 from segfuse_client import uploads
 from segfuse_client.connection import Connection
 from segfuse_client.errors import JobCanceledError, JobFailedError, OptionError
@@ -28,6 +29,8 @@ async def segment_each(
         raise InputError("map takes many images: pass a list, or Path(folder).glob('*.jpg')")
     if options.get("idempotency_key") is not None:
         raise OptionError("an idempotency_key names one job: give each image its own in submit")
+    if is_tiled(options) and not keep:
+        raise OptionError("a scene's result lasts only as long as its job: give keep=True")
     if concurrency < 1:
         raise InputError(f"concurrency={concurrency!r}: give a whole number from 1")
     mode = connection.mode

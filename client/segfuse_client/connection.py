@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any, Generic
@@ -11,9 +11,17 @@ from typing import Any, Generic
 import httpx
 
 from segfuse import InputError
-from segfuse_client.errors import ClosedError, ServiceError, UnavailableError, error_of, message_of
+from segfuse.io import replacing
+from segfuse_client.errors import (
+    ClosedError,
+    DrawingError,
+    ServiceError,
+    UnavailableError,
+    error_of,
+    temporary_error_of,
+)
 from segfuse_client.modes import Mode, Sync
-from segfuse_client.retries import retrying, seconds_in
+from segfuse_client.retries import log, retrying, seconds_in
 
 KEY_VARIABLE = "SEGFUSE_CLIENT_KEY"
 PATIENCE = 60.0
@@ -22,6 +30,8 @@ PROMPTLY = 10  # seconds, for an answer that takes no work
 LONG_POLL_SECONDS = 25  # under the idle limit of common proxies
 # A server may draw a large picture for a while, after a wait for its turn.
 TIMEOUT = httpx.Timeout(120, connect=5, pool=None)
+# It copies all of a scene into its store before it answers.
+SCENE_TIMEOUT = httpx.Timeout(120, connect=5, pool=None, read=3600)
 
 
 class Connection(Generic[Mode]):
@@ -84,8 +94,7 @@ class Connection(Generic[Mode]):
                 raise UnavailableError(f"no answer from {self.url}: {cause}") from None
             if answer.status_code not in TEMPORARY:
                 raise error_of(answer)
-            retry_after = seconds_in(answer.headers.get("Retry-After", ""))
-            raise UnavailableError(message_of(answer), answer.status_code, retry_after)
+            raise temporary_error_of(answer, seconds_in(answer.headers.get("Retry-After", "")))
 
         return await retrying(self._patience, until, self.mode.sleep)(attempt)
 
@@ -98,6 +107,31 @@ class Connection(Generic[Mode]):
                 f"{self.url} does not answer like a segfuse server: check the address",
                 answer.status_code,
             ) from None
+
+    async def save(self, path: str, to: str | os.PathLike[str], query: Mapping[str, str]) -> None:
+        """Write an answer to a file as it comes, however long a worker takes to draw it."""
+
+        async def attempt() -> None:
+            answer = await self._once_drawn(path, query)
+            try:
+                with replacing(to) as file:
+                    async for chunk in self.mode.chunks(answer):
+                        file.write(chunk)
+            except httpx.TransportError as error:
+                raise UnavailableError(f"the download broke off: {error}") from None
+            finally:
+                await self.mode.release(answer)
+            if warning := answer.headers.get("Segfuse-Warning"):
+                log.warning(warning)
+
+        await retrying(self._patience, math.inf, self.mode.sleep)(attempt)
+
+    async def _once_drawn(self, path: str, query: Mapping[str, str]) -> httpx.Response:
+        while True:
+            try:
+                return await self.request("GET", path, until=0, stream=True, params=query)
+            except DrawingError as error:
+                await self.mode.sleep(error.retry_after)
 
     async def events(self, path: str) -> AsyncGenerator[str]:
         """The data of each server-sent event, until the stream closes or breaks."""

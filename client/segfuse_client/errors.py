@@ -5,6 +5,7 @@ import httpx
 from segfuse import InputError, LimitError
 
 OPTIONS_TYPE = "urn:segfuse:options"
+DRAWING_TYPE = "urn:segfuse:drawing"
 
 
 class OptionError(InputError):
@@ -33,6 +34,10 @@ class UnavailableError(ServiceError):
     def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(message, status)
         self.retry_after = retry_after
+
+
+class DrawingError(UnavailableError):
+    """A worker has yet to finish the file."""
 
 
 class ClosedError(ServiceError):
@@ -67,6 +72,11 @@ def error_of(answer: httpx.Response) -> InputError | ServiceError:
         case 422:
             return InputError(message)
     return ServiceError(message, status)
+
+
+def temporary_error_of(answer: httpx.Response, retry_after: float) -> UnavailableError:
+    kind = DrawingError if _problem_type(answer) == DRAWING_TYPE else UnavailableError
+    return kind(message_of(answer), answer.status_code, retry_after)
 
 
 def _problem_type(answer: httpx.Response) -> object:

@@ -13,10 +13,11 @@ from numpy.typing import ArrayLike
 
 from segfuse import InputError, Progress
 from segfuse.io import write_atomically
+from segfuse.methods import is_tiled
 from segfuse.outputs import SELECTION_OUTPUTS
 from segfuse_client import prompts
 from segfuse_client.calls import Handle, call, resolved, stream
-from segfuse_client.connection import PROMPTLY, Connection
+from segfuse_client.connection import PROMPTLY, SCENE_TIMEOUT, Connection
 from segfuse_client.errors import (
     JobCanceledError,
     JobFailedError,
@@ -277,7 +278,10 @@ async def create(
     for name, value in headers.items():
         if not (value.isascii() and value.isprintable()) or value != value.strip():
             raise OptionError(f"the {name} must be printable ASCII, with no space at either end")
+    more: dict[str, Any] = {"data": fields, "headers": headers}
+    if is_tiled(fields):  # the server picks its limit before it reads the form
+        more |= {"params": {"working_size": fields.pop("working_size")}, "timeout": SCENE_TIMEOUT}
     with ExitStack() as opened:
         files = [each.part(opened) for each in uploads]
-        described = await connection.json("POST", path, data=fields, files=files, headers=headers)
+        described = await connection.json("POST", path, files=files, **more)
     return Job(connection, described)

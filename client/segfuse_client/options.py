@@ -6,7 +6,7 @@ from segfuse.data_sets import DataSetOptions
 from segfuse.fusion import FuseOptions
 from segfuse.inputs import MapReadOptions
 from segfuse.io import ReadOptions
-from segfuse.methods import SegmentOptions
+from segfuse.methods import SceneOptions, SegmentOptions
 from segfuse.metrics import DataSetEvaluateOptions, EvaluateOptions
 
 
@@ -20,6 +20,10 @@ class JobOptions(TypedDict, total=False):
 
 class SegmentJobOptions(SegmentOptions, ReadOptions, JobOptions, total=False):
     """The keywords of a segmentation."""
+
+
+class SceneJobOptions(SceneOptions, ReadOptions, JobOptions, total=False):
+    """The same at the working size full."""
 
 
 class FuseJobOptions(FuseOptions, MapReadOptions, JobOptions, total=False):

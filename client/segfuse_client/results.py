@@ -23,13 +23,14 @@ from segfuse import (
 from segfuse.core import NO_LIMITS, Runs, parse_options
 from segfuse.fusion import decode_consensus
 from segfuse.io import encode_array, encode_tiff, read_geometry
-from segfuse.methods import COMPACTNESS, Origin, PromptOptions, decode_members
+from segfuse.methods import COMPACTNESS, Origin, PromptOptions, decode_members, is_tiled
 from segfuse_client import prompts
 from segfuse_client.calls import Handle, call, resolved
 from segfuse_client.connection import Connection
 from segfuse_client.modes import Async, Mode
 from segfuse_client.retries import log
 from segfuse_client.reviewing import data_set_consensus_of, data_set_scores_of
+from segfuse_client.scenes import RemoteScene
 from segfuse_client.uploads import form_fields
 
 if TYPE_CHECKING:
@@ -241,10 +242,12 @@ AsyncSegmentation = RemoteSegmentation[Async]
 AsyncConsensus = RemoteConsensus[Async]
 
 
-async def segmentation_of(job: "Job[RemoteSegmentation[Mode], Mode]") -> RemoteSegmentation[Mode]:
+async def segmentation_of(job: "Job[Any, Mode]") -> RemoteSegmentation[Mode] | RemoteScene[Mode]:
     summary = job.state.result or {}
     if warning := summary.get("warning"):
         log.warning(warning)
+    if is_tiled(job.state.options):
+        return RemoteScene(job)
     labels, boundaries, members = await _files(job, "labels.tif", "boundaries.png", "members.npz")
     tree = None if summary["leaf_count"] is None else await resolved(job.download("hierarchy.json"))
     return await job._mode.compute(

@@ -10,23 +10,63 @@ from segfuse_client import uploads
 from segfuse_client.batch import segment_each
 from segfuse_client.calls import Handle, call
 from segfuse_client.job import Job, create
-from segfuse_client.modes import Async, Mode, Sync
-from segfuse_client.options import SegmentJobOptions
+from segfuse_client.modes import Async, Mode, Sync, Work
+from segfuse_client.options import SceneJobOptions, SegmentJobOptions
 from segfuse_client.outstanding import finish
 from segfuse_client.results import RemoteSegmentation
+from segfuse_client.scenes import RemoteScene
 from segfuse_client.uploads import Image
 
 
 class SegmentingCalls(Handle[Mode]):
-    @call
-    async def segment(
+    @overload
+    def segment(
+        self: "SegmentingCalls[Sync]",
+        image: Image,
+        method: MethodName | None = ...,
+        *,
+        progress: Progress | None = ...,
+        **options: Unpack[SegmentJobOptions],
+    ) -> RemoteSegmentation[Sync]: ...
+
+    @overload
+    def segment(
+        self: "SegmentingCalls[Sync]",
+        image: Image,
+        method: Literal["hierarchy"] | None = ...,
+        *,
+        progress: Progress | None = ...,
+        **options: Unpack[SceneJobOptions],
+    ) -> RemoteScene[Sync]: ...
+
+    @overload
+    def segment(
+        self: "SegmentingCalls[Async]",
+        image: Image,
+        method: MethodName | None = ...,
+        *,
+        progress: Progress | None = ...,
+        **options: Unpack[SegmentJobOptions],
+    ) -> Work[RemoteSegmentation[Async]]: ...
+
+    @overload
+    def segment(
+        self: "SegmentingCalls[Async]",
+        image: Image,
+        method: Literal["hierarchy"] | None = ...,
+        *,
+        progress: Progress | None = ...,
+        **options: Unpack[SceneJobOptions],
+    ) -> Work[RemoteScene[Async]]: ...
+
+    def segment(  # type: ignore[misc]  # its options are those that help() lists
         self,
         image: Image,
         method: MethodName | None = None,
         *,
         progress: Progress | None = None,
         **options: Unpack[SegmentJobOptions],
-    ) -> RemoteSegmentation[Mode]:
+    ) -> object:
         """Divide an image into regions, as `segfuse.segment` does.
 
         Parameters
@@ -45,6 +85,7 @@ class SegmentingCalls(Handle[Mode]):
         Returns
         -------
         RemoteSegmentation
+            Or at `working_size="full"`, a `RemoteScene`.
 
         Raises
         ------
@@ -58,7 +99,8 @@ class SegmentingCalls(Handle[Mode]):
         >>> Client("http://127.0.0.1:8000").segment("examples/cat.jpg", regions=12).region_count
         12
         """
-        return await finish(self._mode, partial(self.submit, image, method, **options), progress)
+        submit = partial(self.submit, image, method, **options)
+        return self._mode.call(finish(self._mode, submit, progress))
 
     @call
     async def submit(

@@ -73,7 +73,6 @@ def celery_app(settings: Settings) -> Celery:
         task_serializer="json",
         accept_content=["json"],
         task_ignore_result=True,
-        task_time_limit=settings.time_limit,
         # Together: a worker takes a message only when one of its processes is free.
         task_acks_late=True,
         worker_prefetch_multiplier=1,

@@ -41,6 +41,8 @@ class Drawing:
     `decisions`."""
     upload_size: int = 0
     """Of the scribbles that came with the request."""
+    class_count: int = 1
+    """Of the mask that came with it."""
 
     @property
     def runs_method(self) -> bool:
@@ -59,7 +61,7 @@ class Drawing:
             count = len(self.parameters["objects"])
             return selections.selection_cost(self.job, self.name, count, self.upload_size)
         if self.name in REFINED:
-            return sizes.settling_cost(self.job.pixels)
+            return sizes.refining_cost(self.job.pixels, self.class_count)
         output = job_outputs(self.job)[self.name]
         cut, _ = split_options(CutOptions, self.parameters)
         reviewing = sizes.versions_cost(self.job) if self.parameters.get("decisions") else 0

@@ -36,8 +36,7 @@ class Files(Mapping[str, bytes]):
     def stream(self, name: str) -> Iterator[bytes]:
         """In short chunks. A failure to begin is raised here."""
         entry = self._found(name)
-        as_written = self._job.model_copy(update={"token": entry["writer"]})
-        return self._store.stream_result(as_written, entry["blob"])
+        return self._store.stream_blob(self._job, entry["writer"], entry["blob"])
 
     def __contains__(self, name: object) -> bool:
         return self._entry(str(name)) is not None

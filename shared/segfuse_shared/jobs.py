@@ -41,6 +41,7 @@ class Queue(StrEnum):
     HEAVY = "heavy"
     DEEP = "deep"
     DRAW = "draw"
+    SCENE = "scene"
 
     @property
     def is_optional(self) -> bool:

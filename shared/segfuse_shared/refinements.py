@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import Field
 
+from segfuse import Limits
+from segfuse.core import ValueMap
 from segfuse.inputs import read_array, read_coarse_mask
 from segfuse.io import encode_array
 from segfuse.outputs import Refined
@@ -20,6 +22,15 @@ class RefineOptions(TypedDict, total=False):
         Field(None),
         "Whether the values are ids or probabilities. By default, what they look like.",
     ]
+
+
+def class_count(file: bytes, kind: Any, limits: Limits) -> int:
+    """Of an array of probabilities, each of which is refined at the image's size. Otherwise 1."""
+    array = read_array(file, "the mask", limits)
+    if array is None or array.ndim < 3:
+        return 1
+    mask = read_coarse_mask(file, "the mask", kind, limits)
+    return len(mask.values) if isinstance(mask, ValueMap) else 1
 
 
 def draw_refined(store: Store, job: Job, name: str, file: bytes, kind: Any) -> bytes:

@@ -69,6 +69,8 @@ class Settings(BaseSettings):
 
     max_bytes: ByteSize = ByteSize(Limits().max_bytes)
     max_pixels: PositiveInt = Limits().max_pixels
+    max_scene_bytes: ByteSize = ByteSize(100 * 2**30)
+    max_scene_pixels: PositiveInt = Limits().max_scene_pixels
     max_job_pixels: PositiveInt = 250_000_000
     max_maps: PositiveInt = 500
     max_data_set_bytes: ByteSize = ByteSize(256 * 2**20)
@@ -83,6 +85,7 @@ class Settings(BaseSettings):
     lease: PositiveFloat = 10
     max_attempts: PositiveInt = 4
     time_limit: PositiveFloat = 600
+    scene_time_limit: PositiveFloat = 6 * 3600
     stop_grace: Annotated[float, Field(ge=0)] = 20
     retention: PositiveFloat = DAY
     erase_interval: PositiveFloat = 60
@@ -128,4 +131,4 @@ class Settings(BaseSettings):
 
     @property
     def limits(self) -> Limits:
-        return Limits(max_pixels=self.max_pixels, max_bytes=self.max_bytes)
+        return Limits(self.max_pixels, self.max_bytes, self.max_scene_pixels)

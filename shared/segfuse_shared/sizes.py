@@ -59,7 +59,7 @@ class Size(NamedTuple):
 
     @property
     def worth_spreading(self) -> bool:
-        """Each worker that assists has to read the whole input first."""
+        """Each worker that takes a part has to read the whole input first."""
         return self.parallel_cost > 2 * self.serial_cost
 
 
@@ -121,6 +121,10 @@ def fusion_size(pixels_each: int, maps: int, runs: int, regions: int, criterion:
 def settling_cost(pixels: int) -> float:
     """Of segmenting a fusion's image, and letting it settle the disputes."""
     return 1 + 3 * pixels / INPUT_PIXELS_PER_COST
+
+
+def refining_cost(pixels: int, classes: int) -> float:
+    return settling_cost(pixels) + (classes - 1) * pixels / ARRAY_VALUES_PER_COST
 
 
 def evaluation_size(shape: Sequence[int], boundaries: Sequence[int]) -> Size:

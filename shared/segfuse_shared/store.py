@@ -219,9 +219,9 @@ class Store:
         """All its bytes, or those of a span within it."""
         return self._patiently(lambda: b"".join(self._stream(job, writer, name, span)))
 
-    def stream_result(self, job: Job, name: str) -> Iterator[bytes]:
-        """A `result` in short chunks. A failure to begin is raised here."""
-        chunks = self._stream(job, job.token, name, None)
+    def stream_blob(self, job: Job, writer: str, name: str) -> Iterator[bytes]:
+        """The same in short chunks. A failure to begin is raised here."""
+        chunks = self._stream(job, writer, name, None)
         return chain([next(chunks, b"")], chunks)
 
     def part(self, job_id: str, name: str) -> bytes:

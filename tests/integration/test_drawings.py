@@ -12,6 +12,7 @@ from segfuse.image import Picture
 from segfuse.io.label_writers import encode_tiff
 from segfuse.outputs import SEGMENTATION_OUTPUTS
 from segfuse_shared.drawings import KEPT
+from segfuse_shared.files import Files
 from segfuse_shared.jobs import Queue
 from segfuse_shared.store import Store
 from tests.cluster import WAIT, Cluster, photo_of_width, problem, until
@@ -93,7 +94,7 @@ def test_a_kept_array_is_small_and_what_was_drawn_from_an_upload_is_kept_briefly
     labels, kept = api.labels(job), last_drawing()
     expected = segfuse.read_labels(api.get(job["links"]["labels.tif"]).content)
     np.testing.assert_array_equal(labels, expected)
-    assert 20 * len(store.result(kept, KEPT)) < labels.nbytes < kept.result["size"]
+    assert 20 * len(Files(store, kept)[KEPT]) < labels.nbytes < kept.result["size"]
     assert kept.expires_at == store.get(job["id"]).expires_at
 
     mask = encode_tiff((labels[::16, ::16] == 1).astype(np.uint8))

@@ -113,11 +113,10 @@ def test_an_ensemble_is_fused_again_without_being_generated(service, api, photo,
 def test_a_heavy_ensemble_is_shared_between_workers(service, api):
     job = api.submit(slow_image(), **SLOW)
     np.testing.assert_array_equal(api.labels(job), slow_labels())
-    (leader,) = service.pool.events("job started", job_id=job["id"])
-    shared = service.pool.events("part generated", job_id=job["id"])
+    shared = service.pool.events("task done", job_id=job["id"])
     assert job["queue"] == "heavy"
-    assert shared
-    assert leader["process"] not in {event["process"] for event in shared}
+    assert api.job(job)["tasks"] == {"done": len(shared), "total": len(shared)}
+    assert len({event["process"] for event in shared}) == 2
 
 
 def test_a_light_job_overtakes_heavy_ones_and_cancel_frees_the_workers(service, api, small_photo):
@@ -179,7 +178,6 @@ def test_bad_requests_are_explained_and_make_no_job(api, small_photo):
         (api.send_image(small_photo, method="fmbfm", alpha=2), "alpha"),
         (api.send_image(small_photo, method="magic"), "fmbfm"),
         (api.send_image(small_photo, working_size=100_000), "working_size"),
-        (api.send_image(small_photo, working_size="full"), "not on a server"),
         (api.send_image(small_photo, threads=8), "'threads'"),
         (api.post("/v1/evaluations", content=small_photo), "multipart"),
         (api.get("/v1/jobs", params={"state": "failed"}), "'state'"),

@@ -137,6 +137,16 @@ def test_a_mask_is_refined_into_its_own_form(api, path, result):
     assert "the mask" in problem(api.post(f"{path}/refined.npy", content=stack[:200]), 422)
 
 
+def test_a_mask_of_many_classes_is_drawn_apart_from_light_jobs(service, api, path):
+    def queue_of(classes):
+        mask = encode_array(np.full((classes, 2, 3), 1 / classes, np.float32))
+        assert api.post(f"{path}/refined.npy", content=mask).status_code == 200
+        latest = service.pool.events("job started", kind="drawing")[-1]["job_id"]
+        return service.redis.hget(f"segfuse:job:{latest}", "queue")
+
+    assert (queue_of(4), queue_of(160)) == (b"light", b"draw")
+
+
 def test_the_client_selects_as_the_library_does(remote, result, tmp_path):
     as_arrays = {name: np.array(points, np.float32) for name, points in CLICKS.items()}
     for prompt in (

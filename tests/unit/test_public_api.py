@@ -114,7 +114,7 @@ FUSING = {
     '"vote", void="255"': "arg-type",
     '"veto"': "arg-type",
 }
-OVERLOADED = {"segfuse.segment": "call-overload"}
+OVERLOADED = dict.fromkeys(("segfuse.segment", "client.segment"), "call-overload")
 CALLS = {
     # `segment` is overloaded for scenes, and mypy has one code for all that no overload takes.
     f"{function}({first}, {arguments})": error and OVERLOADED.get(function, error)
@@ -147,7 +147,9 @@ CALLS = {
     'run(run(aio.segment(image)).job.download("a.png")).hex()': None,
     'run(aio.segment(image)).job.download("a.png").hex()': "attr-defined",
     "run(run(aio.submit(image)).result()).lables": "attr-defined",
-    "run(aio.segment(image, alfa=0.5))": "call-arg",
+    "run(aio.segment(image, alfa=0.5))": "call-overload",
+    'client.segment("a.tif", working_size="full", tile_size=256).save("a.gpkg")': None,
+    'run(run(aio.segment("a.tif", working_size="full")).save("a.gpkg"))': None,
     "aio.segment(image)": "unused-coroutine",
     "next(next(client.jobs()).events()).stag": "attr-defined",
     "next(aio.jobs())": "call-overload",

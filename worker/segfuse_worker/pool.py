@@ -37,8 +37,8 @@ def shape(queue: Queue, processes: int | None, cores: int) -> tuple[int, int]:
 def run_pool(settings: Settings, name: str, queue: Queue, processes: int | None) -> None:
     platforms.set_pdeathsig("SIGKILL")
     processes, threads = shape(queue, processes, cpu_budget().count)
-    app = celery_app(settings)
-    app.conf.update(include=[tasks.__name__], pool=tasks.Pool(settings, name, queue, threads))
+    app, pool = celery_app(settings), tasks.Pool(settings, name, queue, threads)
+    app.conf.update(include=[tasks.__name__], pool=pool, task_time_limit=pool.time_limit)
     app.set_current()
     app.Worker(
         hostname=f"{queue}@{name}",

@@ -1,6 +1,8 @@
 """What a worker does for each kind of job."""
 
 from collections.abc import Mapping
+from io import BytesIO
+from tempfile import TemporaryFile
 from typing import get_args
 
 import numpy as np
@@ -10,15 +12,19 @@ from segfuse import methods
 from segfuse.core import NO_LIMITS
 from segfuse.fusion import CriterionName, arrays_of
 from segfuse_shared import fusions
-from segfuse_shared.arrays import pack_file
-from segfuse_shared.data_sets import EVALUATION, FUSION, DataSetDrawing
+from segfuse_shared.data_sets import EVALUATION, FUSION
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import DRAWING
 from segfuse_shared.models import engine_options
-from segfuse_worker import data_sets, images
+from segfuse_shared.pieces import put_file
+from segfuse_worker import data_sets, images, scenes
 from segfuse_worker.lease import JobResult, Lease
-from segfuse_worker.rounds import Step
+from segfuse_worker.rounds import Round, Step
+
+
+def segment(lease: Lease, threads: int) -> JobResult | Round:
+    return (scenes if lease.job.is_scene else images).segment(lease, threads)
 
 
 def fuse(lease: Lease, threads: int) -> JobResult:
@@ -48,16 +54,19 @@ def evaluate(lease: Lease, threads: int) -> JobResult:
 
 def draw(lease: Lease, threads: int) -> JobResult:
     store, asked = lease.store, lease.job.options
-    job = store.get(asked["job"])
-    kind = DataSetDrawing if job.kind == FUSION else Drawing
-    drawing = kind(job, asked["name"], asked["parameters"])
+    job, name, parameters = store.get(asked["job"]), asked["name"], asked["parameters"]
+    if job.is_scene:
+        with TemporaryFile() as file:  # of which a killed process leaves nothing
+            file.raw.name = name  # type: ignore[attr-defined]  # tifffile takes no number
+            scenes.draw(store, job, name, parameters, file)
+            return JobResult({"size": put_file(lease.files, KEPT, file)}, {})
     upload = store.input(lease.job, 0) if lease.job.inputs else None
-    file = drawing.draw(store, upload)
-    return JobResult({"size": len(file)}, {}, {KEPT: pack_file(file)})
+    content = Drawing(job, name, parameters).draw(store, upload)
+    return JobResult({"size": put_file(lease.files, KEPT, BytesIO(content))}, {})
 
 
 RUNNERS: Mapping[str, Step] = {
-    "segmentation": images.segment,
+    "segmentation": segment,
     "fusion": fuse,
     "evaluation": evaluate,
     FUSION: data_sets.fuse,
@@ -69,6 +78,7 @@ RUNNERS: Mapping[str, Step] = {
 def warm_up() -> None:
     """Compile or load the kernels that jobs need. PyTorch waits for a job, and so for the fork."""
     methods.warm_up()
+    scenes.warm_up()
     data_sets.warm_up()
     quarters = np.arange(4, dtype=np.int32).reshape(2, 2).repeat(8, axis=0).repeat(8, axis=1)
     segfuse.evaluate(quarters, [quarters.T], kind="classes").to_dict()

@@ -41,6 +41,11 @@ class Pool:
     queue: Queue
     threads: int
 
+    @property
+    def time_limit(self) -> float:
+        settings = self.settings
+        return settings.scene_time_limit if self.queue is Queue.SCENE else settings.time_limit
+
     def holder(self, task_id: str) -> str:
         """The name in which a task holds its job."""
         return f"{self.worker}/{task_id}"
@@ -73,7 +78,7 @@ def on_failure(task: Any, error: BaseException, task_id: str, *details: object) 
     """Runs in the pool's parent, when a process has died or was killed at the time limit."""
     pool: Pool = task.app.conf.pool
     too_slow = Failure(
-        code="time", message=f"it ran past the limit of {pool.settings.time_limit:g} s: {SMALLER}"
+        code="time", message=f"it ran past the limit of {pool.time_limit:g} s: {SMALLER}"
     )
     with suppress(RedisError):
         _store(pool.settings, patient=False).release(

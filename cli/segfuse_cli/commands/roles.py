@@ -20,9 +20,10 @@ from segfuse_cli.launcher.setup import (
 Port = Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))]
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 Queues = Annotated[
-    tuple[Literal["light", "heavy", "deep", "draw"], ...],
+    tuple[Literal["light", "heavy", "deep", "draw", "scene"], ...],
     Parameter(negative=(), show_default=False),
 ]
+BROUGHT = {"light": "draw", "heavy": "scene"}
 
 
 def api(
@@ -70,7 +71,7 @@ def worker(
         Jobs to run at once from each queue. By default one per core, and for deep one per four.
     queue
         Take jobs only from this queue; may be repeated. By default from all, which includes deep
-        only where its extra is installed. light brings draw with it.
+        only where its extra is installed. light brings draw with it, and heavy brings scene.
     health_file
         A file to touch every few seconds while the worker is well and Redis answers.
     """
@@ -79,7 +80,7 @@ def worker(
     from segfuse_shared.jobs import METHOD_QUEUES, Queue
     from segfuse_worker.main import work
 
-    named = {*queue, "draw"} if "light" in queue else set(queue)
+    named = {*queue, *(BROUGHT[each] for each in queue if each in BROUGHT)}
     queues = [each for each in Queue if each in named or not named]
     for method, own_queue in METHOD_QUEUES.items():
         if own_queue in queues and (cure := methods.missing(method)):

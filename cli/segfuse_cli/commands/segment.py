@@ -91,10 +91,10 @@ def segment(
         reading, given = split_options(ReadOptions, given)
         polygons, given = split_options(PolygonOptions, given)
         asked = {"method": method, **parse_options(ReadOptions, reading)}
-        is_scene = is_tiled(given) and method == "hierarchy" and server is None
+        is_scene = is_tiled(given) and method == "hierarchy"
         asked |= _method_options(method, given, is_scene)
         asked |= {**parse_options(PolygonOptions, polygons)} if polygons else {}
-        names = _scene_output_names(outputs) if is_scene else _output_names(outputs, method)
+        names = _scene_output_names(outputs, server) if is_scene else _output_names(outputs, method)
         if server is None and "regions.gpkg" in names:
             require_extra("regions.gpkg")
         settings = {"version": _engine_version(server, method)} | asked
@@ -103,14 +103,19 @@ def segment(
     limits = Limits(max_pixels, max_bytes, max_scene_pixels)
     batch = Batch("Segmenting", threads, limits, force)
     make: Callable[[Path, Work], Product] = partial(segment_file, asked, limits)
-    if server is not None:
-        make = segmenter = remote.RemoteSegmenter(server, asked)
-        batch.threads, batch.on_stop = threads or remote.AT_ONCE, segmenter.stop
     inputs = find_inputs(images, SUFFIXES)
     paths = assign_output_paths(inputs, output, force)
     if is_scene:
-        make = scenes = SceneSegmenter(asked, limits, force, {f.path: paths[f] for f in inputs})
+        by_input = {f.path: paths[f] for f in inputs}
+        make = scenes = SceneSegmenter(asked, limits, force, by_input)
         batch.check, batch.in_turn = scenes.check, True
+    if server is not None:
+        make = segmenter = (
+            remote.RemoteSceneSegmenter(server, asked, by_input)
+            if is_scene
+            else remote.RemoteSegmenter(server, asked)
+        )
+        batch.threads, batch.on_stop = threads or remote.AT_ONCE, segmenter.stop
     tasks = [
         Task(str(f.path), [f.path], paths[f], settings, partial(make, f.path), names, f.fault)
         for f in inputs
@@ -137,11 +142,12 @@ def _method_options(method: str, given: dict[str, object], is_scene: bool) -> Ma
     return checked
 
 
-def _scene_output_names(text: str | None) -> list[str]:
-    """`all` are those that are streamed."""
+def _scene_output_names(text: str | None, server: str | None) -> list[str]:
+    """`all` are those that are streamed. A server has no others."""
     if text == "all":
         return [name for name in segmentation_outputs(True) if name in SCENE_OUTPUTS]
-    known = [name for name in SEGMENTATION_OUTPUTS if name != "ensemble.png"]
+    outputs = SEGMENTATION_OUTPUTS if server is None else SCENE_OUTPUTS
+    known = [name for name in outputs if name != "ensemble.png"]
     return output_names(USUAL_OF_SCENE if text is None else text, known)
 
 

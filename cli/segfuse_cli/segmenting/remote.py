@@ -7,13 +7,16 @@ from typing import Any
 from segfuse import InputError
 from segfuse.core import split_options
 from segfuse.outputs import SEGMENTATION_OUTPUTS, PolygonOptions
+from segfuse_cli.batch.manifest import OutputPaths
 from segfuse_cli.batch.runner import BatchError, Product, Work
+from segfuse_cli.segmenting.scenes import WRITING_SHARE
 from segfuse_client import (
     AccessError,
     Client,
     Job,
     JobFailedError,
     OptionError,
+    RemoteScene,
     ServiceError,
     UnavailableError,
 )
@@ -52,7 +55,7 @@ class RemoteSegmenter:
             return self._client.submit(path, **self._options)
 
         async def fetch(job: Job[Any]) -> Product:
-            files = {name: self._download(job, name) for name in work.outputs}
+            files = self._files(job, path, work)
             return Product({"regions": (job.state.result or {})["region_count"]}, files)
 
         try:
@@ -64,10 +67,32 @@ class RemoteSegmenter:
                 raise BatchError(error) from None
             raise InputError(str(error).removeprefix(f"{path.name}: ")) from None
 
-    def _download(self, job: Job[Any], name: str) -> bytes:
-        has_polygons = SEGMENTATION_OUTPUTS[name].has_polygons
-        return job.download(name, **self._polygons if has_polygons else {})
-
     def stop(self) -> None:
         Sync.call(self._outstanding.abandon())
         self._client.close()
+
+    def _files(self, job: Job[Any], path: Path, work: Work) -> Mapping[str, bytes | Path]:
+        return {name: job.download(name, **self._options_of(name)) for name in work.outputs}
+
+    def _options_of(self, output: str) -> Mapping[str, Any]:
+        return self._polygons if SEGMENTATION_OUTPUTS[output].has_polygons else {}
+
+
+class RemoteSceneSegmenter(RemoteSegmenter):
+    """Shows a job's progress, and streams its outputs to drafts."""
+
+    def __init__(
+        self, url: str, options: Mapping[str, Any], paths: Mapping[Path, OutputPaths]
+    ) -> None:
+        super().__init__(url, options)
+        self._paths = paths
+
+    def _files(self, job: Job[Any], path: Path, work: Work) -> Mapping[str, Path]:
+        for state in job.events():
+            work.progress(state.stage, state.progress * (1 - WRITING_SHARE))
+        scene: RemoteScene = job.result()
+        drafts = {name: self._paths[path].tiles_folder / "drafts" / name for name in work.outputs}
+        for name, draft in drafts.items():
+            work.progress("writing", 1 - WRITING_SHARE)
+            scene.save(draft, output=name, **self._options_of(name))
+        return drafts

@@ -32,6 +32,7 @@ from segfuse.methods.table import (
 )
 from segfuse.methods.tiling import SceneOptions, TileOptions, is_tiled
 from segfuse.methods.tiling.result import SceneSegmentation
+from segfuse.methods.tiling.tasks import SceneCut, SceneTasks
 
 __all__ = [
     "COMPACTNESS",
@@ -48,8 +49,10 @@ __all__ = [
     "Origin",
     "PromptOptions",
     "Run",
+    "SceneCut",
     "SceneOptions",
     "SceneSegmentation",
+    "SceneTasks",
     "SegmentOptions",
     "Segmentation",
     "Selector",
