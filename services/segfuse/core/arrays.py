@@ -43,7 +43,7 @@ def ranked(values: Labels) -> tuple[Longs, Ints]:
 
 def distinct(values: Longs) -> Longs:
     """`numpy.unique` by sorting, which is many times as fast as its hashing of many values."""
-    values = np.sort(values)
+    values = np.sort(values, axis=None)
     return values[np.append(True, values[1:] != values[:-1])[: values.size]]
 
 
