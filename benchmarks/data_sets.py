@@ -1,6 +1,6 @@
 """Fusing and scoring annotated data sets, beside Datumaro and pycocotools.
 
-    python -m benchmarks.data_sets [models] [lvis] [crowd] [scale] [scoring] [--images N]
+    python -m benchmarks.data_sets [models] [lvis] [crowd] [polygons] [scale] [service] [scoring]
 
 requirements.txt says how to install Datumaro. Without it, its rows are left out.
 """
@@ -12,10 +12,11 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
+import threading
 import time
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -23,9 +24,15 @@ import numpy as np
 from pycocotools import mask as coco
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from scipy import ndimage
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 import segfuse
 from benchmarks.berkeley import DATA, ROOT, print_table
+from segfuse.io import Annotation, read_data_sets, traced
+from segfuse.io.annotations.outlines import fill_opencv, fill_pillow
+from segfuse_client import Client
+from tests.cluster import SEGFUSE, Cluster
 
 TRUTH = DATA / "coco" / "instances.json"
 DATUMARO = Path(os.environ.get("DATUMARO_PYTHON", ROOT / ".tools/datumaro/bin/python"))
@@ -253,38 +260,107 @@ def made_up_rater(count, seed):
 
 def measured(command):
     """Seconds, CPU seconds, and the peak in GB of all its processes together."""
-    start, peak = time.perf_counter(), 0
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        with contextlib.suppress(OSError):
-            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-            maps = (Path(f"/proc/{n}/smaps_rollup").read_text() for n in (process.pid, *children))
-            peak = max(peak, sum(map(int, re.findall(r"\bPss: +(\d+)", "".join(maps)))))
-        time.sleep(0.1)
-    _, status, usage = ended
+    start, peaks, ended = time.perf_counter(), [0], threading.Event()
+    # Or a checkout's modules would be compiled in every run, which no installation's are.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, env=variables)
+
+    def watch(pid):
+        while not ended.wait(0.25):
+            with contextlib.suppress(OSError):
+                children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+                maps = (Path(f"/proc/{n}/smaps_rollup").read_text() for n in (pid, *children))
+                peaks.append(sum(map(int, re.findall(r"\bPss: +(\d+)", "".join(maps)))))
+
+    threading.Thread(target=watch, args=[process.pid]).start()
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    ended.set()
     assert status == 0
-    figures = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return *(f"{each:.1f}" for each in figures), f"{peak * 1024 / 1e9:.2f}"
+    return seconds, usage.ru_utime + usage.ru_stime, max(peaks) * 1024 / 1e9
+
+
+def made_up_files(folder, count):
+    paths = [Path(folder, f"{n}", "annotations", "instances_all.json") for n in range(3)]
+    for seed, path in enumerate(paths):
+        path.parent.mkdir(parents=True)
+        (path.parents[1] / "images" / "all").mkdir(parents=True)  # Datumaro wants it
+        path.write_bytes(as_file(made_up_rater(count, seed)))
+    return paths
 
 
 def scale(arguments):
+    """The two take turns, and each has its quickest run. Only the largest set is run once."""
     rows, part = [], arguments.images // 5
     for count in part // 5, part, arguments.images:
         with tempfile.TemporaryDirectory() as folder:
-            paths = [Path(folder, f"{n}", "annotations", "instances_all.json") for n in range(3)]
-            for seed, path in enumerate(paths):
-                path.parent.mkdir(parents=True)
-                (path.parents[1] / "images" / "all").mkdir(parents=True)  # Datumaro wants it
-                path.write_bytes(as_file(made_up_rater(count, seed)))
-            ours = [sys.executable, "-m", "segfuse_cli", "fuse", *paths, "-o", f"{folder}/out"]
+            paths = made_up_files(folder, count)
+            commands = [[*SEGFUSE, "fuse", *paths, "-o", f"{folder}/out", "--force"]]
             if not rows:
-                measured(ours)  # compiles the kernels
-            rows.append(["`segfuse fuse`", count, *measured([*ours, "--force"])])
+                measured(commands[0])  # compiles the kernels
             if count <= part and DATUMARO.exists():
-                theirs = [DATUMARO, "-c", MERGE, f"{folder}/merged", *paths]
-                rows.append(["Datumaro's `IntersectMerge`", count, *measured(theirs)])
-    header = ["", "Images", "Whole process, s", "CPU, s", "Peak, GB"]
-    print_table("Three made-up raters, seven polygons an image, from files to a file", header, rows)
+                commands.append([DATUMARO, "-c", MERGE, f"{folder}/merged", *paths])
+            runs = [list(map(measured, commands)) for _ in range(3 if count <= part else 1)]
+        ours, *theirs = (min(each) for each in zip(*runs, strict=True))
+        figures = [*ours, *theirs[0], theirs[0][0] / ours[0]] if theirs else ours
+        rows.append([count, *(f"{each:.2f}" for each in figures), *[None] * (7 - len(figures))])
+    columns = "CPU, s", "Peak, GB"
+    header = ["Images", "segfuse, s", *columns, "Datumaro, s", *columns, "Times as fast"]
+    title = "Three made-up raters, seven polygons an image: the whole process, from files to a file"
+    print_table(title, header, rows)
+
+
+def service(arguments):
+    with tempfile.TemporaryDirectory() as folder, Cluster(folder) as cluster:
+        paths, api = made_up_files(folder, arguments.images), cluster.api()
+        cluster.worker(processes=os.cpu_count())
+
+        def timed(work, *given):
+            start = time.perf_counter()
+            return work(*given), time.perf_counter() - start
+
+        with Client(str(api.base_url), trust_env=False) as client:
+            consensus, fusing = timed(client.fuse_data_sets, paths)
+            names = list(consensus.images)[:: max(arguments.images // 100, 1)]
+            reviewing = np.median([timed(consensus.review, name)[1] for name in names])
+            reviewed = consensus.take(names[0], 0, consensus.raters[0]["rater"])
+            rows = [
+                ["From the files to the client's result", fusing],
+                ["One image's review, median", reviewing],
+                ["All files", timed(consensus.files)[1]],
+                ["All files, with a decision", timed(reviewed.files)[1]],
+            ]
+    print_table(f"The same {arguments.images:,} images over HTTP", ["", "s"], rows)
+
+
+def polygons(arguments):
+    """`coco`'s masks as each format's polygons, filled by pycocotools and by the tool's own way."""
+    (truth,), rows = read_data_sets(TRUTH), []
+    for format, fill in ("coco", None), ("labelme", fill_pillow), ("yolo", fill_opencv):
+        ious, bounds = [], []
+        for image in truth.images.values():
+            masks = [Annotation(each.mask, each.name) for each in image.objects]
+            drawn = traced(replace(image, objects=masks), truth, format).objects
+            for each, shape in zip(masks, drawn, strict=True):
+                inside, filled = each.mask.decode(), shape.mask.decode()
+                own = fill(shape.polygons, *inside.shape) if fill else filled
+                ious.append([(e & inside).sum() / (e | inside).sum() for e in (filled, own)])
+                if ious[-1][1] < 0.98:
+                    bounds.append(connected_iou(inside))
+        least, under = np.min(ious, axis=0), (np.array(ious) < 0.98).sum(axis=0)
+        rows.append([format, *least.tolist(), *under, sum(each < 0.98 for each in bounds)])
+    header = ["", "Least IoU in pycocotools", "In the tool", "Under 0.98 in pycocotools"]
+    header += ["In the tool", "Of those, also with the shortest bridges"]
+    print_table(f"{len(ious)} masks as polygons", header, rows)
+
+
+def connected_iou(inside):
+    """That of the mask with the shortest lines of pixels that join its pieces."""
+    labels, count = ndimage.label(inside, np.ones((3, 3)))
+    pieces = range(1, count + 1)
+    distances = (ndimage.distance_transform_cdt(labels != each) for each in pieces)
+    steps = [ndimage.minimum(each, labels, pieces) for each in distances]
+    return inside.sum() / (inside.sum() + minimum_spanning_tree(steps).sum() - count + 1)
 
 
 def scoring(arguments):
@@ -313,7 +389,7 @@ def scoring(arguments):
     print_table("Mask AP from files; segfuse also gives PQ, mIoU and Dice", header, rows)
 
 
-PARTS = {part.__name__: part for part in (models, lvis, crowd, scale, scoring)}
+PARTS = {part.__name__: part for part in (models, lvis, crowd, polygons, scale, service, scoring)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
