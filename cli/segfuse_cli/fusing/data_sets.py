@@ -147,10 +147,12 @@ def _show(summary: Mapping[str, Any], files: Sequence[str], is_done: bool) -> No
         f"{console.counted(len(raters), 'rater')} -> {console.listed_files(files)} ({images}, "
         f"{objects} kept, {summary['left_out']:,} left out{', done before' if is_done else ''})"
     )
+    if len(raters) > SHOWN_RATERS:
+        raters = sorted(raters, key=lambda each: each["reliability"])
     rows = ([*map(each.get, RATER_COLUMNS), each["other_class"]] for each in raters[:SHOWN_RATERS])
     console.show_table([[*RATER_COLUMNS, "other class"], *rows])
     if len(raters) > SHOWN_RATERS:
-        console.say("The other raters are in raters.csv.")
+        console.say("Those are the least reliable. All raters are in raters.csv.")
     if alone := summary["single_rater_images"]:
         console.say(
             f"Taken as drawn, since only one rater had them: {console.counted(alone, 'image')}"

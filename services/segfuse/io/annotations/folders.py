@@ -17,6 +17,7 @@ from segfuse.errors import InputError
 from segfuse.io.annotations.model import reading
 
 LONGEST_NAME = 200  # bytes, which leaves room for a suffix
+BOUNDED_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED  # zipfile unpacks others without limit
 SUFFIX = re.compile(
     r"(?i)(?<=[^/\\])\.(jpe?g|jp2|png|bmp|tiff?|webp|avif|gif|hei[cf]|p[bgp]m|dcm|npy|json|xml|zip)$"
 )
@@ -75,6 +76,8 @@ class ZipFolder(Folder):
         super().__init__(limits)
         self.archive, self.unpacked = archive, 0
         files = {posixpath.normpath(e.filename): e for e in archive.infolist() if not e.is_dir()}
+        if any(each.compress_type not in BOUNDED_METHODS for each in files.values()):
+            raise InputError("its compression is not deflate: zip it again, in the usual way")
         shown = _shown(files)
         # Zipping a folder puts its name before every path.
         top, slash, _ = posixpath.commonprefix(shown).partition("/")

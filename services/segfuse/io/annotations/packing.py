@@ -119,7 +119,8 @@ def unzipped(data: bytes, *, as_folder: bool = False) -> Iterator[tuple[str, byt
     members = folder.members if as_folder else {e.filename: e for e in folder.archive.infolist()}
     for path, member in members.items():
         safe = (re.sub(r"[:\0]", "_", part) for part in parts_of(path))
-        yield "/".join(safe), folder.archive.read(member)
+        with folder.archive.open(member) as stream:
+            yield "/".join(safe), stream.read(member.file_size)
 
 
 def photos_in(data: bytes, name: str, images: Sequence[str]) -> dict[str, Callable[[], bytes]]:

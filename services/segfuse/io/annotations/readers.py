@@ -20,6 +20,7 @@ from segfuse.io.source import Source, name_of, opened
 
 ANNOTATION_SUFFIXES = frozenset({".json", ".xml", ".txt", ".zip"})
 KNOWN = "COCO, SAM's RLE, LabelMe, CVAT for images, Label Studio or YOLO"
+OUR_OTHERS = "consensus.report.json", ".label-studio.xml"  # which lie beside what we write
 START_BYTES = 4096
 ZIP_START = b"PK\x03\x04"
 
@@ -161,7 +162,8 @@ def _joined(found: dict[str, list[DataSet]]) -> list[DataSet]:
             name = uses.most_common(1)[0][0]
             first, second, *_ = (path for path, each in parts if name in each.images)
             raise InputError(f"{first} and {second} are both of {name}: mend their imagePath")
-    joined[0].skipped.update("other file" for each in found.values() if not each)
+    others = (path for path, each in found.items() if not each and not path.endswith(OUR_OTHERS))
+    joined[0].skipped.update("other file" for _ in others)
     return joined
 
 

@@ -26,6 +26,7 @@ from segfuse.io.annotations.shapes import Original, Shape, as_polygon, record_of
 
 ROW = re.compile(r"\s*\d+(\.\d*(e\+0+\d)?)?([ \t]+[-+.\d][^\s]*){4}")
 NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names")
+SPLITS = "train", "val", "valid", "test"
 STAND_IN = 1024, 1024  # the size of an image that is not there
 MOST_CLASSES = 2**16
 MARGIN = 0.5  # how far outside 0..1 a coordinate may be
@@ -62,6 +63,7 @@ def _name_files(others: Sequence[str], folder: Folder) -> list[str]:
     within = sorted(others, key=lambda path: (path.count("/"), not path.endswith("ml")))
     lead = folder.parts[-2:]
     depth = len(lead) - lead.index("labels") if "labels" in lead else 0
+    depth += depth == 1 and lead[0] in SPLITS  # Roboflow exports `train/labels`
     above = ("../" * up + name for up in range(depth + 1) for name in NAME_FILES)
     return [*(p for p in within if p.endswith((*NAME_FILES, ".yaml"))), *filter(folder.has, above)]
 
