@@ -57,8 +57,9 @@ services:
       <<: *environment
       SEGFUSE_ALLOW_ANONYMOUS: "true"
       SEGFUSE_ALLOWED_HOSTS: api,${SEGFUSE_ALLOWED_HOSTS:-}
+      SEGFUSE_MODEL_DIR: /offered
     # /tmp is on disk, not in memory: large uploads and downloads wait there for slow clients.
-    volumes: [/tmp, "blobs:/blobs"]
+    volumes: [/tmp, "blobs:/blobs", "${SEGFUSE_MODEL_DIR:-offered}:/offered:ro"]
     stop_grace_period: 10s
     healthcheck:
       test:
@@ -112,3 +113,4 @@ volumes:
   bucket:
   jobs:
   models:
+  offered: # empty: it stands in for SEGFUSE_MODEL_DIR

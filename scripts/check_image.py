@@ -150,7 +150,8 @@ def main() -> None:
         models = Path(folder, "models")
         files = ["config.json", "*.safetensors"]
         snapshot_download("facebook/dinov2-small", cache_dir=models / "hub", allow_patterns=files)
-        Path(folder, "blobs").mkdir()
+        for empty in ("blobs", "offered"):
+            Path(folder, empty).mkdir()
         output("chown", "-R", USER, *(str(Path(folder, volume)) for volume in VOLUMES))
         run = ["unshare", "--net", sys.executable, __file__, "--run", folder]
         sys.exit(subprocess.run(run).returncode)

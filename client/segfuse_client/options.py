@@ -6,7 +6,7 @@ from segfuse.data_sets import DataSetOptions
 from segfuse.fusion import FuseOptions
 from segfuse.inputs import MapReadOptions
 from segfuse.io import ReadOptions
-from segfuse.methods import SceneOptions, SegmentOptions
+from segfuse.methods import ModelOptions, SceneOptions, SegmentOptions
 from segfuse.metrics import DataSetEvaluateOptions, EvaluateOptions
 
 
@@ -26,7 +26,7 @@ class SceneJobOptions(SceneOptions, ReadOptions, JobOptions, total=False):
     """The same at the working size full."""
 
 
-class FuseJobOptions(FuseOptions, MapReadOptions, JobOptions, total=False):
+class FuseJobOptions(FuseOptions, ModelOptions, MapReadOptions, JobOptions, total=False):
     """The keywords of a fusion."""
 
 

@@ -7,12 +7,14 @@ import pytest
 
 import segfuse
 from segfuse.methods import DEFAULT_MODEL, load_model
+from segfuse_cli.segmenting import local
 from tests.cluster import photo_of_width
 from tests.command import run_command
 from tests.files import ground_truth
 from tests.models import rough_masks, write_model
 
 COMMANDS = {
+    "segment": ("segment images/val", "a.labels.png"),
     "select": ("select images/val --include 60,40", "a.mask.png"),
     "refine": ("refine images/val/a.jpg 1.png", "1.refined.png"),
     "fuse": ("fuse 0.png 1.png 2.png --image images/val/a.jpg", "consensus.labels.png"),
@@ -58,6 +60,18 @@ def test_a_wrong_model_is_said_once_before_any_work(run, line):
         assert (ran.status, ran.out, ran.err.count("error:")) == (2, "", 1)
         assert message in ran.err
     assert not Path("out").exists()
+
+
+def test_a_batch_keeps_the_model_that_it_began_with(run, monkeypatch):
+    def segment_then_replace(*arguments, **options):
+        result = segfuse.segment(*arguments, **options)
+        write_model(Path("mine.npz"), 0.9)
+        return result
+
+    write_model(Path("mine.npz"), 0.1)
+    monkeypatch.setattr(local, "segment", segment_then_replace)
+    assert run("segment images/val --model mine.npz --threads 1").status == 0
+    assert Path("out/a.labels.png").read_bytes() == Path("out/b.labels.png").read_bytes()
 
 
 def test_a_benchmark_records_its_model(run):

@@ -116,11 +116,11 @@ def test_a_key_is_asked_for_ctrl_c_leaves_no_job_and_an_outage_ends_the_run(
     assert run.returncode == 130
     assert not list(client.jobs())
 
-    def version_then_outage(*asked):
+    def answer_then_outage(url, asked, names_model):
         api.process.kill()
-        return "1.0"
+        return asked, asked
 
-    monkeypatch.setattr(remote, "server_version", version_then_outage)
+    monkeypatch.setattr(remote, "prepared", answer_then_outage)
     monkeypatch.setattr(remote, "Client", partial(Client, patience=0))
     cut_off = segment(*arguments, "--threads", "1")
     assert (cut_off.status, cut_off.err.count("error: no answer")) == (1, 1)

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import zipfile
 
 import httpx
@@ -14,7 +15,9 @@ import segfuse
 from segfuse.io import encode_png
 from segfuse.methods import DEFAULT_MODEL, SHIPPED_MODELS, load_model
 from segfuse_api.app import create_app
+from segfuse_client import Client, OptionError
 from tests.cluster import WAIT, Api, problem
+from tests.command import run_command
 from tests.models import rough_masks, write_model
 
 
@@ -120,6 +123,16 @@ def test_the_default_serves_every_job_with_weights_and_none_stands_in(
     assert shipped == {"name": DEFAULT_MODEL, "digest": load_model(DEFAULT_MODEL).digest}
 
 
+def test_a_scene_uses_the_jobs_model(offering, folder, small_photo):
+    api, file = offering(), folder / "mine.npz"
+    expected, model = segfuse.segment(small_photo, working_size="full", model=file), recorded(file)
+    job = api.submit(small_photo, working_size="full", model="mine")
+    file.unlink()
+    assert job["model"] == model
+    drawn = api.get(api.ended(job)["links"]["labels.tif"]).raise_for_status()
+    assert_array_equal(segfuse.read_labels(drawn.content), expected.labels)
+
+
 def test_a_bad_file_is_logged_once_and_a_new_one_needs_no_restart(offering, folder):
     sound = (folder / "mine.npz").read_bytes()
     np.lib.format.write_array_header_1_0(
@@ -145,3 +158,34 @@ def test_a_bad_file_is_logged_once_and_a_new_one_needs_no_restart(offering, fold
     refused = [each["file"] for each in log if each["event"] == "model not offered"]
     assert refused == sorted(str(folder / f"{n}.npz") for n in (*bad, "huge", "folder", "link"))
     assert sum(each["event"] == "model folder not read" for each in log) == 1
+
+
+def test_the_client_and_the_command_follow_the_server(
+    service, folder, small_photo, tmp_path, capsys, monkeypatch
+):
+    api, file = service.api(model_dir=folder, default_model="mine"), folder / "mine.npz"
+    url = str(api.base_url)
+    (photo := tmp_path / "photo.jpg").write_bytes(small_photo)
+
+    def segment(*flags):
+        arguments = str(photo), "-o", str(tmp_path), "--server", url, "--json", *flags
+        return run_command(capsys, monkeypatch, "segment", *arguments)
+
+    try:
+        with Client(url) as client:
+            assert client.methods()["hierarchy"]["models"][-1]["name"] == "mine"
+            assert client.submit(photo).state.model.model_dump() == recorded(file)
+            with pytest.raises(OptionError, match="unknown model"):
+                client.segment(photo, model=file)
+
+        for level, status in [(0.2, "done"), (None, "skipped"), (0.7, "done")]:
+            if level:
+                write_model(file, level)
+            assert json.loads(segment().out)[0]["status"] == status
+            labels = segfuse.read_labels(tmp_path / "photo.labels.png")
+            assert_array_equal(labels, segfuse.segment(photo, model=file).labels)
+        refused = segment("--model", str(file))
+        assert (refused.status, refused.out) == (2, "")
+        assert "takes such a name and never a file" in refused.err
+    finally:
+        api.process.kill()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -24,6 +24,7 @@ from segfuse_cli import console, flags
 from segfuse_cli.batch.inputs import find_inputs
 from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
 from segfuse_cli.batch.runner import Batch, Outcome, Product, Task, Work, as_json_array
+from segfuse_cli.models import as_settings, with_model
 from segfuse_cli.segmenting import remote
 from segfuse_cli.segmenting.local import segment_file
 from segfuse_cli.segmenting.naming import assign_output_paths
@@ -97,7 +98,7 @@ def segment(
         names = _scene_output_names(outputs, server) if is_scene else _output_names(outputs, method)
         if server is None and "regions.gpkg" in names:
             require_extra("regions.gpkg")
-        settings = {"version": _engine_version(server, method)} | asked
+        asked, settings = _prepared(asked, server, names_model="model" in given)
         make_folder(output)
 
     limits = Limits(max_pixels, max_bytes, max_scene_pixels)
@@ -160,15 +161,21 @@ def _output_names(text: str | None, method: str) -> list[str]:
     return names
 
 
-def _engine_version(server: str | None, method: str) -> str:
-    """Of the segfuse that will do the work. If it cannot, that is said once and not per file."""
+def _prepared(
+    asked: dict[str, Any], server: str | None, *, names_model: bool
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options to run with, and the manifests' settings, which say who did the work.
+
+    If it cannot be done, that is said once and not per file.
+    """
     try:
         if server is not None:
             with console.engine_notices():
-                return remote.server_version(server, method)
-        if cure := missing(method):
+                return remote.prepared(server, asked, names_model=names_model)
+        asked = with_model(asked)
+        if cure := missing(asked["method"]):
             raise ModelError(cure)
-        return version("segfuse")
+        return asked, {"version": version("segfuse")} | as_settings(asked)
     except (ModelError, ServiceError) as error:
         console.warn(f"error: {error}")
         sys.exit(1)

@@ -28,20 +28,41 @@ AT_ONCE = 8  # enough to keep a small server's workers busy between uploads
 FIRST_PATIENCE = 3  # a mistyped address is likelier than a restart just now
 
 
-def server_version(url: str, method: str) -> str:
-    """Raises what would otherwise fail every file: a wrong address or key, a method it lacks."""
+def prepared(
+    url: str, asked: Mapping[str, Any], *, names_model: bool
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options to send, with the server's model unless they name one, and the settings.
+
+    Raises what would otherwise fail every file: a wrong address or key, a method or model it lacks.
+    """
     with Client(url, patience=FIRST_PATIENCE) as client:
-        try:
-            methods = client.methods()
-        except AccessError as error:
-            if error.status == 401:
-                raise ServiceError(f"the server wants a valid key: set {KEY_VARIABLE}") from None
-            raise
-        if method not in methods:
-            raise InputError(f"the server has no method {method!r}, but {', '.join(methods)}")
-        if not methods[method]["available"]:
-            raise ServiceError(f"the server cannot run {method}: {methods[method]['reason']}")
-        return client.version()
+        method, options = _method(client, asked["method"]), {**asked}
+        settings = {"version": client.version(), **asked}
+    if "model" in asked:
+        default = method["options"]["properties"]["model"]["default"]
+        name = options["model"] = asked["model"] if names_model else default
+        digests = {model["name"]: model["digest"] for model in method["models"]}
+        if name not in digests:
+            raise InputError(
+                f"the server offers no model {name!r} for {method['name']}, but "
+                f"{', '.join(digests)}: with --server, --model takes such a name and never a file"
+            )
+        settings["model"] = digests[name]
+    return options, settings
+
+
+def _method(client: Client, name: str) -> dict[str, Any]:
+    try:
+        methods = client.methods()
+    except AccessError as error:
+        if error.status == 401:
+            raise ServiceError(f"the server wants a valid key: set {KEY_VARIABLE}") from None
+        raise
+    if name not in methods:
+        raise InputError(f"the server has no method {name!r}, but {', '.join(methods)}")
+    if not methods[name]["available"]:
+        raise ServiceError(f"the server cannot run {name}: {methods[name]['reason']}")
+    return methods[name]
 
 
 class RemoteSegmenter:
