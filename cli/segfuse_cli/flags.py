@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
 
 from cyclopts import Group, Parameter, validators
 from pydantic import ByteSize, TypeAdapter
@@ -23,12 +24,31 @@ METAVARS = {"array": "LIST", "integer": "INT", "number": "FLOAT", "string": "TEX
 METHOD_GROUP = Group.create_ordered("Method")
 READING_GROUP = Group.create_ordered("Reading")
 POLYGON_GROUP = Group.create_ordered("Polygons")
-READING_GROUP = Group.create_ordered("Reading")
-POLYGON_GROUP = Group.create_ordered("Polygons")
 
 MethodFlag = Annotated[
     str, Parameter(group=METHOD_GROUP, help=f"How to segment: {', '.join(METHODS)}.")
 ]
+HierarchyMethod = Annotated[
+    Literal["hierarchy", "deep"],
+    Parameter(group=METHOD_GROUP, help="How to analyse the image. `deep` is better, and slower."),
+]
+WorkingSize = Annotated[
+    int,
+    Parameter(
+        group=METHOD_GROUP,
+        help="Longest side at which the image is analysed. "
+        "Raise it for small objects in a large image.",
+    ),
+]
+OutputFolder = Annotated[Path, Parameter(alias="-o", metavar="DIR", help="Folder for the results.")]
+Force = Annotated[
+    bool,
+    Parameter(
+        negative="",
+        help="Do again what is already done, and replace files that you made or changed.",
+    ),
+]
+AsJson = Annotated[bool, Parameter(name="--json", negative="")]
 ThreadCount = Annotated[
     int | None, Parameter(validator=validators.Number(gte=1), show_default="one per core")
 ]

@@ -23,18 +23,16 @@ def refine(
     mask: Annotated[Path, Parameter(name="MASK|FOLDER")],
     /,
     *,
-    output: Annotated[Path, Parameter(alias="-o", metavar="DIR")],
+    output: flags.OutputFolder,
     kind: Annotated[
         Literal["classes", "probabilities"] | None, Parameter(show_default="as the file looks")
     ] = None,
     threads: flags.ThreadCount = None,
-    force: Annotated[bool, Parameter(negative="")] = False,
-    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
-    method: Annotated[
-        Literal["hierarchy", "deep"], Parameter(group=flags.METHOD_GROUP)
-    ] = "hierarchy",
+    force: flags.Force = False,
+    as_json: flags.AsJson = False,
+    method: flags.HierarchyMethod = "hierarchy",
     model: ModelFlag = DEFAULT_MODEL,
-    working_size: Annotated[int, Parameter(group=flags.METHOD_GROUP)] = 512,
+    working_size: flags.WorkingSize = 512,
     max_pixels: flags.MaxPixels = Limits.max_pixels,
     max_bytes: flags.MaxBytes = Limits.max_bytes,
     **reading: object,
@@ -50,22 +48,14 @@ def refine(
         An image, or a folder with one named like each mask.
     mask
         A mask, class map or probability map of any size, or a folder of them.
-    output
-        Folder for the results.
     kind
         Whether the values are ids, of classes or objects, or probabilities.
     threads
         Threads in all. That many images are under way at once. The masks do not depend on it.
-    force
-        Refine again what is already done, and replace files that you made or changed.
     as_json
         Print one JSON array with each mask's status, kind and files, in place of lines.
-    method
-        How to find the image's contours.
     model
         The fitted weights: a model's name, or a file from segfuse train.
-    working_size
-        Longest side at which the image is analysed. Raise it for small objects in a large image.
     """
     limits = Limits(max_pixels, max_bytes)
     with console.usage_errors():

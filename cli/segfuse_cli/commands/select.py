@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Group, Parameter
 
@@ -35,7 +35,7 @@ def select(
     images: Annotated[list[Path], Parameter(name="IMAGE|FOLDER...")],
     /,
     *,
-    output: Annotated[Path, Parameter(alias="-o", metavar="DIR")],
+    output: flags.OutputFolder,
     include: Points = None,
     exclude: Points = None,
     box: Annotated[list[str] | None, REPEATED, Parameter(metavar="X,Y,W,H")] = None,
@@ -52,13 +52,11 @@ def select(
         ),
     ] = None,
     threads: flags.ThreadCount = None,
-    force: Annotated[bool, Parameter(negative="")] = False,
-    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
-    method: Annotated[
-        Literal["hierarchy", "deep"], Parameter(group=flags.METHOD_GROUP)
-    ] = "hierarchy",
+    force: flags.Force = False,
+    as_json: flags.AsJson = False,
+    method: flags.HierarchyMethod = "hierarchy",
     model: ModelFlag = DEFAULT_MODEL,
-    working_size: Annotated[int, Parameter(group=flags.METHOD_GROUP)] = 512,
+    working_size: flags.WorkingSize = 512,
     max_pixels: flags.MaxPixels = Limits.max_pixels,
     max_bytes: flags.MaxBytes = Limits.max_bytes,
     **reading: object,
@@ -72,8 +70,6 @@ def select(
     ----------
     images
         Image files, and folders to search for them. Subfolders are mirrored.
-    output
-        Folder for the results.
     include
         A point on the object. May be repeated.
     exclude
@@ -90,16 +86,10 @@ def select(
         The image in the file of boxes, if its name does not tell.
     threads
         Threads in all. That many images are under way at once.
-    force
-        Select again what is already done, and replace files that you made or changed.
     as_json
         Print one JSON array with each input's status, areas and files, in place of lines.
-    method
-        How to analyse the image. `deep` needs fewer clicks, and is slower.
     model
         The fitted weights: a model's name, or a file from segfuse train.
-    working_size
-        Longest side at which the image is analysed. Raise it for small objects in a large image.
     """
     limits, inputs = Limits(max_pixels, max_bytes), find_inputs(images, SUFFIXES)
     places = {"include": include, "exclude": exclude, "box": box}
