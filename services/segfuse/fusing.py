@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from numpy.typing import NDArray
 
+from segfuse._runtime.devices import Device
 from segfuse._runtime.progress import Progress, ignore_progress, staged
 from segfuse.core.geometry import check_size
 from segfuse.core.limits import DEFAULT_LIMITS, Limits
@@ -19,6 +20,7 @@ from segfuse.fusion.criteria import (
     DEFAULT_CRITERION,
     CriterionName,
     FuseOptions,
+    check_criterion_device,
     parse_criterion_options,
 )
 from segfuse.image.picture import Picture
@@ -40,6 +42,7 @@ def fuse(
     image_id: int | str | None = None,
     limits: Limits = DEFAULT_LIMITS,
     threads: int | None = None,
+    device: Device = "cpu",
     progress: Progress | None = None,
     **options: Unpack[FuseOptions],
 ) -> Consensus:
@@ -71,7 +74,9 @@ def fuse(
     limits : Limits, optional
         The largest file to read. It also bounds the total area of a stack of masks.
     threads : int, optional
-        How many threads "fmeasure" and `image` use; by default one per core. It changes no label.
+        For "fmeasure", `image` and `pairwise`; by default one per core. It changes no label.
+    device : {"cpu", "cuda"}, default "cpu"
+        With "cuda", "fmeasure" scores its moves on an NVIDIA GPU. It changes no label.
     progress : callable, optional
         Called on this thread with the stage and the share that is done. May raise to cancel.
     **options
@@ -93,6 +98,8 @@ def fuse(
         criterion or an option is wrong.
     LimitError
         If an input is past `limits`, or "nmf" or "staple" would have too many classes.
+    ModelError
+        If the device cannot be used.
 
     References
     ----------
@@ -116,6 +123,7 @@ def fuse(
     checked = parse_criterion_options(criterion, options)
     if model is not None and (image is None or isinstance(image, Segmentation)):
         raise InputError("model is for segmenting image: give the picture too, or leave it out")
+    check_criterion_device(criterion, device)
     from segfuse.fusion.pipeline import find_consensus  # here, since it loads Numba
 
     progress = staged(progress or ignore_progress, STAGES)
@@ -145,7 +153,7 @@ def fuse(
         if segmented.geometry and not inputs.maps[0].geometry:
             placed = [replace(each, geometry=segmented.geometry) for each in inputs.maps]
             inputs = inputs._replace(maps=placed)
-    return find_consensus(inputs, criterion, checked, threads, progress, settle)
+    return find_consensus(inputs, criterion, checked, threads, progress, settle, device)
 
 
 document_options(fuse, CRITERION_OPTIONS)

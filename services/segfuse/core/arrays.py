@@ -1,6 +1,6 @@
 """Names for the engine's array types, each with one meaning, and small steps on arrays."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,10 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Labels = NDArray[np.integer[Any]]
 """One id for each pixel, in any integer type."""
+Totals = NDArray[np.uint64]
+"""Sums that are exact, whatever is added and taken away again."""
+
+Whole = TypeVar("Whole", bound=np.integer[Any])
 
 NONE = -1
 """In an array of indices: no item."""
@@ -26,8 +30,16 @@ def group_sums(groups: Labels, values: NDArray[Any], count: int = 0) -> Doubles:
 
 def group_argmax(groups: Labels, scores: Doubles | Longs) -> Indices:
     """For each group that occurs, in order, the index of its best score. The first wins a tie."""
-    order = np.lexsort((-scores, groups))
-    return order[np.diff(groups[order], prepend=-1) != 0]
+    best = np.full(int(groups.max(initial=0)) + 1, scores.min(initial=0))
+    np.maximum.at(best, groups, scores)
+    winners, firsts = np.flatnonzero(scores == best[groups]), np.full(best.size, groups.size)
+    np.minimum.at(firsts, groups[winners], winners)
+    return firsts[firsts < groups.size]
+
+
+def whole_shares(weights: Doubles) -> Totals:
+    """Weights as whole numbers, which add up to about 2**62."""
+    return np.ceil(weights / weights.sum() * 2**62).astype(np.uint64)
 
 
 def ranked(values: Labels) -> tuple[Longs, Ints]:
@@ -41,7 +53,7 @@ def ranked(values: Labels) -> tuple[Longs, Ints]:
     return np.flatnonzero(occurs), (occurs.cumsum(dtype=np.int32) - 1)[values]
 
 
-def distinct(values: Longs) -> Longs:
+def distinct(values: NDArray[Whole]) -> NDArray[Whole]:
     """`numpy.unique` by sorting, which is many times as fast as its hashing of many values."""
     values = np.sort(values, axis=None)
     return values[np.append(True, values[1:] != values[:-1])[: values.size]]

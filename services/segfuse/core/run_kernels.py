@@ -3,8 +3,8 @@
 import numpy as np
 
 from segfuse._runtime.jit import kernel
-from segfuse.core.arrays import NONE, Bools, Indices, Ints
-from segfuse.core.runs import Runs
+from segfuse.core.arrays import NONE, Bools, Indices, Ints, Labels, distinct
+from segfuse.core.runs import Runs, common_bounds
 
 
 @kernel
@@ -93,6 +93,18 @@ def labels_beside(runs: Runs, pixels: Indices, dz: int, dy: int, dx: int) -> Int
     return found
 
 
+def renamed(runs: Runs, names: Labels) -> Runs:
+    """The map in which each label has become another."""
+    return relabel(runs, names.astype(np.int32)[runs.labels])
+
+
+def masked(runs: Runs, mask: Runs) -> Runs:
+    """The map with the label 0 wherever another has it."""
+    bounds = common_bounds([runs, mask])
+    labels = runs.labels_within(bounds) * (mask.labels_within(bounds) != 0)
+    return relabel(runs._replace(bounds=bounds, labels=labels), labels)
+
+
 def pixels_of(runs: Runs, chosen: Bools) -> Indices:
     """In order, the flat pixels of some runs."""
     lengths = runs.lengths[chosen]
@@ -102,8 +114,7 @@ def pixels_of(runs: Runs, chosen: Bools) -> Indices:
 
 def repainted(runs: Runs, pixels: Indices, labels: Ints | int) -> Runs:
     """The map with other labels at some flat pixels."""
-    bounds = np.sort(np.concat([runs.bounds, pixels, pixels + 1])).astype(np.int32)
-    bounds = bounds[np.append(True, bounds[1:] > bounds[:-1])]
-    own = np.repeat(runs.labels, np.diff(bounds.searchsorted(runs.bounds)))
+    bounds = distinct(np.concat([runs.bounds, pixels, pixels + 1], dtype=np.int32))
+    own = runs.labels_within(bounds)
     own[bounds.searchsorted(pixels.astype(np.int32))] = labels
     return relabel(runs._replace(bounds=bounds, labels=own), own)

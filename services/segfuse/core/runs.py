@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from segfuse.core.arrays import Ints, Labels
+from segfuse.core.arrays import Ints, Labels, Totals, distinct
 from segfuse.core.strips import strips
 from segfuse.errors import LimitError
 
@@ -61,7 +61,7 @@ class Runs(NamedTuple):
         return np.repeat(values, self.lengths, axis=0).reshape(*self.shape, *values.shape[1:])
 
     def labels_within(self, bounds: Ints) -> Ints:
-        """The label of each of some shorter runs, whose bounds include ours."""
+        """The label at each of some rising pixels, such as the bounds of shorter runs."""
         return np.repeat(self.labels, np.diff(bounds.searchsorted(self.bounds)))
 
     def slice_at(self, z: int) -> "Runs":
@@ -79,6 +79,22 @@ class Runs(NamedTuple):
             span = np.array([rows.start, rows.stop], np.int32) * self.width
             within = slice(*self.bounds.searchsorted(span))
             yield np.repeat(values[within], lengths[within])
+
+
+def common_bounds(maps: Sequence[Runs]) -> Ints:
+    """Those of the runs that none of the maps cuts."""
+    return distinct(np.concat([each.bounds for each in maps]))
+
+
+def run_totals(bounds: Ints, maps: Iterable[tuple[Ints, Totals]]) -> Totals:
+    """For each common run, the sum over some maps, given as their bounds and each run's value.
+
+    The sum changes only where a map does, so this costs the maps' own runs and no more.
+    """
+    changes = np.zeros(bounds.size - 1, np.uint64)
+    for own, values in maps:
+        changes[bounds.searchsorted(own[:-1])] += np.diff(values, prepend=np.uint64(0))
+    return changes.cumsum()
 
 
 def runs_in_array(array: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:

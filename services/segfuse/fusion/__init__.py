@@ -4,9 +4,11 @@ from segfuse.fusion.consensus import Consensus, FusedRegion
 from segfuse.fusion.criteria import (
     CRITERIA,
     CRITERION_OPTIONS,
+    CUDA_CRITERION,
     DEFAULT_CRITERION,
     CriterionName,
     FuseOptions,
+    check_criterion_device,
     checked_weights,
     parse_criterion_options,
 )
@@ -16,6 +18,7 @@ from segfuse.fusion.storage import arrays_of, decode_consensus, restore
 __all__ = [
     "CRITERIA",
     "CRITERION_OPTIONS",
+    "CUDA_CRITERION",
     "DEFAULT_CRITERION",
     "Consensus",
     "CriterionName",
@@ -23,6 +26,7 @@ __all__ = [
     "FuseOptions",
     "FusedRegion",
     "arrays_of",
+    "check_criterion_device",
     "checked_weights",
     "decode_consensus",
     "parse_criterion_options",

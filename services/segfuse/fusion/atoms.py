@@ -4,59 +4,66 @@ Region criteria see only atoms, whose number depends on the maps' boundaries, no
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from segfuse.core.adjacency import AdjacencyGraph, region_graph, run_graph
-from segfuse.core.arrays import Bools, Doubles, Indices, Ints, group_argmax, group_sums
+from segfuse.core.arrays import Bools, Doubles, Indices, Ints, Totals, group_argmax, group_sums
 from segfuse.core.contingency import ContingencyTable
-from segfuse.core.label_map import LabelMap
-from segfuse.core.run_kernels import relabel
-from segfuse.core.runs import Runs
+from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.run_kernels import renamed
+from segfuse.core.runs import Runs, common_bounds, run_totals
 
 
-class Atoms(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Atoms:
     """Atoms are numbered from 0 in reading order."""
 
     runs: Runs
     areas: Doubles
-    regions: Ints
-    """`[map, atom]`: the region that holds the atom, or `VOID`."""
+    pixels: Ints
+    """The first of each, in the flat grid."""
+    maps: Sequence[Runs]
 
     @classmethod
     def of(cls, maps: Sequence[Runs]) -> "Atoms":
         """The atoms of maps of one size, whose regions count from 1."""
-        starts_run = np.zeros(maps[0].bounds[-1] + 1, bool)
-        for each in maps:
-            starts_run[each.bounds] = True
-        bounds = np.flatnonzero(starts_run).astype(np.int32)
-
+        bounds = common_bounds(maps)
         _, firsts, kinds = np.unique(
             _fingerprints(maps, bounds), return_index=True, return_inverse=True
         )
         in_order = np.sort(firsts)
         owners = in_order.searchsorted(firsts).astype(np.int32)[kinds]
-        pixels = bounds[in_order]
-        regions = np.empty((len(maps), pixels.size), np.int32)
-        for row, each in zip(regions, maps, strict=True):
-            row[:] = np.repeat(each.labels, np.diff(pixels.searchsorted(each.bounds)))
         runs = maps[0]._replace(bounds=bounds, labels=owners)
-        return cls(runs, group_sums(owners, runs.lengths), regions)
+        return cls(runs, group_sums(owners, runs.lengths), bounds[in_order], maps)
 
-    @property
+    @cached_property
+    def regions(self) -> Ints:
+        """`[map, atom]`: the region that holds the atom, or `VOID`. It is large for many maps."""
+        return np.array([self.regions_in(each) for each in self.maps])
+
+    def regions_in(self, other: Runs) -> Ints:
+        """The region that holds each atom, in a map that cuts none."""
+        return other.labels_within(self.pixels)
+
+    @cached_property
     def voted(self) -> Bools:
         """For each atom, whether any map gives it a region."""
-        return np.asarray(self.regions.any(axis=0))
+        if any(each.labels.all() for each in self.maps):
+            return np.ones(self.areas.size, bool)
+        return self.voting(np.ones(len(self.maps), np.uint64)) > 0
+
+    def voting(self, weights: Totals) -> Totals:
+        """For each atom, the weight of the maps that give it a region."""
+        bounds, pairs = self.runs.bounds, zip(self.maps, weights, strict=True)
+        votes = ((each.bounds, weight * (each.labels != VOID)) for each, weight in pairs)
+        return run_totals(bounds, votes)[bounds.searchsorted(self.pixels)]
 
     def painted(self, labels: Ints | Indices) -> Runs:
         """The map that gives each atom a label."""
-        return relabel(self.runs, labels.astype(np.int32)[self.runs.labels])
-
-    def run_labels(self, other: Runs) -> Ints:
-        """The label of each of our runs, in a map that cuts none of them."""
-        return other.labels[other.bounds.searchsorted(self.runs.bounds[:-1], "right") - 1]
+        return renamed(self.runs, labels)
 
     def graph(self) -> AdjacencyGraph:
         return region_graph(run_graph(self.runs), self.runs.labels)
@@ -84,14 +91,9 @@ class Atoms(NamedTuple):
         return regions
 
 
-def _fingerprints(maps: Sequence[Runs], bounds: Ints) -> NDArray[np.uint64]:
-    """For each run, the sum of a random 64-bit code for each of its regions.
-
-    The sum changes only where a map does, so this costs the maps' own runs and no more.
-    """
-    random = np.random.default_rng(0)
-    changes = np.zeros(bounds.size - 1, np.uint64)
-    for each in maps:
-        codes = random.bit_generator.random_raw(int(each.labels.max()) + 1)[each.labels]
-        changes[bounds.searchsorted(each.bounds[:-1])] += np.diff(codes, prepend=np.uint64(0))
-    return changes.cumsum()
+def _fingerprints(maps: Sequence[Runs], bounds: Ints) -> Totals:
+    """For each run, the sum of a random 64-bit code for each of its regions."""
+    codes = np.random.default_rng(0).bit_generator.random_raw
+    return run_totals(
+        bounds, ((each.bounds, codes(int(each.labels.max()) + 1)[each.labels]) for each in maps)
+    )

@@ -8,10 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from segfuse._runtime.jit import kernel
-from segfuse.core.arrays import NONE, Bools, Doubles, Indices, Ints, Longs, group_argmax, group_sums
+from segfuse.core.arrays import (
+    NONE,
+    Bools,
+    Doubles,
+    Indices,
+    Ints,
+    Longs,
+    Totals,
+    group_argmax,
+    group_sums,
+    stable_order,
+    whole_shares,
+)
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import VOID, LabelMap
-from segfuse.core.run_kernels import relabel
+from segfuse.core.run_kernels import renamed
 from segfuse.core.runs import Runs
 from segfuse.core.value_map import ValueMap
 from segfuse.fusion.atoms import Atoms
@@ -34,7 +46,7 @@ class Ballots:
     """Classes count from 1. Objects that were matched across the maps are classes here too."""
 
     atoms: Atoms
-    """Their `regions` are the classes."""
+    """The regions of their `maps` are the classes."""
     ids: Longs
     """Each class's id, after a first entry for `VOID`."""
     weights: Doubles
@@ -44,26 +56,32 @@ class Ballots:
     def of(cls, maps: Sequence[LabelMap], weights: Doubles) -> "Ballots":
         """Those of maps whose ids mean the same."""
         known = np.unique(np.concat([each.ids[1:] for each in maps]))
-        atoms = Atoms.of([each.runs for each in maps])
-        for row, each in zip(atoms.regions, maps, strict=True):
-            row[:] = np.append(VOID, known.searchsorted(each.ids[1:]) + 1)[row]
+        classes = (np.append(VOID, known.searchsorted(each.ids[1:]) + 1) for each in maps)
+        atoms = Atoms.of([renamed(each.runs, own) for each, own in zip(maps, classes, strict=True)])
         background = int(known.searchsorted(0)) + 1 if 0 in known else NONE
         return cls(atoms, np.append(maps[0].ids[VOID], known), weights, background)
 
     @classmethod
     def aligned(cls, reference: LabelMap, maps: Sequence[LabelMap], weights: Doubles) -> "Ballots":
         """Those of any maps: a region stands for its match in the reference, or where it lies."""
-        renamed = []
+        aligned = []
         for each in maps:
             table, classes = ContingencyTable.of(each, reference), np.zeros(each.ids.size, np.int32)
             for best in group_argmax(table.first, table.shared), table.mutual_best():
                 classes[table.first[best]] = table.second[best]
-            renamed.append(relabel(each.runs, classes[each.runs.labels]))
-        return cls(Atoms.of(renamed), reference.ids, weights)
+            aligned.append(renamed(each.runs, classes))
+        return cls(Atoms.of(aligned), reference.ids, weights)
 
     @cached_property
     def tally(self) -> Tally:
-        atom, choice, share, count = _tally(self.atoms.regions, self.weights, self.ids.size)
+        maps, pixels = self.atoms.maps, self.atoms.pixels
+        atom, choice, share, count = _tally(
+            np.concat([each.labels for each in maps]),
+            np.concat([pixels.searchsorted(each.bounds[1:]).astype(np.int32) for each in maps]),
+            np.cumsum([0, *(each.labels.size for each in maps[:-1])]),
+            whole_shares(self.weights),
+            self.ids.size,
+        )
         return Tally(atom, choice, share.round(DIGITS), count)
 
     def winners(self, scores: Doubles | None = None, allowed: Bools | None = None) -> Ints:
@@ -76,7 +94,8 @@ class Ballots:
         areas = group_sums(choice, share * self.atoms.areas[atom], self.ids.size).round(3)
         areas[self.background] += np.inf if self.background != NONE else 0
         rows = np.arange(atom.size) if allowed is None else np.flatnonzero(allowed)
-        rows = rows[np.lexsort((-choice[rows], areas[choice[rows]]))]
+        ranks = np.lexsort((-np.arange(areas.size), areas)).argsort()
+        rows = rows[stable_order(ranks[choice[rows]])]
         best = rows[group_argmax(atom[rows], (share if scores is None else scores)[rows])]
         won = (self.atoms.voted * max(self.background, VOID)).astype(np.int32)
         won[atom[best]] = choice[best]
@@ -100,23 +119,47 @@ class Ballots:
 
 @kernel
 def _tally(
-    classes: Ints, weights: Doubles, class_count: int
+    classes: Ints, ends: Ints, runs: Indices, weights: Totals, class_count: int
 ) -> tuple[Indices, Ints, Doubles, Ints]:
-    room = classes.shape[1] * min(len(classes), class_count)  # pages that stay untouched are free
+    """Go through the atoms, and move a map's vote only where its run ends.
+
+    `classes` and `ends` are of all maps' runs, each of which ends before an atom. `runs` has each
+    map's first.
+    """
+    atom_count = ends[-1]
+    room = atom_count * min(runs.size, class_count)  # pages that stay untouched are free
     atoms, choices = np.empty(room, np.intp), np.empty(room, np.int32)
     shares, counts = np.empty(room), np.empty(room, np.int32)
-    row_of, rows = np.full(class_count, NONE, np.intp), 0
-    for atom in range(classes.shape[1]):
-        first, voting = rows, 0.0
-        for voter, choice in enumerate(classes[:, atom]):
-            if choice == VOID:
-                continue
-            if row_of[choice] < first:
-                atoms[rows], choices[rows], shares[rows], counts[rows] = atom, choice, 0, 0
-                row_of[choice], rows = rows, rows + 1
-            shares[row_of[choice]] += weights[voter]
-            counts[row_of[choice]] += 1
-            voting += weights[voter]
-        for row in range(first, rows):
-            shares[row] /= voting
+    masses, votes = np.zeros(class_count, np.uint64), np.zeros(class_count, np.int32)
+    listed, is_listed = np.empty(class_count, np.int32), np.zeros(class_count, np.bool_)
+    is_listed[VOID], rows, running, total = True, 0, 0, weights.sum()
+    # Each atom has a chain of the maps that change there.
+    due, also_due = np.full(atom_count + 1, NONE, np.int32), np.arange(runs.size) - 1
+    due[0] = runs.size - 1
+    for atom in range(atom_count):
+        voter = due[atom]
+        while voter != NONE:
+            run, following = runs[voter], also_due[voter]
+            if atom:
+                masses[classes[run]] -= weights[voter]
+                votes[classes[run]] -= 1
+            while ends[run] <= atom:
+                run += 1
+            masses[classes[run]] += weights[voter]
+            votes[classes[run]] += 1
+            if not is_listed[classes[run]]:
+                listed[running], is_listed[classes[run]] = classes[run], True
+                running += 1
+            runs[voter], also_due[voter], due[ends[run]] = run, due[ends[run]], voter
+            voter = following
+
+        first = rows
+        for choice in listed[:running]:
+            is_listed[choice] = votes[choice] > 0
+            if votes[choice]:
+                listed[rows - first] = choices[rows] = choice
+                atoms[rows], counts[rows] = atom, votes[choice]
+                shares[rows] = masses[choice] / (total - masses[VOID])
+                rows += 1
+        running = rows - first
     return atoms[:rows], choices[:rows], shares[:rows], counts[:rows]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 import numpy as np
 from pydantic import Field
 
+from segfuse._runtime.devices import Device, is_cuda, require_cuda
 from segfuse.core.arrays import Doubles
 from segfuse.core.label_map import Kind
 from segfuse.core.options import listed, parse_options
@@ -107,6 +108,7 @@ class Criterion(NamedTuple):
 
 CriterionName = Literal["auto", "vote", "staple", "voi", "fmeasure", "nmf"]
 DEFAULT_CRITERION: CriterionName = "auto"
+CUDA_CRITERION: CriterionName = "fmeasure"  # the only one that can use a GPU
 CRITERIA: Mapping[str, Criterion] = {
     "auto": Criterion(CommonFuseOptions, ""),  # one of the others: see `suited_criterion`
     "vote": Criterion(CommonFuseOptions, "segfuse.fusion.vote:fuse", True, expects="classes"),
@@ -125,6 +127,17 @@ def parse_criterion_options(criterion: str, values: Mapping[str, object]) -> Fus
     if criterion not in CRITERIA:
         raise InputError(f"unknown criterion {criterion!r}: the criteria are {', '.join(CRITERIA)}")
     return parse_options(CRITERIA[criterion].options, values)
+
+
+def check_criterion_device(criterion: str, device: Device) -> None:
+    """An `InputError` if a criterion never runs on a device, a `ModelError` if it cannot here."""
+    if not is_cuda(device):
+        return
+    if criterion != CUDA_CRITERION:
+        raise InputError(
+            f"{criterion} runs only on the CPU: the device cuda is for {CUDA_CRITERION}"
+        )
+    require_cuda()
 
 
 def suited_criterion(kind: Kind) -> CriterionName:

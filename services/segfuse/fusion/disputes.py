@@ -15,8 +15,8 @@ from segfuse.core.components import label_components
 from segfuse.core.label_map import VOID, LabelMap
 from segfuse.core.properties import bounding_boxes
 from segfuse.core.run_kernels import relabel
-from segfuse.core.runs import Runs
-from segfuse.fusion.review import Dispute, Review, common_bounds, unused_ids
+from segfuse.core.runs import Runs, common_bounds
+from segfuse.fusion.review import Dispute, Review, unused_ids
 
 MOST_DISPUTES = 1_000  # those after them are slivers
 

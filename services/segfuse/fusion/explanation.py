@@ -3,23 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 
 import numpy as np
 
-from segfuse.core.arrays import Doubles, Indices, group_argmax
+from segfuse.core.arrays import Doubles, Indices, Ints, Totals, group_argmax, whole_shares
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import VOID, LabelMap
 from segfuse.core.properties import bounding_boxes
+from segfuse.core.run_kernels import relabel
+from segfuse.core.runs import Runs, common_bounds, run_totals
 from segfuse.core.value_map import ValueMap
-from segfuse.fusion.agreement import (
-    Measure,
-    agreement_table,
-    cohen_kappa,
-    normalised_mutual_information,
-)
-from segfuse.fusion.atoms import Atoms
 from segfuse.fusion.consensus import FusedRegion
 from segfuse.fusion.disputes import describe_disputes, find_review
+from segfuse.fusion.pairwise import pairwise_agreement
 from segfuse.fusion.review import Dispute, Review
 
 
@@ -60,6 +57,7 @@ class ComputedExplanation:
     maps: Sequence[LabelMap]
     weights: Doubles
     find_probabilities: Callable[[], ValueMap] | None
+    threads: int | None
     report = None
 
     @cached_property
@@ -67,28 +65,34 @@ class ComputedExplanation:
         return self.find_probabilities() if self.find_probabilities else None
 
     def agreement(self) -> Doubles:
-        agreement = np.array([self._measure(self.fused, each) for each in self.maps])
-        counted = np.flatnonzero(self.weights)
+        by_id, counted = self.fused.has_class_ids, np.flatnonzero(self.weights)
+        agreement = pairwise_agreement([self.fused, *self.maps], by_id, rows=1)[0, 1:]
         if counted.size == 2 and np.ptp(self.weights[counted]) == 0:
             # Their every dispute is a tie, and the rule for ties makes neither of them right.
-            first, second = counted.tolist()
-            agreement[counted] = self._measure(self.maps[first], self.maps[second])
+            pair = [self.maps[index] for index in counted.tolist()]
+            agreement[counted] = pairwise_agreement(pair, by_id)[0, 1]
         return agreement
 
     def pairwise(self) -> Doubles:
-        return agreement_table(self.maps, range(len(self.maps)), self._measure)
+        return pairwise_agreement(self.maps, self.fused.has_class_ids, threads=self.threads)
 
     @cached_property
     def disagreement(self) -> ValueMap:
-        counted = np.flatnonzero(self.weights).tolist()
-        atoms = Atoms.of([self.fused.runs, *(self.maps[index].runs for index in counted)])
-        fused, *others = atoms.regions
-        against, voting = np.zeros((2, fused.size))
-        for index, regions in zip(counted, others, strict=True):
-            votes = self.weights[index] * (regions != VOID)
-            voting += votes
-            against += votes * (regions != self._matches[index].partners[fused])
-        return ValueMap.on_runs(atoms.runs, against[None] / np.where(voting > 0, voting, 1))
+        fused, weights = self.fused.runs, whole_shares(self.weights)
+        votes = zip(self.maps, weights, self._matches, strict=True)
+        counted = [(each.runs, weight, matches) for each, weight, matches in votes if weight]
+
+        def against(runs: Runs, weight: np.uint64, matches: Matches) -> tuple[Ints, Totals]:
+            both = common_bounds([fused, runs])
+            given, agreeing = runs.labels_within(both), matches.partners[fused.labels_within(both)]
+            return both, weight * ((given != VOID) & (given != agreeing))
+
+        bounds = common_bounds([fused, *(runs for runs, *_ in counted)])
+        voting = run_totals(bounds, ((m.bounds, w * (m.labels != VOID)) for m, w, _ in counted))
+        shares = (run_totals(bounds, starmap(against, counted)) / voting.clip(1)).astype(np.float32)
+        values = np.unique(shares)
+        labels = values.searchsorted(shares).astype(np.int32)
+        return ValueMap.on_runs(relabel(fused._replace(bounds=bounds), labels), values[None])
 
     def regions(self) -> tuple[FusedRegion, ...]:
         segments = self.fused.present
@@ -123,7 +127,3 @@ class ComputedExplanation:
     @cached_property
     def _matches(self) -> list[Matches]:
         return [Matches.of(self.fused, each) for each in self.maps]
-
-    @property
-    def _measure(self) -> Measure:
-        return cohen_kappa if self.fused.has_class_ids else normalised_mutual_information

@@ -64,8 +64,8 @@ def _thin_pixels(ballots: Ballots) -> tuple[Indices, Indices, Ints]:
     pixels = pixels_of(atoms.runs, is_disputed[atoms.runs.labels])
     here, *beside = (labels_beside(atoms.runs, pixels, 0, *each) for each in [(0, 0), *SIDES])
     found = []
-    for rater, row in enumerate(atoms.regions[:PANEL]):
-        classes = np.append(row, VOID)  # the last is `NONE`'s
+    for rater, drawn in enumerate(atoms.maps[:PANEL]):
+        classes = np.append(atoms.regions_in(drawn), VOID)  # the last is `NONE`'s
         own = classes[here]
         alike = sum((classes[each] == own).view(np.uint8) for each in beside)
         thin = np.flatnonzero((alike <= 2) & (own != ballots.background) & (own != VOID))

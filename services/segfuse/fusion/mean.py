@@ -14,15 +14,11 @@ from segfuse.fusion.task import FusionTask, Verdict
 PLAUSIBLE = 0.25
 
 
-def fuse_probabilities(task: FusionTask) -> Verdict:
+def fuse_probabilities(task: FusionTask, fused: LabelMap | None = None) -> Verdict:
+    """The mean, with its likeliest classes unless a vote has `fused` them already."""
     mean = _mean(task)
-    fused = likeliest(mean, task.maps[0].void)
+    fused = fused or likeliest(mean, task.maps[0].void)
     return Verdict(fused, np.arange(len(mean.values)), lambda: _without_nan(mean))
-
-
-def mean_probabilities(task: FusionTask, verdict: Verdict) -> Verdict:
-    """A verdict on the maps' likeliest classes, with the mean in place of the votes' shares."""
-    return fuse_probabilities(task)._replace(fused=verdict.fused)
 
 
 def is_plausible(task: FusionTask, pixels: Indices, classes: Labels) -> Bools:

@@ -1,11 +1,14 @@
 """Matching objects across the maps, so that they can be voted on like classes."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
-from segfuse.core.arrays import NONE, Bools, Doubles, group_sums
+from segfuse.core.arrays import NONE, Bools, Doubles, distinct, group_sums, whole_shares
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.run_kernels import renamed
 from segfuse.core.runs import Runs
 from segfuse.fusion.atoms import Atoms
 from segfuse.fusion.ballots import DIGITS, Ballots
@@ -24,9 +27,9 @@ def matched(task: FusionTask) -> Ballots:
     atoms = Atoms.of(task.runs)
     room = sum(each.ids.size for each in task.maps) + 1
     masks, members = sparse.csr_array((atoms.areas.size, room)), np.zeros(room)
-    count = BACKGROUND + 1
-    for row, each in zip(atoms.regions, task.maps, strict=True):
-        groups = np.full(each.ids.size, BACKGROUND, np.int32)
+    count, grouped = BACKGROUND + 1, []
+    for each in task.maps:
+        row, groups = atoms.regions_in(each.runs), np.full(each.ids.size, BACKGROUND, np.int32)
         groups[VOID], groups[each.foreground] = VOID, NONE
         inside = np.flatnonzero(groups[row] == NONE)
         own = sparse.csr_array(
@@ -47,9 +50,11 @@ def matched(task: FusionTask) -> Ballots:
         new = np.flatnonzero(groups == NONE)
         groups[new], count = count + np.arange(new.size), count + new.size
 
-        row[:] = groups[row]
+        grouped.append(renamed(each.runs, groups))
         members[groups[each.foreground]] += 1
-        masks += sparse.csr_array((np.ones(inside.size), (inside, row[inside])), masks.shape)
+        places = inside, groups[row[inside]]
+        masks += sparse.csr_array((np.ones(inside.size), places), masks.shape)
+    atoms = replace(atoms, maps=grouped)
     return Ballots(atoms, np.arange(count) - BACKGROUND, task.weights, BACKGROUND)
 
 
@@ -60,14 +65,17 @@ def quorate(ballots: Ballots, quorum: int | None, inside: Bools | None = None) -
     `inside` says which atoms are in objects.
     """
     atom, group, share, _ = ballots.tally
-    classes, size = ballots.atoms.regions, ballots.ids.size
-    drawn_by = np.array([np.bincount(row, minlength=size) > 0 for row in classes])
-    drawing: Doubles = ballots.weights @ drawn_by
-    voting = (ballots.weights @ (classes != VOID))[atom]
+    weights, size = whole_shares(ballots.weights), ballots.ids.size
+    drawers, drawing = np.zeros((2, size))
+    for each, weight in zip(ballots.atoms.maps, weights, strict=True):
+        drawn = distinct(each.labels)
+        drawers[drawn] += 1
+        drawing[drawn] += weight
+    voting = ballots.atoms.voting(weights).astype(float)[atom]
     # A map that abstains on a whole object has no say in whether it is there.
     most_voting = np.zeros(size)
     np.maximum.at(most_voting, group, voting)
-    is_kept = drawn_by.sum(axis=0) >= quorum if quorum else _is_half(drawing, most_voting)
+    is_kept = drawers >= quorum if quorum else _is_half(drawing, most_voting)
 
     is_object = group != BACKGROUND
     marked = group_sums(atom, share * is_object).round(DIGITS)[atom]

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 
+from segfuse._runtime.devices import Device
 from segfuse._runtime.progress import Progress
 from segfuse._runtime.threads import Threads
 from segfuse.core.label_map import LabelMap
@@ -30,6 +31,7 @@ def find_consensus(
     threads: int | None,
     progress: Progress,
     settle: Settle | None = None,
+    device: Device = "cpu",
 ) -> Consensus:
     """`settle` has the last word on what the criterion found."""
     criterion = suited_criterion(inputs.kind) if criterion == "auto" else criterion
@@ -42,7 +44,7 @@ def find_consensus(
         if each.dtype == np.uint64 and each.ids[1:].min(initial=0) < 0:
             raise InputError(f"{name} has an id of 2**63 or more: renumber it")
     given = checked_weights(options, len(inputs.maps))
-    order = np.array(canonical_order(inputs.maps))
+    order = np.array(inputs.order or canonical_order(inputs.maps))
     order = order[np.argsort(-given[order], kind="stable")]
     reliability = Reliability.of([inputs.maps[index] for index in order], given[order])
     outliers = reliability.outliers[order.argsort()] & (not options["quorum"])
@@ -53,7 +55,8 @@ def find_consensus(
     with Threads(threads) as pool:
         maps = [inputs.maps[index] for index in order]
         soft = [inputs.probabilities[index] for index in order]
-        task, chosen = FusionTask(maps, weights[order], pool, progress, soft), CRITERIA[criterion]
+        task = FusionTask(maps, weights[order], pool, progress, soft, device)
+        chosen = CRITERIA[criterion]
         find = resolve_name(chosen.fuse)
         verdict = find(task, options) if chosen.votes else regions.fuse(find, task, options)
         verdict = settle(verdict, task, options) if settle else verdict
@@ -64,7 +67,7 @@ def find_consensus(
     fused = _with_meaning(verdict.fused, inputs)
     if inputs.kind == "instances" and inputs.has_stacks:
         fused = replace(fused, table=object_table(fused, maps, task.weights))
-    explanation = ComputedExplanation(fused, inputs.maps, weights, verdict.probabilities)
+    explanation = ComputedExplanation(fused, inputs.maps, weights, verdict.probabilities, threads)
     about = inputs.kind, inputs.reason, criterion, inputs.names, weights, outliers, verdict.classes
     return Consensus(*about, sensitivity, specificity, explanation)
 

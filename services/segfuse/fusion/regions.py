@@ -8,6 +8,7 @@ import numpy as np
 
 from segfuse.core.arrays import group_argmax
 from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.run_kernels import masked, relabel
 from segfuse.core.runs import Runs
 from segfuse.fusion import vote
 from segfuse.fusion.atoms import Atoms
@@ -29,12 +30,10 @@ def fuse(find: FindRegions, task: FusionTask, options: CommonFuseOptions) -> Ver
     voted = vote.fuse(task, options)
     if voted.fused.foreground.size == 0 or (voted.classes is not None and voted.classes.size < 3):
         return voted
-    atoms = Atoms.of([voted.fused.runs, *task.runs])
-    winners, *given = atoms.regions
-    is_inside = np.isin(winners, voted.fused.foreground)
+    objects = voted.fused.runs
+    objects = relabel(objects, np.isin(objects.labels, voted.fused.foreground).astype(np.int32))
     inside = [
-        replace(each, runs=atoms.painted(row * is_inside), void=each.void or 0)
-        for each, row in zip(task.maps, given, strict=True)
+        replace(each, runs=masked(each.runs, objects), void=each.void or 0) for each in task.maps
     ]
     regions = _tidy(find, task._replace(maps=inside), options)
     both = Atoms.of([regions, voted.fused.runs])
@@ -60,9 +59,10 @@ def _by_region(both: Atoms, voted: LabelMap, task: FusionTask) -> LabelMap:
     proposed = both.painted(np.where(region == VOID, winner, main[region]))
 
     atoms = Atoms.of([voted.runs, proposed, *task.runs])
-    won, wanted, *given = atoms.regions
-    is_given = [
-        (each.ids[row] == voted.ids[wanted]) & (row != VOID)
-        for each, row in zip(task.maps, given, strict=True)
-    ]
-    return replace(voted, runs=atoms.painted(np.where(np.any(is_given, axis=0), wanted, won)))
+    won, wanted = map(atoms.regions_in, atoms.maps[:2])
+    changed = np.flatnonzero(won != wanted)
+    is_given = np.zeros(won.size, bool)
+    for each in task.maps:
+        given = each.runs.labels_within(atoms.pixels[changed])
+        is_given[changed] |= (each.ids[given] == voted.ids[wanted[changed]]) & (given != VOID)
+    return replace(voted, runs=atoms.painted(np.where(is_given, wanted, won)))

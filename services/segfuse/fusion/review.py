@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segfuse.core.arrays import NONE, Ints, Longs
+from segfuse.core.arrays import NONE, Longs
 from segfuse.core.label_map import VOID, LabelMap
-from segfuse.core.runs import Runs
+from segfuse.core.runs import Runs, common_bounds
 
 
 @dataclass(frozen=True)
@@ -71,12 +71,6 @@ def decided(fused: LabelMap, review: Review, decisions: Mapping[int, int]) -> La
         ids[is_new] = unused_ids(fused, new.size)[which]
     pieces = fused.runs._replace(bounds=bounds)
     return replace(fused, runs=pieces).with_run_ids(ids)
-
-
-def common_bounds(maps: Sequence[Runs]) -> Ints:
-    """Those of the runs that none of the maps cuts."""
-    bounds = np.sort(np.concat([each.bounds for each in maps]), kind="stable")  # which merges
-    return bounds[np.append(True, bounds[1:] > bounds[:-1])]
 
 
 def unused_ids(label_map: LabelMap, count: int) -> Longs:

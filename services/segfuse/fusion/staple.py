@@ -12,9 +12,11 @@ from scipy import sparse
 
 from segfuse.core.arrays import Doubles
 from segfuse.core.label_map import VOID
+from segfuse.core.run_kernels import relabel
 from segfuse.core.value_map import ValueMap
 from segfuse.errors import LimitError
 from segfuse.fusion import objects, vote
+from segfuse.fusion.atoms import Atoms
 from segfuse.fusion.ballots import DIGITS, Ballots
 from segfuse.fusion.criteria import CommonFuseOptions
 from segfuse.fusion.task import FusionTask, Verdict
@@ -22,6 +24,7 @@ from segfuse.fusion.task import FusionTask, Verdict
 MAX_ROUNDS = 1000
 SETTLED = 1e-7  # the largest change in a confusion matrix
 MAX_ENTRIES = 2 * 10**7  # of the probabilities; and a twentieth as many of the confusion matrices
+PANEL = 12  # raters whose votes are summed for each pattern, and not for each atom
 TINY = 1e-300
 
 
@@ -37,8 +40,8 @@ def fuse(task: FusionTask, options: CommonFuseOptions) -> Verdict:
     if not ballots.atoms.voted.any():
         return vote.fuse(task, options)
     if first.kind == "instances":  # STAPLE draws the foreground, and the vote divides it
-        marks = ballots.atoms._replace(regions=ballots.atoms.regions.clip(max=2))
-        binary = replace(ballots, atoms=marks, ids=np.array([0, 0, 1]))
+        marks = [relabel(each, each.labels.clip(max=2)) for each in ballots.atoms.maps]
+        binary = replace(ballots, atoms=replace(ballots.atoms, maps=marks), ids=np.array([0, 0, 1]))
         found = estimate(binary, task)
         won = ballots.winners(allowed=objects.quorate(ballots, quorum, found.truth[:, 1] >= 0.5))
         return Verdict(
@@ -58,12 +61,10 @@ def fuse(task: FusionTask, options: CommonFuseOptions) -> Verdict:
 def estimate(ballots: Ballots, task: FusionTask) -> Estimate:
     """The prior is each class's share of all votes. Both it and the start are as in ITK."""
     atoms, classes = ballots.atoms, ballots.ids.size - 1
-    raters, count = atoms.regions.shape
+    raters, count = len(atoms.maps), atoms.areas.size
     if max(count, 20 * raters * classes) * classes > MAX_ENTRIES:
         raise LimitError(f"{classes:,} classes are too many for staple: use the criterion vote")
-    rater, atom = np.nonzero(atoms.regions != VOID)
-    rows = rater * classes + atoms.regions[rater, atom] - 1
-    given = sparse.csr_array((np.ones(atom.size), (rows, atom)), (raters * classes, count))
+    given, patterns = _votes(atoms, classes)
     exponents = np.repeat(ballots.weights / ballots.weights.mean(), classes)[:, None]
 
     truth, areas = ballots.shares().values.T.astype(float), atoms.areas[:, None]
@@ -76,14 +77,38 @@ def estimate(ballots: Ballots, task: FusionTask) -> Estimate:
     confusion = np.zeros((raters, classes, classes))
     for done in range(MAX_ROUNDS):
         task.progress("fusion", 1 - 0.95**done)
-        masses = (given @ (truth * areas)).reshape(confusion.shape)
+        masses = (given @ (patterns @ (truth * areas))).reshape(confusion.shape)
         earlier, confusion = confusion, masses / (masses.sum(axis=1, keepdims=True) + TINY)
-        logits = log_prior + given.T @ (exponents * np.log(confusion + TINY).reshape(-1, classes))
+        evidence = given.T @ (exponents * np.log(confusion + TINY).reshape(-1, classes))
+        logits = log_prior + patterns.T @ evidence
         odds = np.exp(logits - logits.max(axis=1, keepdims=True, initial=-np.inf))
         truth = odds / (odds.sum(axis=1, keepdims=True) + TINY) * atoms.voted[:, None]
         if np.abs(confusion - earlier).max(initial=0) < SETTLED:
             break
     return Estimate(truth, confusion)
+
+
+def _votes(atoms: Atoms, classes: int) -> tuple[sparse.csr_array, sparse.csc_array]:
+    """Two factors of `[rater and given class, atom]`, which has a 1 for each vote.
+
+    A few raters vote in far fewer patterns than there are atoms. The first factor has the votes in
+    each pattern of each such panel, and the second has each atom's patterns.
+    """
+    starts, count = range(0, len(atoms.maps), PANEL), 0
+    votes, patterns = [], np.empty((atoms.areas.size, len(starts)), np.int32)
+    for start in starts:
+        panel = Atoms.of(atoms.maps[start : start + PANEL])
+        rater, pattern = np.nonzero(panel.regions != VOID)
+        rows = (start + rater) * classes + panel.regions[rater, pattern] - 1
+        votes.append(np.array([rows, count + pattern], np.int32))
+        patterns[:, start // PANEL] = count + atoms.regions_in(panel.runs)
+        count += panel.areas.size
+    places, firsts = np.hstack(votes), np.arange(0, patterns.size + 1, len(starts), dtype=np.int32)
+    by_atom = np.ones(patterns.size), patterns.ravel(), firsts
+    return (
+        sparse.csr_array((np.ones(places.shape[1]), places), (len(atoms.maps) * classes, count)),
+        sparse.csc_array(by_atom, (count, len(patterns))),
+    )
 
 
 def _rates(ballots: Ballots, found: Estimate) -> Doubles:

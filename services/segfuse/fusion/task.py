@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from segfuse._runtime.devices import Device
 from segfuse._runtime.progress import Progress
 from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Doubles, Longs
@@ -19,6 +20,7 @@ class FusionTask(NamedTuple):
     progress: Progress
     probabilities: Sequence[ValueMap | None] = ()
     """For that kind: each map's own, unless it came as ids."""
+    device: Device = "cpu"
 
     @property
     def runs(self) -> list[Runs]:

@@ -5,7 +5,7 @@ of our clusters less twice its sum over their overlaps with the map's regions. S
 a sum of `coefficient * f(overlap)` over *features*: each region, and each map's voting area.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,8 @@ from segfuse._runtime.jit import inline, kernel
 from segfuse._runtime.progress import Progress, ignore_progress
 from segfuse.core.arrays import Doubles, Indices, Ints
 from segfuse.core.label_map import VOID, LabelMap
-from segfuse.core.runs import Runs
+from segfuse.core.run_kernels import renamed
+from segfuse.core.runs import Runs, common_bounds
 from segfuse.fusion.atoms import Atoms
 from segfuse.fusion.ballots import Ballots
 from segfuse.fusion.criteria import CommonFuseOptions
@@ -50,16 +51,30 @@ def atoms_for(maps: Sequence[LabelMap], weights: Doubles) -> Atoms:
     """The atoms from which to assemble a consensus of maps, of which the most trusted come first.
 
     Each map adds atoms, and each atom meets every map, so using all maps would take quadratic
-    time. Of the maps without void only the first few are used. A majority vote of all the maps
-    stands in for the others, since it has their boundaries where they agree.
+    time. Of the maps without void only the first few are used, and of the others those that are
+    among the first few to vote somewhere. A majority vote of all the maps stands in for the rest,
+    since it has their boundaries where they agree.
     """
     whole = [each for each in maps if not each.abstains]
-    left_out = set(whole[GUIDES:])
+    left_out = {*whole[GUIDES:], *_adding_no_cover([each for each in maps if each.abstains])}
     guides = [each.runs for each in maps if each not in left_out]
     if left_out:
-        ballots = Ballots.aligned(whole[0], maps, weights)
+        ballots = Ballots.aligned((whole or maps)[0], maps, weights)
         guides.append(ballots.atoms.painted(ballots.winners()))
     return Atoms.of(guides)
+
+
+def _adding_no_cover(maps: Sequence[LabelMap]) -> Iterator[LabelMap]:
+    if len(maps) <= GUIDES:
+        return
+    voting = [renamed(each.runs, np.arange(each.ids.size).clip(max=1)) for each in maps]
+    bounds = common_bounds(voting)
+    voters = np.zeros(bounds.size - 1, np.int32)
+    for each, runs in zip(maps, voting, strict=True):
+        votes = runs.labels_within(bounds)
+        if not votes[voters < GUIDES].any():
+            yield each
+        voters += votes
 
 
 def cluster_atoms(
@@ -71,8 +86,11 @@ def cluster_atoms(
     """Each atom's cluster from 1, or `VOID`. The search starts from the atoms' first map."""
     problem = pose(atoms, maps, weights)
     everyone = np.arange(atoms.areas.size)
-    first_voter = (atoms.regions != VOID).argmax(axis=0)
-    start = first_voter * (int(atoms.regions.max()) + 1) + atoms.regions[first_voter, everyone]
+    start = np.zeros_like(everyone)
+    for number, each in reversed(list(enumerate(atoms.maps))):  # the first to vote has the say
+        regions = atoms.regions_in(each)
+        np.copyto(start, regions + (np.int64(number) << 32), where=regions != VOID)
+    proposers = list(map(atoms.regions_in, atoms.maps[:GUIDES]))
     clusters = np.unique(start, return_inverse=True)[1]
     counts = count_overlaps(problem, clusters)
 
@@ -86,7 +104,7 @@ def cluster_atoms(
     gained = 0.0
     for done in range(MAX_ROUNDS):
         progress("fusion", 1 - 0.5**done)
-        gain = sum(move(proposer) for proposer in atoms.regions[:GUIDES])
+        gain = sum(map(move, proposers))
         gain += move(everyone) + move(np.zeros_like(everyone))
         gained += gain
         if gain <= SETTLED * gained:

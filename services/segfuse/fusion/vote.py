@@ -10,7 +10,7 @@ from segfuse.fusion import objects
 from segfuse.fusion.ballots import Ballots
 from segfuse.fusion.criteria import CommonFuseOptions
 from segfuse.fusion.lines import with_lines
-from segfuse.fusion.mean import fuse_probabilities, mean_probabilities
+from segfuse.fusion.mean import fuse_probabilities
 from segfuse.fusion.smoothing import smoothed
 from segfuse.fusion.specks import specks
 from segfuse.fusion.task import FusionTask, Verdict
@@ -32,8 +32,10 @@ def fuse(task: FusionTask, options: CommonFuseOptions) -> Verdict:
             fused = smoothed(fused, ballots) if fused.depth else with_lines(fused, ballots)
     if not first.has_class_ids:
         return Verdict(objects.numbered(fused, task))
-    verdict = Verdict(ballots.label_map(fused, first.void), ballots.ids[1:], ballots.shares)
-    return mean_probabilities(task, verdict) if first.kind == "probabilities" else verdict
+    labels = ballots.label_map(fused, first.void)
+    if first.kind == "probabilities":
+        return fuse_probabilities(task, labels)
+    return Verdict(labels, ballots.ids[1:], ballots.shares)
 
 
 def ballots_of(task: FusionTask) -> Ballots:
@@ -58,7 +60,7 @@ def _without_specks(won: Ints, allowed: Bools, ballots: Ballots, task: FusionTas
         return fused
     is_other = (choice != won[atom]) & (allowed | (choice == ballots.background))
     second = np.where(group_sums(atom, is_other, won.size), ballots.winners(allowed=is_other), won)
-    in_speck = atoms.run_labels(fused._replace(labels=is_speck.astype(np.int32)))
+    in_speck = fused._replace(labels=is_speck.astype(np.int32)).labels_within(atoms.runs.bounds)
     return relabel(
         atoms.runs, np.where(in_speck, second[atoms.runs.labels], won[atoms.runs.labels])
     )

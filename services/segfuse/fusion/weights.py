@@ -7,7 +7,7 @@ import numpy as np
 
 from segfuse.core.arrays import Bools, Doubles, Indices
 from segfuse.core.label_map import LabelMap
-from segfuse.fusion.agreement import agreement_table, likeness
+from segfuse.fusion.likeness import likeness_table
 from segfuse.inputs.kinds import FEW, has_background
 
 PANEL = 8  # maps that all are compared with, so that the cost is linear in their number
@@ -31,7 +31,7 @@ class Reliability(NamedTuple):
             return equal
         shares = given / given.sum()
         panel = _panel(shares)
-        table = agreement_table(maps, panel.tolist(), likeness)
+        table = likeness_table(maps, panel.tolist())
         majority = _closest_majority(np.nan_to_num(table), shares)
 
         judges = (shares * majority)[panel, None] * np.isfinite(table)

@@ -8,8 +8,8 @@ import numpy as np
 
 from segfuse.core.label_map import Kind, LabelMap
 from segfuse.core.limits import DEFAULT_LIMITS, Limits
+from segfuse.core.ordering import canonical_order
 from segfuse.core.probabilities import likeliest
-from segfuse.core.runs import Runs
 from segfuse.core.value_map import ValueMap
 from segfuse.errors import InputError
 from segfuse.inputs.booleans import with_stacks
@@ -32,6 +32,8 @@ class Gathered(NamedTuple):
     probabilities: Sequence[ValueMap | None]
     """Each map's own, if it came as probabilities."""
     has_stacks: bool
+    order: Sequence[int]
+    """Their `canonical_order`, if it was needed for finding the kind."""
 
 
 def gather(
@@ -81,7 +83,9 @@ def gather(
             return likeliest(content)
         if isinstance(content, LabelMap):
             return replace(content, dtype=np.dtype(np.uint8)) if content.dtype == bool else content
-        return flatten(content, void, by_category=by_category) if content else _blank(shape)
+        if content:
+            return flatten(content, void, by_category=by_category)
+        return LabelMap.of(np.zeros(shape, np.uint8))
 
     has_objects = bool(masks) and not by_category  # whose tables are of objects, not of classes
     found = list(map(label_map, contents))
@@ -91,6 +95,7 @@ def gather(
     if any(soft):
         _check_classes(named, soft, found)
 
+    order: Sequence[int] = ()
     if kind:
         reason = "kind says so"
     elif any(soft):
@@ -98,7 +103,8 @@ def gather(
     elif has_objects:
         kind, reason = "instances", "they are stacks of masks"
     else:
-        kind, reason = kinds.kind_of(found, expected, classes_in_doubt)
+        order = canonical_order(found)
+        kind, reason = kinds.kind_of([found[index] for index in order], expected, classes_in_doubt)
     if kind == "instances" and not masks and all(each.foreground.size < 2 for each in found):
         found = list(map(kinds.separate_objects, found))
 
@@ -108,7 +114,7 @@ def gather(
         replace(each, kind=kind, geometry=geometry, table=each.table if has_objects else table)
         for each in found
     ]
-    return Gathered(found, named, kind, reason, soft, bool(masks))
+    return Gathered(found, named, kind, reason, soft, bool(masks), order)
 
 
 def _check_classes(
@@ -123,9 +129,3 @@ def _check_classes(
                 f"{first} has probabilities of {count} classes, and {name} has other classes: "
                 "give maps of the same classes, with ids that count from 0"
             )
-
-
-def _blank(shape: Sequence[int]) -> LabelMap:
-    bounds = np.arange(0, np.prod(shape) + 1, shape[-1], dtype=np.int32)
-    runs = Runs.of(shape, bounds, np.ones(bounds.size - 1))
-    return LabelMap(runs, np.zeros(2, np.int64), dtype=np.dtype(np.uint8))

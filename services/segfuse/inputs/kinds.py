@@ -9,7 +9,6 @@ from segfuse.core.adjacency import run_graph
 from segfuse.core.components import connected_components, label_components
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import VOID, Kind, LabelMap
-from segfuse.core.ordering import canonical_order
 
 SAMPLE = 9  # maps that are compared, so that the cost does not grow with their number
 FEW = 3  # segments, which may well have the same ids, or others, by chance
@@ -17,13 +16,16 @@ MOST_CLASSES = 1024
 
 
 def kind_of(maps: Sequence[LabelMap], expected: Kind | None, in_doubt: bool) -> tuple[Kind, str]:
-    """The kind and the reason. `in_doubt` says whether ids that could be either are classes."""
+    """The kind of maps in their canonical order, and the reason.
+
+    `in_doubt` says whether ids that could be either are classes.
+    """
     said = {each.kind for each in maps if each.kind}
     if expected == "classes":
         return expected, "the criterion is one for classes"
     if len(said) == 1:
         return said.pop(), "their source says so"
-    drawn = [maps[index] for index in canonical_order(maps) if maps[index].foreground.size][:SAMPLE]
+    drawn = [each for each in maps if each.foreground.size][:SAMPLE]
     pairs = list(zip(drawn, drawn[1:] + drawn[:1], strict=True))
     pool = np.unique(np.concat([each.ids[each.foreground] for each in maps])).size
     if pool < 2 and not in_doubt and any(starmap(_are_inverse, pairs)):

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from segfuse.core.arrays import Ints
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.run_kernels import masked
 from segfuse.core.runs import Runs
 from segfuse.errors import InputError
 from segfuse.metrics.boundaries import boundary_of, count_matches
@@ -140,11 +140,4 @@ def _mean(scores: Sequence[SurfaceScores]) -> SurfaceScores:
 
 def _without_void(label_map: LabelMap, other: LabelMap) -> Runs:
     """A map's runs, made void wherever the other map is too."""
-    runs, others = label_map.runs, other.runs
-    if not other.abstains:
-        return runs
-    bounds = np.sort(np.concatenate([runs.bounds, others.bounds]), kind="stable")
-    bounds = bounds[np.diff(bounds, prepend=-1) > 0]
-    labels: Ints = runs.labels[runs.bounds.searchsorted(bounds[:-1], "right") - 1]
-    labels[others.labels[others.bounds.searchsorted(bounds[:-1], "right") - 1] == VOID] = VOID
-    return runs._replace(bounds=bounds, labels=labels)
+    return masked(label_map.runs, other.runs) if other.abstains else label_map.runs

@@ -1,5 +1,6 @@
 """Each step of the region criteria against a slow, obvious twin on pixels."""
 
+import itertools
 from collections import Counter
 
 import numpy as np
@@ -15,10 +16,11 @@ from segfuse import Mask
 from segfuse._runtime.blas import one_blas_thread
 from segfuse.core import LabelMap
 from segfuse.core.kmeans import kmeans
-from segfuse.fusion import agreement, voi
 from segfuse.fusion import factorisation as nmf
+from segfuse.fusion import voi
 from segfuse.fusion.atoms import Atoms
 from segfuse.fusion.ballots import Ballots
+from segfuse.fusion.pairwise import pairwise_agreement
 from segfuse.inputs import stacks
 from segfuse.methods.factorisation.base_maps import quantise
 from tests.unit.engine import naive
@@ -85,6 +87,17 @@ def test_the_consensus_is_as_central_as_the_map_that_it_starts_from(seed, shape)
     assert summed_voi(labels, maps, weights) <= start + 1e-9
 
 
+def test_of_many_partial_maps_few_guide_the_atoms_and_all_pixels_are_covered():
+    arrays = [blobs([0, number], (12, 30)) + 1 for number in range(40)]
+    for labels in arrays[:-1]:
+        labels[:, 20:] = 0
+    arrays[-1][:, :20] = 0
+    atoms = voi.atoms_for([LabelMap.of(each, void=0) for each in arrays], np.ones(40))
+    assert len(atoms.maps) == voi.GUIDES + 2  # the last map, and the vote
+    assert_array_equal(atoms.maps[-2].decode() > 0, arrays[-1] > 0)
+    assert atoms.voted.all()
+
+
 @given(seeds)
 def test_winners_are_the_heaviest_classes(seed):
     random = np.random.default_rng(seed)
@@ -96,17 +109,32 @@ def test_winners_are_the_heaviest_classes(seed):
     assert_array_equal(votes[won, range(40)], votes.max(axis=0))
 
 
-@given(seeds, shapes)
-def test_agreement_is_scikit_learns(seed, shape):
-    first, second = blobs([seed, 0], shape), blobs([seed, 1], shape)
-    maps, flat = (LabelMap.of(first), LabelMap.of(second)), (first.ravel(), second.ravel())
-    assert agreement.normalised_mutual_information(*maps) == pytest.approx(
-        normalized_mutual_info_score(*flat), abs=1e-9
-    )
-    if np.unique([first, second]).size > 1:
-        assert agreement.cohen_kappa(*maps) == pytest.approx(
-            max(cohen_kappa_score(*flat), 0), abs=1e-9
-        )
+@given(seeds, shapes, voids)
+def test_agreement_is_scikit_learns(seed, shape, void):
+    arrays = [blobs([seed, number], shape) + number // 2 for number in range(4)]
+    maps = [LabelMap.of(each, void) for each in arrays]
+    information, kappa = (pairwise_agreement(maps, by_id) for by_id in (False, True))
+    for pair in itertools.permutations(range(4), 2):
+        both = np.array([arrays[index].ravel() for index in pair])
+        both = both[:, (both != void).all(axis=0)]
+        if both.size == 0:
+            assert np.isnan([information[pair], kappa[pair]]).all()
+            continue
+        assert information[pair] == pytest.approx(normalized_mutual_info_score(*both), abs=1e-9)
+        expected = max(cohen_kappa_score(*both), 0) if np.ptp(both) else 1
+        assert kappa[pair] == pytest.approx(expected, abs=1e-9)
+
+
+@given(seeds, shapes, voids)
+def test_the_tally_has_each_classes_votes_and_share(seed, shape, void):
+    maps, weights = drawn(seed, shape, void)
+    ballots = Ballots.of(maps, weights)
+    found = {(atom, choice): rest for atom, choice, *rest in zip(*ballots.tally, strict=True)}
+    for atom, given_by in enumerate(ballots.atoms.regions.T):
+        for choice in set(given_by) - {0}:
+            share = weights[given_by == choice].sum() / weights[given_by > 0].sum()
+            assert found.pop((atom, choice)) == pytest.approx([share, sum(given_by == choice)])
+    assert not found
 
 
 @given(seeds)

@@ -29,6 +29,7 @@ def fuse(task: FusionTask, options: FmeasureFuseOptions) -> Runs:
         tolerance=options["tolerance"],
         priors=task.weights,
         threads=task.threads,
+        device=task.device,
         progress=task.progress,
     ).labels
     if void is not None:

@@ -48,7 +48,7 @@ def settle(
 def _shares(ballots: Ballots, voters: float, quorum: int) -> Doubles:
     """Those of the tally. Where the consensus is not ahead, as in a tie, it gets one more vote."""
     atom, choice, share, votes = ballots.tally
-    has_won = choice == ballots.atoms.regions[0, atom]
+    has_won = choice == ballots.atoms.regions_in(ballots.atoms.maps[0])[atom]
     share = np.maximum(share, SLIGHT) * (has_won | (votes >= quorum) | (ballots.ids[choice] == 0))
     rival = np.zeros(ballots.atoms.areas.size)
     np.maximum.at(rival, atom, share * ~has_won)

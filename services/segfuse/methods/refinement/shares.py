@@ -47,7 +47,7 @@ class ClassShares:
         return Share((rows, columns), _sample_rows(own.T, y - around[0].start))
 
 
-def likeliest(shares: Iterable[Share], classes: Ints, best: Floats) -> Ints:
+def update_argmax(shares: Iterable[Share], classes: Ints, best: Floats) -> Ints:
     """Give each pixel of `classes` the class with the greatest share, if that is above `best`."""
     for number, (window, values) in enumerate(shares):
         np.copyto(classes[window], number, where=values > best[window])

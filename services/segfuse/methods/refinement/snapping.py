@@ -9,7 +9,7 @@ from segfuse._runtime.jit import inline, kernel
 from segfuse.core.arrays import Bools, Floats, Ints
 from segfuse.core.label_map import VOID
 from segfuse.methods.refinement.evidence import Evidence, gather
-from segfuse.methods.refinement.shares import WHOLE, ClassShares, Share, likeliest, picked
+from segfuse.methods.refinement.shares import WHOLE, ClassShares, Share, picked, update_argmax
 from segfuse.methods.segmentation import Segmentation
 
 MOST_RETREAT = 0.03  # of an outline, in sides of a square with the picture's area
@@ -28,7 +28,7 @@ def snap(shares: Floats, result: Segmentation, voters: float = 1) -> Floats:
     for number, score in enumerate(_scores(planes, leaves, evidence, voters)):
         scores[number] = score.values
     scores /= scores.sum(axis=0).clip(1e-9)
-    snapped = _likeliest((Share(WHOLE, plane) for plane in scores), leaves.shape)
+    snapped = _argmax((Share(WHOLE, plane) for plane in scores), leaves.shape)
     np.copyto(scores, shares, where=_kept(given, snapped, leaves))
     return scores
 
@@ -41,7 +41,7 @@ def snap_classes(coarse: Ints, result: Segmentation) -> Ints:
     # Outside its window a class has no share, and its score depends on the leaf alone.
     outside = evidence.coarseness * evidence.nearby + evidence.roughness * evidence.support
     classes, best = outside.argmax(axis=0).astype(np.int32)[leaves], outside.max(axis=0)[leaves]
-    snapped = likeliest(_scores(shares, leaves, evidence, 1), classes, best)
+    snapped = update_argmax(_scores(shares, leaves, evidence, 1), classes, best)
     np.copyto(snapped, given, where=_kept(given, snapped, leaves))
     return snapped
 
@@ -51,7 +51,7 @@ def snap_votes(shares: Iterable[Share], result: Segmentation, voters: float) -> 
     given, leaves, evidence = _study(shares, result)
     scores = zip(_scores(shares, leaves, evidence, voters), shares, strict=True)
     possible = (Share(at, score * (share.values > 0)) for (at, score), share in scores)
-    snapped = likeliest(possible, given.copy(), np.zeros(given.shape, np.float32))
+    snapped = update_argmax(possible, given.copy(), np.zeros(given.shape, np.float32))
     np.copyto(snapped, given, where=_kept(given, snapped, leaves))
     return snapped
 
@@ -62,12 +62,12 @@ def _study(
     """Each pixel's class, by default its likeliest, and its leaf, and the evidence."""
     tree = result._tree
     leaves = tree.leaves.decode()
-    given = _likeliest(shares, leaves.shape) if given is None else given
+    given = _argmax(shares, leaves.shape) if given is None else given
     return given, leaves, gather(shares, given, leaves, tree, result.boundaries)
 
 
-def _likeliest(shares: Iterable[Share], shape: tuple[int, ...]) -> Ints:
-    return likeliest(shares, np.zeros(shape, np.int32), np.zeros(shape, np.float32))
+def _argmax(shares: Iterable[Share], shape: tuple[int, ...]) -> Ints:
+    return update_argmax(shares, np.zeros(shape, np.int32), np.zeros(shape, np.float32))
 
 
 def _scores(

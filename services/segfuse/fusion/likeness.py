@@ -1,6 +1,6 @@
-"""How far two label maps agree."""
+"""How alike two label maps are, for finding outliers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,17 +8,9 @@ from segfuse.core.arrays import Doubles, group_sums
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import LabelMap
 
-Measure = Callable[[LabelMap, LabelMap], float]
-"""From 0 to 1; NaN if there is no pixel on which both maps vote."""
-
-
-def normalised_mutual_information(one: LabelMap, other: LabelMap) -> float:
-    """It does not look at ids."""
-    return _information(ContingencyTable.of(one, other))
-
 
 def likeness(one: LabelMap, other: LabelMap) -> float:
-    """The measure by which outliers are found. It leaves out where both maps are background.
+    """From 0 to 1, leaving out where both maps are background. NaN if that leaves nothing.
 
     For classes it is the share of equal ids. For others it is the mutual information, marked down
     where regions cross: any two maps of compact regions share much by chance, but honest maps of
@@ -39,31 +31,18 @@ def likeness(one: LabelMap, other: LabelMap) -> float:
     return float(_information(table) * ((shared**2 / smaller).sum() / shared.sum()) ** 2)
 
 
-def cohen_kappa(one: LabelMap, other: LabelMap) -> float:
-    """Cohen's kappa, the share of equal ids beyond chance; 0 where it would be negative."""
-    table = ContingencyTable.of(one, other)
-    if not (pixels := table.shared.sum()):
-        return np.nan
-    equal = table.shared[one.ids[table.first] == other.ids[table.second]].sum() / pixels
-    _, here, there = np.intersect1d(one.ids[1:], other.ids[1:], True, return_indices=True)
-    chance = (table.first_areas[here + 1] * table.second_areas[there + 1]).sum() / pixels**2
-    return max(float((equal - chance) / (1 - chance)), 0.0) if chance < 1 else 1.0
-
-
-def agreement_table(maps: Sequence[LabelMap], rows: Sequence[int], measure: Measure) -> Doubles:
-    """`[row, map]`: how some of the maps agree with each."""
-    agreements, done = np.ones((len(rows), len(maps))), dict[int, Doubles]()
-    for values, row in zip(agreements, rows, strict=True):
+def likeness_table(maps: Sequence[LabelMap], rows: Sequence[int]) -> Doubles:
+    """`[row, map]`: how alike some of the maps are to each."""
+    table, done = np.ones((len(rows), len(maps))), dict[int, Doubles]()
+    for values, row in zip(table, rows, strict=True):
         for column, other in enumerate(maps):
             if column != row:
-                values[column] = done[column][row] if column in done else measure(maps[row], other)
+                values[column] = done[column][row] if column in done else likeness(maps[row], other)
         done[row] = values
-    return agreements
+    return table
 
 
 def _information(table: ContingencyTable) -> float:
-    if table.shared.size == 0:
-        return np.nan
     apart = _entropy(table.first_areas) + _entropy(table.second_areas)
     return max(2 - 2 * _entropy(table.shared) / apart, 0.0) if apart else 1.0
 

@@ -1,0 +1,149 @@
+"""The agreement of each two of many maps: Cohen's kappa, or normalised mutual information.
+
+Both need only a few sums over a contingency table. There are 125,000 tables for 500 maps, so none
+is kept: each map is sorted by segment once, and one segment's row is summed at a time.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segfuse._runtime.jit import inline, kernel
+from segfuse._runtime.threads import Threads
+from segfuse.core.arrays import Doubles, Indices, Ints, Longs, stable_order
+from segfuse.core.label_map import VOID, LabelMap
+from segfuse.core.runs import common_bounds
+
+Unsigned = NDArray[np.uint32]  # or Numba checks every index for a negative one
+
+
+class SortedRuns(NamedTuple):
+    """The runs of all maps without their void: map by map, and in each segment by segment."""
+
+    runs: Unsigned
+    """`[run, 3]`: its start, its end, and which of the common runs it starts with."""
+    first_runs: Indices
+    """Of each segment."""
+    first_segments: Indices
+    """Of each map."""
+    ids: Longs
+    """Of each segment."""
+
+    @classmethod
+    def of(cls, maps: Sequence[LabelMap], bounds: Ints) -> "SortedRuns":
+        counts = [np.bincount(each.runs.labels, minlength=each.ids.size)[1:] for each in maps]
+        first_runs = np.cumulative_sum(np.concat(counts), include_initial=True)
+        first_segments = np.cumsum([0, *map(len, counts)])
+        runs = np.empty((first_runs[-1], 3), np.uint32)
+        for each, own in zip(maps, np.split(runs, first_runs[first_segments[1:-1]]), strict=True):
+            order = stable_order(each.runs.labels)[each.runs.labels.size - len(own) :]
+            own[:, 0], own[:, 1] = each.runs.bounds[order], each.runs.bounds[order + 1]
+            own[:, 2] = bounds.searchsorted(each.runs.bounds)[order]
+        return cls(runs, first_runs, first_segments, np.concat([each.ids[1:] for each in maps]))
+
+
+class Sums(NamedTuple):
+    """Over the pixels on which two maps vote, for each of some pairs. f(n) is n log n."""
+
+    pixels: Doubles
+    equal: Doubles
+    """The pixels with equal ids."""
+    products: Doubles
+    """Of each id's two areas."""
+    apart: Doubles
+    """f of each segment's area, in both maps, taken from twice f of `pixels`."""
+    joint: Doubles
+    """f of each overlap, taken from f of `pixels`."""
+
+    def kappa(self) -> Doubles:
+        """The share of equal ids beyond chance; 0 where it would be negative."""
+        chance = self.products / self.pixels**2
+        return np.where(chance >= 1, 1, (self.equal / self.pixels - chance) / (1 - chance)).clip(0)
+
+    def information(self) -> Doubles:
+        """Normalised by the mean of the two entropies. It does not look at ids."""
+        shares = np.where(self.apart, 2 - 2 * self.joint / self.apart, 1).clip(0, 1)
+        return np.where(self.pixels, shares, np.nan)
+
+
+def pairwise_agreement(
+    maps: Sequence[LabelMap], by_id: bool, rows: int | None = None, threads: int | None = 1
+) -> Doubles:
+    """`[a, b]`, for a among the first `rows`. NaN for two maps that never vote on one pixel."""
+    bounds = common_bounds([each.runs for each in maps])
+    others, table = SortedRuns.of(maps, bounds), np.ones((len(maps), len(maps)))
+
+    def fill(row: int) -> None:
+        one = maps[row]
+        numbered = one.runs._replace(labels=np.arange(one.runs.labels.size, dtype=np.int32))
+        own = numbered.labels_within(bounds), one.runs.bounds[1:], one.runs.labels
+        run_at, ends, segments = (each.astype(np.uint32) for each in own)
+        namesakes = (one.ids[1:].searchsorted(others.ids) + 1) % one.ids.size
+        namesakes *= one.ids[namesakes] == others.ids
+        sums = Sums(*_sums(run_at, ends, segments, one.ids.size, others, namesakes, row + 1))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            agreements = sums.kappa() if by_id else sums.information()
+        table[row, row + 1 :] = table[row + 1 :, row] = agreements
+
+    with Threads(threads) as pool:
+        list(pool.map(fill, range(rows or len(maps) - 1)))
+    return table[:rows]
+
+
+@kernel
+def _sums(
+    run_at: Unsigned,
+    ends: Unsigned,
+    segments: Unsigned,
+    count: int,
+    others: SortedRuns,
+    namesakes: Indices,
+    first: int,
+) -> Doubles:
+    """The `Sums` of one map, of `count` segments, with each of the others from the `first`.
+
+    `run_at` is its run at each common run, and `namesakes` its segment with each of their ids.
+    """
+    runs, first_runs, first_segments, ids = others
+    sums = np.zeros((5, first_segments.size - 1 - first))
+    shared, met = np.zeros(count, np.uint32), np.empty(count + 1, np.uint32)
+    areas, their_areas = np.zeros(count), np.zeros(ids.size)
+    for pair in range(sums.shape[1]):
+        theirs = range(first_segments[first + pair], first_segments[first + pair + 1])
+        pixels = equal = products = apart = joint = 0.0
+        for their in theirs:
+            found = 0
+            for run in range(np.uintp(first_runs[their]), np.uintp(first_runs[their + 1])):
+                start, end, ours = runs[run, 0], runs[run, 1], run_at[runs[run, 2]]
+                while True:
+                    segment, stop = segments[ours], min(end, ends[ours])
+                    if shared[segment] == 0:
+                        met[found] = segment
+                        found += 1
+                    shared[segment] += stop - start
+                    if stop == end:
+                        break
+                    start, ours = stop, np.uint32(ours + 1)
+            shared[VOID] = 0
+            equal += shared[namesakes[their]]
+            for segment in met[:found]:
+                overlap, shared[segment] = shared[segment], 0
+                their_areas[their] += overlap
+                areas[segment] += overlap
+                joint += _f(overlap)
+            pixels += their_areas[their]
+            apart += _f(their_areas[their])
+        for their in theirs:
+            products += their_areas[their] * areas[namesakes[their]]
+        for segment in range(count):
+            apart, areas[segment] = apart + _f(areas[segment]), 0
+        sums[0, pair], sums[1, pair], sums[2, pair] = pixels, equal, products
+        sums[3, pair], sums[4, pair] = 2 * _f(pixels) - apart, _f(pixels) - joint
+    return sums
+
+
+@inline
+def _f(count: float) -> float:
+    return float(count * np.log(max(count, 1.0)))
