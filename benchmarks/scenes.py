@@ -73,15 +73,10 @@ def print_seams(title, pairs, spacing):
     by_level = np.reshape(found, (-1, len(LEVELS), 5)).swapaxes(0, 1)
     for level, each in zip(LEVELS, by_level, strict=True):
         covered, on, beside, seamless_on, seamless_beside = each.mean(axis=0)
-        ratios = on / beside, seamless_on / seamless_beside
+        ratios = on / beside, seamless_on / seamless_beside, on / seamless_on
         rows.append([str(level), covered, each[:, 0].min(), *ratios])
-    header = [
-        "Level",
-        "Covering",
-        "Least",
-        "Boundaries on seams / beside",
-        "The same without seams",
-    ]
+    header = ["Level", "Covering", "Least", "Boundaries on seams / beside"]
+    header += ["The same without seams", "On seams / on those lines without"]
     print_table(title, header, rows)
 
 
@@ -107,7 +102,8 @@ def blocks(_):
         write_scene(path := Path(folder) / "scene.tif", LARGE_SIDE)
         image = np.roll(tifffile.imread(path), SHIFT, (0, 1))
     title = f"The blocks of a {LARGE_SIDE}-pixel scene at the defaults, against one graph"
-    print_seams(title, [(full(image), keeping(np.inf, image))], BLOCK)
+    whole = keeping(np.inf, image, tile_size=LARGE_SIDE // 3)  # its tiles meet on other lines
+    print_seams(title, [(full(image), whole)], BLOCK)
 
 
 def speed(arguments):
