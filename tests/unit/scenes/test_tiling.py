@@ -127,6 +127,14 @@ def test_a_sea_of_islands_takes_few_rounds_and_leaves_a_small_graph(monkeypatch)
     assert len(sizes) < 48**2 / 10
 
 
+def test_finished_islands_leave_the_graph(image):
+    valid, blobs = (np.indices((300, 600)) % 10 < 8).all(axis=0), {}
+    result = full(np.dstack([image[:300, :600], np.uint8(255) * valid]), checkpoint=blobs)
+    assert_is_a_hierarchy(result, valid)
+    moments, *_ = Store(blobs, result.key).get(Block(3, range(300), range(600)), "part")
+    assert len(moments) == 0
+
+
 @settings(max_examples=15)
 @given(seeds, st.tuples(st.integers(1, 300), st.integers(1, 300)), st.sampled_from([0, 1, 2]))
 def test_any_shape_and_mask_gives_a_hierarchy(image, seed, shape, hidden):

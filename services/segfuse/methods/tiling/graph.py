@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segfuse.core.arrays import Doubles, Floats, Ints, Longs, group_sums
+from segfuse.core.arrays import Bools, Doubles, Floats, Ints, Longs, group_sums
 from segfuse.core.runs import Runs
 from segfuse.methods.hierarchy import rag as column
 from segfuse.methods.hierarchy.features import DEPTH, describe_placed_pairs, placements
@@ -22,21 +22,24 @@ class PlacedGraph(NamedTuple):
 
     def contracted(self, owners: Ints) -> "PlacedGraph":
         """Once each region has become part of its owner."""
-        count = int(owners.max()) + 1
+        count = int(owners.max(initial=-1)) + 1
         moments = np.column_stack([group_sums(owners, each, count) for each in self.moments.T])
         rag = contract(self.rag, owners, count)
         rag.regions[:, : column.YY + 1] = moments
         return PlacedGraph(rag, moments)
 
-    def without_first(self) -> "PlacedGraph":
-        """Without region 0 and its borders. The others count from 0."""
-        rag, kept = self.rag, self.rag.pairs[:, 0] != 0
+    def only(self, kept: Bools) -> "PlacedGraph":
+        """With those regions, numbered anew, and the borders between them."""
+        rag, numbers = self.rag, np.cumsum(kept, dtype=np.int32) - 1
+        between = np.logical_and(*kept[rag.pairs.T])
+        pairs, borders = numbers[rag.pairs[between]], rag.borders[between]
         return PlacedGraph(
-            rag._replace(
-                regions=rag.regions[1:], pairs=rag.pairs[kept] - 1, borders=rag.borders[kept]
-            ),
-            self.moments[1:],
+            rag._replace(regions=rag.regions[kept], pairs=pairs, borders=borders),
+            self.moments[kept],
         )
+
+    def without_first(self) -> "PlacedGraph":
+        return self.only(np.arange(len(self.moments)) > 0)
 
     def logits(self, layers: Layers, zoom: float) -> Floats:
         """The merge classifier's, for each border."""

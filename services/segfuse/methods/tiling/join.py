@@ -150,4 +150,15 @@ def _contracted(part: Part, owners: Ints) -> Part:
     longest = np.zeros(len(graph.rag.pairs), np.int64)
     np.maximum.at(longest, which, ranks)
     seams = part.seams._replace(regions=owners[part.seams.regions])
-    return Part(graph, part.contacts[longest % len(pairs)], seams, part.piece_count)
+    return _unfinished(Part(graph, part.contacts[longest % len(pairs)], seams, part.piece_count))
+
+
+def _unfinished(part: Part) -> Part:
+    """Without the regions that are whole islands, of which a mask may leave millions."""
+    kept = np.zeros(len(part.graph.moments), bool)
+    kept[part.graph.rag.pairs] = kept[part.seams.regions] = True
+    if kept.all():
+        return part
+    numbers = np.cumsum(kept, dtype=np.int32) - 1
+    seams = part.seams._replace(regions=numbers[part.seams.regions])
+    return part._replace(graph=part.graph.only(kept), seams=seams)

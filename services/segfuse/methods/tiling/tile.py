@@ -32,7 +32,6 @@ HALO = 6 * STRIDE  # the network sees 160 pixels far, and the first merges a lit
 COARSEST_EVIDENCE = 4  # pixels: a window of whole cells lies under its maps like any other
 EDGES = 4
 SURE = -4.0  # the logit up to which a merge may be lost within a leaf
-SURE_ROUNDS = 2
 
 
 class Window(NamedTuple):
@@ -124,13 +123,15 @@ def _as_seen(rgb: Bytes, plan: Plan) -> Bytes:
 
 
 def _merged(cells: PlacedGraph, basins: Ints, plan: Plan) -> Ints:
-    """Each cell's region after the first rounds, from 1; 0 without a value."""
-    graph, regions = cells.contracted(basins).without_first(), basins
-    for _ in range(SURE_ROUNDS):
-        logits = plan.logits(graph)
-        weakest = np.argsort(logits, kind="stable")[: np.count_nonzero(logits <= SURE)]
-        _, owners = choose_merges(graph.rag, weakest, np.zeros(len(graph.moments), bool))
-        graph, regions = graph.contracted(owners), np.append(np.int32(0), owners + 1)[regions]
+    """Each cell's region after one round, from 1; 0 without a value.
+
+    After more, regions would outgrow the halo, and two tiles would disagree on them.
+    """
+    graph = cells.contracted(basins).without_first()
+    logits = plan.logits(graph)
+    weakest = np.argsort(logits, kind="stable")[: np.count_nonzero(logits <= SURE)]
+    _, owners = choose_merges(graph.rag, weakest, np.zeros(len(graph.moments), bool))
+    regions: Ints = np.append(np.int32(0), owners + 1)[basins]
     return regions
 
 
