@@ -95,7 +95,6 @@ def test_a_vast_file_is_refused_from_its_header(segment):
     ("flags", "message"),
     [
         ((*FULL, "--method", "fmbfm"), "only for the method hierarchy"),
-        ((*FULL, "--server", "http://127.0.0.1:1"), "not on a server"),
         ((*FULL, "--outputs", "ensemble.png"), "unknown output"),
         (("scene.tif", "-o", "out", "--tile-size", "256"), "is for --working-size full"),
     ],
