@@ -1,14 +1,23 @@
-"""What the benchmarks on Berkeley's data share: its images, a parameter search, tables, plots."""
+"""What the benchmarks on Berkeley's data share: its images, a parameter search, tables, plots.
 
+By itself, it gives the hierarchies' ODS on `val` and their time, by the number of views:
+
+    python -m benchmarks.berkeley --views 1 4 8
+"""
+
+import argparse
 import io
 import os
+import time
 from functools import cache
 from pathlib import Path
+from statistics import median
 
+import cv2
 from PIL import Image
 
 import segfuse
-from segfuse.metrics.benchmark import Candidate, find_samples, score
+from segfuse.metrics.benchmark import Candidate, even_thresholds, find_samples, score, summarise
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("SEGFUSE_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -66,3 +75,41 @@ def save_figure(figure, path):
     if path.suffix == ".png":
         picture = picture.quantize(64, Image.Quantize.FASTOCTREE)
     picture.save(path, optimize=True, quality=82)
+
+
+def rows_by_views(method, counts, samples, thresholds):
+    """The counts take turns on each image. Time is CPU time, also as a multiple of the first's."""
+    records, seconds = {count: [] for count in counts}, {count: [] for count in counts}
+    for image, truths in samples:
+        for count in counts:
+            start = time.process_time()
+            result = segfuse.segment(image, method, views=count, threads=1)
+            seconds[count].append(time.process_time() - start)
+            records[count].append(score(Candidate.of_result(result, thresholds), truths))
+    for count in counts:
+        found, took = summarise(records[count]), median(seconds[count])
+        sweeps = found.regions.pri, found.regions.voi, found.regions.covering, found.boundaries.f
+        times = f"{took * 1000:.0f}", f"{took / median(seconds[counts[0]]):.1f}"
+        yield [f"`{method}`", count, *(sweep.ods for sweep in sweeps), *times]
+
+
+def main():
+    parser = argparse.ArgumentParser(description="The hierarchies' ODS on val, by views.")
+    parser.add_argument("--views", nargs="+", type=int, default=[1, 4, 8])
+    parser.add_argument("--methods", nargs="+", default=["hierarchy", "deep"])
+    parser.add_argument("--images", type=int, help="use only this many")
+    parser.add_argument("--thresholds", type=int, default=99, help="so many levels of detail")
+    asked = parser.parse_args()
+    cv2.setNumThreads(1)
+    thresholds = even_thresholds(asked.thresholds)
+    rows = [
+        row
+        for method in asked.methods
+        for row in rows_by_views(method, asked.views, load(["val"], asked.images), thresholds)
+    ]
+    header = ["Method", "Views", "PRI", "VoI", "Covering", "Boundary F", "ms", "x the first"]
+    print_table("ODS on val; median CPU time on one thread", header, rows)
+
+
+if __name__ == "__main__":
+    main()

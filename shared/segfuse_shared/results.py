@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -20,19 +22,31 @@ Part = tuple[Member, ...]
 
 
 def pack_part(members: Part) -> bytes:
-    """An index, then all members' run lengths, then their labels."""
+    """An index, then all members' run lengths, then their labels, then each one's evidence."""
     names, shapes, lengths, labels = member_columns(members)
-    index = [(n, *shape, own.size) for n, shape, own in zip(names, shapes, labels, strict=True)]
+    index = [
+        (name, *shape, own.size, len(member.evidence))
+        for name, shape, own, member in zip(names, shapes, labels, members, strict=True)
+    ]
     return pack(
-        np.frombuffer(json.dumps(index).encode(), np.uint8), *map(np.concat, (lengths, labels))
+        np.frombuffer(json.dumps(index).encode(), np.uint8),
+        *map(np.concat, (lengths, labels)),
+        *(array for member in members for array in member.evidence),
     )
 
 
 def unpack_part(data: bytes) -> Part:
-    index, *runs = unpack(data, 3)
-    names, *sides, counts = zip(*json.loads(index.tobytes()), strict=True)
-    columns = (np.split(column, np.cumsum(counts)[:-1]) for column in runs)
-    return members_from_columns(names, zip(*sides, strict=True), *columns)
+    index = json.loads(unpack(data, 1)[0].tobytes())
+    rows = ([*row, 0][:5] for row in index)  # format 1 has no evidence, and no count of it
+    names, heights, widths, counts, arrays = zip(*rows, strict=True)
+    _, lengths, labels, *evidence = unpack(data, 3 + sum(arrays))
+    columns = (np.split(column, np.cumsum(counts)[:-1]) for column in (lengths, labels))
+    members = members_from_columns(names, zip(heights, widths, strict=True), *columns)
+    remaining = iter(evidence)
+    return tuple(
+        replace(member, evidence=tuple(islice(remaining, count)))
+        for member, count in zip(members, arrays, strict=True)
+    )
 
 
 def describe(result: Segmentation, parts: Mapping[str, Part]) -> dict[str, Any]:

@@ -96,11 +96,10 @@ def segmentation_size(height: int, width: int, options: Mapping[str, Any], runs:
     method = METHODS[options["method"]]
     pixels, run = height * width, method.cost(height, width, options)
     reading = pixels / INPUT_PIXELS_PER_COST + runs / MASK_RUNS_PER_COST
-    ensemble = run.stored_bytes / (4 if method.makes_hierarchy else 1)  # which has it at half size
-    result = run.stored_bytes - ensemble + pixels * BYTES_PER_INPUT_PIXEL + runs * BYTES_PER_RUN
+    result = run.result_bytes + pixels * BYTES_PER_INPUT_PIXEL + runs * BYTES_PER_RUN
     if method.makes_hierarchy:
         result += SELECTOR_BYTES + 2 * min(pixels, SELECTOR_PIXELS)
-    serial, memory = reading + run.serial_work, RECORD_BYTES + ensemble
+    serial, memory = reading + run.serial_work, RECORD_BYTES + run.ensemble_bytes
     if count := options.get("superpixels"):
         serial += count / SUPERPIXELS_PER_COST + 2 * pixels / INPUT_PIXELS_PER_COST
         result += min(pixels, math.sqrt(count * pixels)) * BYTES_PER_RUN

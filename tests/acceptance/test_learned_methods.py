@@ -39,10 +39,10 @@ def deep(torch, photo):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 
 
-def figures(data, method, step):
+def figures(data, method, step, **options):
     records = []
     for sample in find_samples(data / "BSDS500", ["val"])[::step]:
-        result = segfuse.segment(segfuse.read_image(sample.image), method)
+        result = segfuse.segment(segfuse.read_image(sample.image), method, **options)
         records.append(score(Candidate.of_result(result, [0.2, 0.4, 0.5, 0.6]), sample.truths()))
     return summarise(records)
 
@@ -67,6 +67,18 @@ def test_deep_keeps_its_quality_and_is_better_still(data, deep):
     assert better.regions.voi.ods < plain.regions.voi.ods
     assert better.regions.covering.ods > plain.regions.covering.ods
     assert better.boundaries.f.ods > plain.boundaries.f.ods
+
+
+def test_views_improve_on_one(data):
+    one, four = (figures(data, "hierarchy", 3, views=views) for views in (1, 4))
+    assert four.regions.voi.ods < one.regions.voi.ods
+    assert four.boundaries.f.ods > one.boundaries.f.ods
+
+
+def test_the_views_of_deep_do_not_depend_on_threads(photo, deep):
+    one, three = (segfuse.segment(photo, "deep", views=3, threads=n) for n in (1, 3))
+    assert_array_equal(one.boundaries, three.boundaries)
+    assert not np.array_equal(one.boundaries, deep.boundaries)
 
 
 def test_threads_change_nothing_for_deep_and_it_leaves_those_of_pytorch_alone(torch, photo, deep):

@@ -18,10 +18,13 @@ label_maps = arrays.arrays(
 
 @given(st.lists(label_maps, min_size=1, max_size=3))
 def test_a_part_comes_back_as_the_kernels_take_it(maps):
-    members = tuple(Member("rgb", Runs.encode(labels)) for labels in maps)
+    members = tuple(
+        Member("rgb", Runs.encode(labels), tuple(maps[:k])) for k, labels in enumerate(maps)
+    )
     for stored, member in zip(unpack_part(pack_part(members)), members, strict=True):
         assert stored.name == member.name
-        for got, wanted in zip(stored.runs, member.runs, strict=True):
+        arrays = ((*each.runs, *each.evidence) for each in (stored, member))
+        for got, wanted in zip(*arrays, strict=True):
             np.testing.assert_array_equal(got, wanted, strict=True)
         assert stored.runs.labels.flags.writeable  # or Numba would compile again
 

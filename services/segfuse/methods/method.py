@@ -38,8 +38,10 @@ class Cost(NamedTuple):
     parallel_work: float
     """Generating the ensemble, where that is enough to be worth sharing among processes."""
     serial_work: float
-    stored_bytes: float
-    """Of its ensemble and result, compressed, if the image is noise. A photo takes a third."""
+    ensemble_bytes: float
+    """Compressed, if the image is noise."""
+    result_bytes: float = 0
+    """Likewise, of what its result holds besides one label map."""
 
 
 class Run(Protocol):

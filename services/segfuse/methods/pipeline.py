@@ -25,6 +25,7 @@ from segfuse.io.images import ReadOptions, as_picture
 from segfuse.io.scenes import open_scene
 from segfuse.io.source import Source, is_source
 from segfuse.methods.method import Run
+from segfuse.methods.model import load_model
 from segfuse.methods.segmentation import Member, Origin, Segmentation
 from segfuse.methods.table import (
     DEFAULT_METHOD,
@@ -224,7 +225,7 @@ def warm_up() -> None:
             result.select(include=(0, 0))
     squares = np.tile(np.pad(np.full((6, 6), 250, np.uint8), 3), (8, 8))
     segment(squares + picture.rgb[..., 0] % 4, threads=1)  # a drawing to be posterised
-    result = segment(picture.rgb, superpixels=9, threads=1)
+    result = segment(picture.rgb, views=2, superpixels=9, threads=1)
     result.cut(level=0, min_area=9)
     result.graph(result.refine(result.labels))
     result.refine(result.boundaries)
@@ -248,6 +249,8 @@ def _as_scene(
 def _key(method: str, picture: Picture, options: SegmentOptions) -> str:
     """A digest of all that decides an ensemble."""
     deciding = [each for each in options.items() if each[0] not in METHODS[method].fusion_only]
+    if "model" in options:  # its file may have been fitted anew
+        deciding.append(("digest", load_model(options["model"]).digest))
     digest = hashlib.sha256(f"{method} {picture.rgb.shape} {deciding}".encode())
     digest.update(picture.rgb.data)
     digest.update(b"" if picture.valid is None else picture.valid.data)

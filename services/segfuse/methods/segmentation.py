@@ -48,6 +48,9 @@ class Member:
         many pieces. A hierarchy's member is cut at the default level.
     runs : Runs
         The labels as they are kept, in run-length encoding.
+    evidence : tuple of ndarray
+        What else its method needs to fuse it, in a form of the method's own. A server keeps this
+        to itself.
 
     Examples
     --------
@@ -59,6 +62,7 @@ class Member:
 
     name: str
     runs: Runs
+    evidence: tuple[NDArray[Any], ...] = field(default=(), repr=False)
 
     @property
     def labels(self) -> Ints:

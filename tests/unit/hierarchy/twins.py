@@ -1,6 +1,6 @@
-"""Slow, obvious twins of the choice of merges, and of a tree's redrawing at full size."""
+"""Slow, obvious twins of the choice of merges, a tree's redrawing, and the views' consensus."""
 
-from itertools import groupby
+from itertools import combinations, groupby
 
 import numpy as np
 
@@ -73,3 +73,30 @@ def redrawn_cut(heights, drawing, pieces, level):
         leaf = drawing[parts == largest][0]
         regions[pieces == piece] = 1 + np.count_nonzero(heights[: leaf - 1] > level)
     return naive.components(regions)
+
+
+def ultrametric(tree):
+    """`[pixel, pixel]`: the level that joins the two."""
+    count = tree.heights.size + 1
+    levels = np.zeros((count, count))
+    for one, other in combinations(range(count), 2):
+        levels[one, other] = levels[other, one] = tree.heights[one:other].max()
+    leaves = tree.leaves.decode().ravel() - 1
+    return levels[np.ix_(leaves, leaves)]
+
+
+def average_linkage(leaves, distances):
+    """The `ultrametric` from always joining the two touching regions whose pixels are closest."""
+    regions, levels = leaves.copy(), np.zeros_like(distances)
+
+    def between(one, other):
+        return np.ix_(regions.ravel() == one, regions.ravel() == other)
+
+    while regions.min() < regions.max():
+        touching = np.argwhere(naive.borders(regions) * ~np.eye(regions.max() + 1, dtype=bool))
+        one, other = min(touching.tolist(), key=lambda pair: distances[between(*pair)].mean())
+        inner = (levels[between(side, side)].max() for side in (one, other))
+        level = max(distances[between(one, other)].mean(), *inner)
+        levels[between(one, other)] = levels[between(other, one)] = level
+        regions[regions == other] = one
+    return levels

@@ -20,7 +20,7 @@ DEEP = replace(
     HIERARCHY,
     options=DeepOptions,
     run=f"{__name__}.run:DeepRun",
-    stages={"ensemble": 0.02, "edges": 0.9, "merging": 0.05, "refinement": 0.03},
+    stages={"ensemble": 0.5, "edges": 0.45, "merging": 0.03, "refinement": 0.02},
     cost=partial(hierarchy_cost, slowness=5),
     requires=("torch", "safetensors", "huggingface_hub"),
     require_cuda=f"{__name__}.backbone:require_cuda",

@@ -16,6 +16,7 @@ from segfuse.methods.nn.edge_network import EdgePrediction
 
 class DeepRun(HierarchyRun):
     METHOD = "deep"
+    MOST_SCALE = 1.25  # attention takes the square of the area
 
     def _predict_edges(self, rgb: Bytes, threads: Threads) -> EdgePrediction:
         grid = patch_grid(*rgb.shape[:2])

@@ -1,27 +1,36 @@
 """A run of `hierarchy`."""
 
+import math
 from copy import deepcopy
+from functools import cached_property
 
-import cv2
 import numpy as np
 
 from segfuse._runtime.devices import Device
 from segfuse._runtime.progress import Progress
 from segfuse._runtime.threads import Threads
-from segfuse.core.arrays import Bytes, Ints
+from segfuse.core.arrays import Bytes
 from segfuse.core.hierarchy import DEFAULT_LEVEL, Hierarchy
 from segfuse.core.linkage import pruned, ultrametric_contour_map, without_small
-from segfuse.core.runs import Runs
 from segfuse.image.picture import Picture
 from segfuse.image.pyramid import Pyramid
 from segfuse.methods.analysis import Analysis
-from segfuse.methods.hierarchy import HierarchyOptions, working_side
+from segfuse.methods.hierarchy import HierarchyOptions, capped_scale, working_side
+from segfuse.methods.hierarchy.consensus import consensus
 from segfuse.methods.hierarchy.evidence import gather
 from segfuse.methods.hierarchy.flat_zones import hierarchy_of_flat_zones
 from segfuse.methods.hierarchy.leaves import at_size_of
+from segfuse.methods.hierarchy.members import (
+    hierarchy_in,
+    mean_logits,
+    member_of,
+    resized,
+    runs_in_shape,
+)
 from segfuse.methods.hierarchy.merging import merge
 from segfuse.methods.hierarchy.model import layers_for, merge_classifier
 from segfuse.methods.hierarchy.tree import hierarchy_of, redrawn
+from segfuse.methods.hierarchy.views import VIEWS
 from segfuse.methods.model import load_model
 from segfuse.methods.nn.edge_network import EdgePrediction, predict_edges, upsample_if_small
 from segfuse.methods.segmentation import Member, Segmentation
@@ -33,47 +42,61 @@ SMALLEST_PIECE = 8  # working pixels that may break off a leaf at full size, and
 
 
 class HierarchyRun:
-    """Its one member is made while it fuses, so it has no parts."""
+    """Each view but the original is a part of the ensemble.
+
+    The original is analysed in `fuse`, which needs its embeddings: they are too large to store.
+    """
 
     METHOD = "hierarchy"
+    MOST_SCALE = math.inf
 
     def __init__(self, picture: Picture, options: HierarchyOptions, device: Device = "cpu") -> None:
         self._picture, self._options, self._device = picture, options, device
         self._model = load_model(options["model"])
         self._layers = layers_for(self._model, self.METHOD)
-        size = working_side(picture.rgb.shape[0], picture.rgb.shape[1], options)
-        self._pyramid = Pyramid(picture, size, averaged=True)
+        self._level = self._model.level_for(self.METHOD)
+        side = working_side(picture.rgb.shape[0], picture.rgb.shape[1], options)
+        self._pyramid = Pyramid(picture, side, averaged=True)
+        self._views = {view.name: view for view in VIEWS[1 : options["views"]]}
 
     @property
     def parts(self) -> tuple[str, ...]:
-        return ()
+        return () if self._flat_zones else tuple(self._views)
 
     def generate(self, part: str) -> tuple[Member, ...]:
-        raise KeyError(part)
+        view, working = self._views[part], self._pyramid.working
+        rgb = self._scaled(min(view.scale, self.MOST_SCALE))
+        with Threads(1) as alone:  # the run's own threads are busy with the other views
+            seen = self._predict_edges(view.turned(upsample_if_small(rgb)), alone)
+        logits, embedding, *backbone = map(
+            view.turned_back, (seen.logits, seen.embedding, *seen.backbone)
+        )
+        tree = self._merged(rgb, EdgePrediction(logits, embedding, tuple(backbone)))
+        return (member_of(part, self._pruned(tree), logits, self._level, working.shape),)
 
     def fuse(
         self, members: tuple[Member, ...], threads: Threads, progress: Progress
     ) -> Segmentation:
         progress("edges", 0.0)
-        if hierarchy := hierarchy_of_flat_zones(self._picture):
-            default_level = DEFAULT_LEVEL
-            members = (self._member(hierarchy.cut(level=default_level)),)
-            picture = deepcopy(self._picture)
-            analysis = Analysis(picture, picture.rgb)
+        rgb, picture = self._pyramid.working, deepcopy(self._picture)
+        if original := self._flat_zones:
             progress("refinement", 0.0)
+            hierarchy, default_level = original, DEFAULT_LEVEL
+            analysis = Analysis(picture, picture.rgb)
         else:
-            rgb, default_level = self._pyramid.working, self._model.level_for(self.METHOD)
             prediction = self._predict_edges(upsample_if_small(rgb), threads)
             progress("merging", 0.0)
-            leaves, graph = gather(rgb, prediction)
-            rounds = merge(graph, rgb.shape[:2], merge_classifier(self._layers))
-            merged = hierarchy_of(leaves, rounds)
-            members = (self._member(merged.cut(level=default_level)),)
+            if members:
+                prediction = prediction._replace(logits=mean_logits(prediction.logits, members))
+            merged = original = self._merged(rgb, prediction)
+            if members:
+                merged = consensus(original, [hierarchy_in(member) for member in members])
             progress("refinement", 0.0)
-            hierarchy = self._at_full_size(merged)
-            edges = at_size_of(rgb, prediction.logits)
+            hierarchy, default_level = self._at_full_size(self._pruned(merged)), self._level
             embeddings = prediction.embedding, *prediction.patches
-            analysis = Analysis(deepcopy(self._picture), rgb, edges, embeddings)
+            analysis = Analysis(picture, rgb, at_size_of(rgb, prediction.logits), embeddings)
+        cut = runs_in_shape(original.cut(level=default_level), rgb.shape)
+        members = (Member(VIEWS[0].name, cut), *members)
 
         if min_area := self._options["min_area"]:
             hierarchy = without_small(hierarchy, min_area)
@@ -85,19 +108,36 @@ class HierarchyRun:
         else:
             labels = hierarchy.cut(regions=regions, level=level)
         contours = ultrametric_contour_map(hierarchy)
-        return Segmentation(labels, contours, members, np.ones(1), (), hierarchy, analysis)
+        return Segmentation(
+            labels, contours, members, np.ones(len(members)), (), hierarchy, analysis
+        )
 
-    def _member(self, labels: Ints) -> Member:
-        size = self._pyramid.working.shape[1::-1]
-        resized = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        return Member("original", Runs.encode(np.asarray(resized, np.int32)))
+    @cached_property
+    def _flat_zones(self) -> Hierarchy | None:
+        return hierarchy_of_flat_zones(self._picture)
+
+    def _scaled(self, scale: float) -> Bytes:
+        """The working image at another size. A larger one shows what more the picture has."""
+        rgb = self._pyramid.working
+        scale = capped_scale(scale, rgb.shape[0] * rgb.shape[1])
+        shape = tuple(max(1, round(side * scale)) for side in rgb.shape[:2])
+        if scale > 1 and rgb.shape != self._picture.rgb.shape:
+            rgb = Pyramid(self._picture, max(shape), averaged=True).working
+        return resized(rgb, shape)
 
     def _predict_edges(self, rgb: Bytes, threads: Threads) -> EdgePrediction:
         return predict_edges(rgb, self._layers)
 
+    def _merged(self, rgb: Bytes, prediction: EdgePrediction) -> Hierarchy:
+        leaves, graph = gather(rgb, prediction)
+        return hierarchy_of(leaves, merge(graph, rgb.shape[:2], merge_classifier(self._layers)))
+
+    def _pruned(self, tree: Hierarchy) -> Hierarchy:
+        height, width, _ = self._pyramid.working.shape
+        return pruned(tree, max(FEWEST_LEAVES, height * width // PIXELS_PER_LEAF))
+
     def _at_full_size(self, merged: Hierarchy) -> Hierarchy:
         pixels = merged.leaves.height * merged.leaves.width
-        merged = pruned(merged, max(FEWEST_LEAVES, pixels // PIXELS_PER_LEAF))
         enlarged = self._pyramid.interpolated(merged.leaves)
         if enlarged is merged.leaves:
             return merged
