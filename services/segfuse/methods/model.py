@@ -163,8 +163,8 @@ def _decoded(content: bytes) -> Model:
         if "card.npy" not in archive.namelist() or unpacked > MAX_MODEL_BYTES:
             raise foreign
     arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
-    card = json.loads(arrays.pop("card").item())
-    if card["format"] > FORMAT:
-        raise InputError(f"the model has format {card['format']}, of a later segfuse: upgrade")
-    digest = hashlib.sha256(content).hexdigest()
-    return Model(ModelCard.model_validate(card), arrays, content, digest)
+    text = arrays.pop("card").item()
+    if (version := json.loads(text)["format"]) > FORMAT:
+        raise InputError(f"the model has format {version}, of a later segfuse: upgrade")
+    card = ModelCard.model_validate_json(text)  # which refuses text that could not be sent on
+    return Model(card, arrays, content, hashlib.sha256(content).hexdigest())

@@ -18,6 +18,8 @@ from segfuse.methods.model import (
     part_of,
 )
 
+NO_UNICODE = json.dumps({"format": 1, "levels": {}, "fitted_on": "\ud800"})
+
 
 def write(path, level=0.5, **changed):
     arrays = part_of(load_model(DEFAULT_MODEL).arrays, "hierarchy") | changed
@@ -78,6 +80,7 @@ def test_wrong_layers_are_named(tmp_path, changed, message):
         (lambda content: archive(card="{}", zeros=np.zeros(20 << 20, "u1")), "no segfuse model"),
         (lambda content: archive(card=np.array({"format": 1})), "damaged.*allow_pickle"),
         (lambda content: archive(card=json.dumps({"format": 2})), "later segfuse"),
+        (lambda content: archive(card=NO_UNICODE), "damaged"),
     ],
 )
 def test_a_wrong_or_damaged_file_is_named(tmp_path, spoil, message):
