@@ -1,8 +1,8 @@
 """A scene over HTTP: the library's labels and files, whatever befalls the workers."""
 
 import io
-import os
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from tests.files import npy
 from tests.rasters import UTM, geotiff
 
 FULL = {"working_size": "full", "tile_size": 128}
+RETRIED = 'segfuse_jobs_retried_total{reason="lease_expired"}'
 TILES, BLOCKS = 3 * 4, 3 * 4 + 4 + 1
 
 
@@ -122,22 +123,32 @@ def test_a_scene_past_a_limit_makes_no_job(api_with, api, file):
     assert idle.submit(vast.read_bytes(), working_size="full")["pixels"] == 99_000**2
 
 
-def test_a_worker_that_is_killed_twice_costs_two_tiles(tmp_path, minio, file, local):
-    """The workers share nothing but Redis and a bucket."""
+def kill_amid_a_task(cluster, worker, done):
+    """Once it has done so many tasks. It is frozen first, to be sure that it holds a task."""
+
+    def is_frozen_with_a_task():
+        if len(worker.events("task done")) < done:
+            return False
+        worker.signal_all(signal.SIGSTOP)
+        time.sleep(0.05)  # for Redis to answer what it has sent
+        return cluster.redis.zcard("segfuse:running") or worker.signal_all(signal.SIGCONT)
+
+    until(is_frozen_with_a_task)
+    worker.kill()
+
+
+def test_a_worker_that_is_killed_twice_costs_two_tasks(tmp_path, minio, file, local):
+    """Its three lives share nothing but Redis and a bucket."""
     with Cluster(tmp_path, "s3", lease=2) as cluster:
-        api, workers = cluster.api(), [cluster.worker(queue="scene") for _ in range(2)]
+        api, worker = cluster.api(), cluster.worker(queue="scene")
         job = api.submit(file.read_bytes(), **FULL)
-
-        def tasks(worker):
-            return worker.events("task started", job_id=job["id"], stage="tiles")
-
-        os.kill(until(lambda: tasks(workers[0]))[-1]["process"], signal.SIGKILL)
-        before = len(tasks(workers[0]))
-        until(lambda: len(tasks(workers[0])) > before or api.job(job)["ended_at"])
-        workers[0].kill()
+        for lost in (1, 2):
+            kill_amid_a_task(cluster, worker, 2 + len(worker.events("task done")))
+            worker.start()
+            until(lambda lost=lost: api.metric(RETRIED) == lost)
         np.testing.assert_array_equal(labels_of(api, job), local.labels)
         assert api.job(job)["attempts"] == 1
-        assert BLOCKS + 1 < sum(len(tasks(each)) for each in workers) <= BLOCKS + 1 + 2
+        assert len(worker.events("task started", stage="tiles")) <= BLOCKS + 1 + 2  # and linkage
 
         api.delete(job["links"]["self"])
         until(lambda: not cluster.stored_blobs())
