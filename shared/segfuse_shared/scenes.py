@@ -9,14 +9,13 @@ from segfuse_shared.sizes import RECORD_BYTES, Size
 
 PICTURES = PREVIEW, OVERVIEW = "preview.png", "overview.png"
 OVERVIEW_SIDE = 2048
-STAGES = {"survey": 0.05, "tiles": 0.98, "linkage": 0.99}  # the progress at the end of each
 
 MOST_TILES = 50_000  # Redis lists them in one script, in which it serves nobody else
 PIXELS_PER_COST = 200_000
 MEMORY_PER_TILE = 1_000
 # If the scene is noise. A tile's graph is kept only until it is joined.
 BYTES_PER_PIXEL, GRAPH_BYTES_PER_PIXEL = 0.3, 3
-OUTPUT_BYTES_PER_PIXEL = 0.1
+OUTPUT_BYTES_PER_PIXEL = 0.2  # polygons, compressed
 
 
 def scene_size(height: int, width: int, options: Mapping[str, Any]) -> Size:

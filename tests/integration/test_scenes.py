@@ -103,7 +103,7 @@ def test_a_long_scene_is_stored_in_pieces_and_has_an_overview(service, api):
     )
     assert (plain[..., 3] > 0).tolist() == (expected[::2, ::2] > 0).tolist()
     changed = np.flatnonzero((plain != outlined)[:, 540:].any(axis=(0, 2))) + 540
-    assert 790 < changed.min() < 800 <= changed.max() < 810
+    assert 795 < changed.min() <= 800 <= changed.max() < 805
 
 
 def test_a_scene_past_a_limit_makes_no_job(api_with, api, file):

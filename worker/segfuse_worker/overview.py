@@ -11,6 +11,7 @@ from segfuse.image import Picture, Scene
 from segfuse_shared.scenes import overview_step
 
 WINDOW_SIDE = 1024
+LINE_COLOUR, LINE_OPACITY = (255, 220, 0), 0.6  # yellow shows on snow and cloud too
 
 
 def reduced_picture(scene: Scene) -> Picture:
@@ -29,7 +30,18 @@ def reduced_picture(scene: Scene) -> Picture:
     return Picture(rgb, None if valid.all() else valid)
 
 
-def reduced_labels(result: SceneSegmentation) -> NDArray[np.int32]:
+def outlined(rgb: NDArray[np.uint8], result: SceneSegmentation) -> NDArray[np.uint8]:
+    """With hairlines that let the picture through, since regions may be a few pixels wide here."""
+    labels = _reduced_labels(result)
+    is_border = np.zeros(labels.shape, bool)
+    is_border[1:] = labels[1:] != labels[:-1]
+    is_border[:, 1:] |= labels[:, 1:] != labels[:, :-1]
+    drawn = rgb.copy()
+    drawn[is_border] = rgb[is_border] * (1 - LINE_OPACITY) + np.multiply(LINE_COLOUR, LINE_OPACITY)
+    return drawn
+
+
+def _reduced_labels(result: SceneSegmentation) -> NDArray[np.int32]:
     step = overview_step(*result.shape)
     strips = result.strips()
     return np.concat([labels[-rows.start % step :: step, ::step].copy() for rows, labels in strips])

@@ -14,19 +14,20 @@ from segfuse.core import NO_LIMITS, parse_options, shortfall, split_options
 from segfuse.image import Scene
 from segfuse.io import ReadOptions, encode_picture, open_scene
 from segfuse.methods import SceneOptions, SceneTasks
-from segfuse.outputs import SCENE_OUTPUTS, PolygonOptions, overlay
+from segfuse.outputs import SCENE_OUTPUTS, PolygonOptions
 from segfuse_shared.arrays import pack_file, unpack_whole
 from segfuse_shared.files import Files
 from segfuse_shared.jobs import Job
 from segfuse_shared.models import engine_options
 from segfuse_shared.pieces import open_input
-from segfuse_shared.scenes import OVERVIEW, PREVIEW, STAGES, overview_step
+from segfuse_shared.scenes import OVERVIEW, PREVIEW, overview_step
 from segfuse_shared.store import Store
 from segfuse_worker.lease import JobResult, Lease
-from segfuse_worker.overview import reduced_labels, reduced_picture
+from segfuse_worker.overview import outlined, reduced_picture
 from segfuse_worker.rounds import Round, per_job, step
 
 LOOK = "look"
+SURVEYED, JOINED = 0.05, 0.98  # the progress after each round
 
 
 class Opened(NamedTuple):
@@ -59,7 +60,7 @@ def segment(lease: Lease, threads: int) -> Round:
     scene = _opened(lease).scene
     lease.report("survey", 0.0)
     lease.files[LOOK] = json.dumps(scene.look).encode()
-    return Round("survey", survey, _tasks(lease).surveys(), plan, until=STAGES["survey"])
+    return Round("survey", survey, _tasks(lease).surveys(), plan, until=SURVEYED)
 
 
 @step
@@ -72,7 +73,7 @@ def plan(lease: Lease, threads: int) -> Round:
     tasks = _tasks(lease)
     tasks.plan()
     blocks, parents = tasks.blocks()
-    return Round("tiles", block, blocks, link, until=STAGES["tiles"], parents=parents)
+    return Round("tiles", block, blocks, link, until=JOINED, parents=parents)
 
 
 @step
@@ -82,7 +83,7 @@ def block(lease: Lease, threads: int) -> None:
 
 @step
 def link(lease: Lease, threads: int) -> JobResult:
-    lease.report("linkage", STAGES["tiles"])
+    lease.report("linkage", JOINED)
     tasks = _tasks(lease)
     result = tasks.result()
     (height, width), reduction = result.shape, overview_step(*result.shape)
@@ -119,7 +120,7 @@ def draw(store: Store, job: Job, name: str, parameters: Mapping[str, Any], file:
         result = SceneTasks(scene, _recut(options, cut), Packed(files, kept=tiles)).result()
         if name == OVERVIEW:
             picture = reduced_picture(scene)
-            file.write(encode_picture(overlay(picture.rgb, reduced_labels(result)), picture.valid))
+            file.write(encode_picture(outlined(picture.rgb, result), picture.valid))
         else:
             SCENE_OUTPUTS[name].write(file, result, scene, job.inputs[0].name, **polygons)
 
