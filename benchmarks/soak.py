@@ -6,7 +6,6 @@ A second API and a second worker are never killed, so that a leak in them would 
 """
 
 import argparse
-import io
 import os
 import random
 import signal
@@ -25,7 +24,7 @@ import segfuse
 from tests.cluster import Cluster, photo_of_width, process_table, until
 
 CLIENTS = 8
-HEAVY_EVERY = 100
+HEAVY_EVERY, SCENE_EVERY = 100, 25
 REMOVAL_SECONDS = 15
 PATIENCE_SECONDS = 300  # for one job; past it, the job counts as lost
 
@@ -40,6 +39,7 @@ class Soak:
         orders = [(240, {"method": m, "seed": n}) for m in ("hierarchy", "fmbfm") for n in range(4)]
         orders.append((240, {"method": "nmf"}))
         orders.append((2200, {"working_size": 128}))  # whose labels a worker has to draw
+        orders.append((600, {"working_size": "full", "tile_size": 128}))
         orders.append((1020, {"method": "fmbfm", "working_size": 1020}))
         self.cases = []
         for width, options in orders:
@@ -50,7 +50,8 @@ class Soak:
 
     def run_job(self, number):
         """The ended job, and whether its labels are the library's."""
-        image, options, wanted = self.cases[number % 10 if number % HEAVY_EVERY else -1]
+        rare = -2 if number % HEAVY_EVERY else -1
+        image, options, wanted = self.cases[number % 10 if number % SCENE_EVERY else rare]
         deadline = time.monotonic() + PATIENCE_SECONDS
 
         def insist(method, path, **request):
@@ -66,11 +67,12 @@ class Soak:
         answer = insist("POST", "/v1/segmentations", content=image, params=options, headers=key)
         while not (job := answer.raise_for_status().json())["ended_at"]:
             answer = insist("GET", job["links"]["self"], headers={"Prefer": "wait=10"})
-        equal = job["status"] == "succeeded" and np.array_equal(
-            np.load(io.BytesIO(insist("GET", job["links"]["labels.npy"]).content)), wanted
+        labels = job["links"].get("labels.npy") or job["links"].get("labels.tif")
+        equal = labels and np.array_equal(
+            segfuse.read_labels(insist("GET", labels).content), wanted
         )
         insist("DELETE", job["links"]["self"])
-        return job, equal
+        return job, bool(equal)
 
     def kill_something(self):
         victim = self.random.choice(["pool process", *self.victims])
@@ -87,7 +89,7 @@ class Soak:
     def pool_processes(self):
         if self.worker.popen.poll() is not None:  # it gives up if one dies as it starts
             self.worker.start()
-        return self.worker.family()[4:]  # after the parent and its pools
+        return self.worker.family()[5:]  # after the parent and its pools
 
     def megabytes(self):
         self.cluster.await_redis()
