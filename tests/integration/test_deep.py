@@ -53,6 +53,7 @@ def test_without_the_extra_a_worker_keeps_out_of_the_queue(cluster):
         "light",
         "heavy",
         "draw",
+        "scene",
     ]
 
 
