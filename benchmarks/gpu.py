@@ -1,12 +1,13 @@
 """`fmbfm` and `deep` on a GPU beside the CPU: their times, and how alike their labels are.
 
-python -m benchmarks.gpu [--methods fmbfm deep] [--sizes 320 2048] [--rounds 5] [--photos 25]
+python -m benchmarks.gpu [--methods fmbfm deep] [--sizes 320 2048] [--rounds 3] [--photos 25]
 """
 
 import argparse
 import time
 from collections import defaultdict
-from itertools import islice, pairwise
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, pairwise, product
 
 import cv2
 import numpy as np
@@ -36,7 +37,7 @@ def picture_for(size):
 def timed(method, picture, size, device, threads):
     """The labels, and each stage's seconds. This is `segment`, without its bound on the size."""
     options = methods.parse_method_options(method, {}) | {"working_size": size}
-    starts = {"ensemble": time.perf_counter()}
+    starts = {next(iter(methods.METHODS[method].stages)): time.perf_counter()}
 
     def progress(stage, done):
         starts.setdefault(stage, time.perf_counter())
@@ -47,19 +48,21 @@ def timed(method, picture, size, device, threads):
     return labels, {stage: end - start for stage, (start, end) in zip(starts, spans, strict=True)}
 
 
-def compare(method, size, threads, rounds):
-    """A row of the table. The devices take turns, after a first round that compiles."""
+def compare(method, size, images, threads, rounds):
+    """A row of the table, for so many images at once, each on so many threads."""
     picture, labels, seconds = picture_for(size), {}, defaultdict(list)
-    for _ in range(1 + rounds):
-        for device in DEVICES:
-            labels[device], stages = timed(method, picture, size, device, threads)
-            for stage, each in {"all": sum(stages.values()), **stages}.items():
+    with ThreadPoolExecutor(images) as pool:
+        for _, device in product(range(rounds), DEVICES):
+            start, task = time.perf_counter(), (method, picture, size, device, threads)
+            runs = [pool.submit(timed, *task) for _ in range(images)]
+            labels[device], stages = [run.result() for run in runs][-1]
+            for stage, each in {"whole": time.perf_counter() - start, **stages}.items():
                 seconds[stage, device].append(each)
-    ms = {key: 1000 * np.median(each[1:]) for key, each in seconds.items()}
-    cells = {s: f"{ms[s, 'cpu']:,.0f} / {ms[s, 'cuda']:,.0f}" for s, _ in ms}
-    speed_up = f"{ms['all', 'cpu'] / ms['all', 'cuda']:.1f}"
-    row = {"Working size": size, "Threads": threads, **cells, "Speed-up": speed_up}
-    return row | {"Labels": likeness(*labels.values())}
+    ms = {key: 1000 * np.median(each) for key, each in seconds.items()}
+    cells = {stage: f"{ms[stage, 'cpu']:,.0f} / {ms[stage, 'cuda']:,.0f}" for stage, _ in ms}
+    speed_up = f"{ms['whole', 'cpu'] / ms['whole', 'cuda']:.1f}"
+    row = {"Working size": size, "Images": images, "Threads each": threads, **cells}
+    return row | {"Speed-up": speed_up, "Labels": likeness(*labels.values())}
 
 
 def likeness(labels, others):
@@ -74,26 +77,28 @@ def agreement(method, photos):
     pairs = [[segfuse.segment(each, method, device=d).labels for d in DEVICES] for each in photos]
     equal = sum(np.array_equal(*pair) for pair in pairs)
     lowest = min(covering(*pair) for pair in pairs)
-    print(f"\nEqual labels on {equal} of {len(pairs)} photos. The lowest covering is {lowest:.4f}")
+    return f"Equal labels on {equal} of {len(pairs)} photos. The lowest covering is {lowest:.4f}."
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", nargs="+", default=["fmbfm", "deep"])
     parser.add_argument("--sizes", nargs="+", type=int, default=[320, 2048])
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--photos", type=int, default=25, help="on which to compare the labels")
     asked = parser.parse_args()
     cv2.setNumThreads(1)
+    cores = available_cores()
     for method in asked.methods:
+        agreed = agreement(method, wide_photos(asked.photos))  # first, since it compiles
         rows = [
-            compare(method, size, threads, asked.rounds)
+            compare(method, size, images, threads, asked.rounds)
             for size in asked.sizes
-            for threads in (1, available_cores())
-            if method != "deep" or size <= 1024 or threads > 1  # which would take minutes
+            for images, threads in ((1, 1), (1, cores), (cores, 1))
+            if method != "deep" or size <= 1024 or threads > 1  # or it would take minutes
         ]
         print_table(f"{method}: ms on the CPU / with the GPU", rows[0], map(dict.values, rows))
-        agreement(method, wide_photos(asked.photos))
+        print(f"\n{agreed}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,9 @@
 """How kernels run on a GPU. They call the CPU's `@inline` steps, which Numba compiles for both."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import wraps
+from itertools import repeat
 from typing import Any, TypeVar, cast
 
 import numba.cuda
@@ -15,7 +18,8 @@ Arrays = TypeVar("Arrays")
 cuda: Any = numba.cuda
 IS_SIMULATED = cuda.core.config.ENABLE_CUDASIM
 
-BLOCKS, THREADS = 4096, 256  # of every launch, whatever its size: see `each`
+BLOCKS, THREADS = 8192, 256  # of every launch, whatever its size: see `each`
+OUT_OF_MEMORY = 2  # the driver's code
 
 
 def cuda_kernel(function: Function) -> Function:
@@ -48,11 +52,25 @@ def each_in_block(count: int) -> range:
     return range(cuda.threadIdx.x, count, cuda.blockDim.x)
 
 
-def upload(arrays: Arrays) -> Arrays:
-    """A copy on the GPU of an array, or of a `NamedTuple` of arrays, numbers and such tuples."""
+@contextmanager
+def _allocating() -> Iterator[None]:
+    try:
+        yield
+    except driver.CudaAPIError as error:
+        if error.code == OUT_OF_MEMORY:
+            raise MemoryError("the GPU has too little free memory") from error
+        raise
+
+
+@_allocating()
+def upload(arrays: Arrays, to: Any = None) -> Arrays:
+    """A copy on the GPU of an array, or of a `NamedTuple` of arrays, numbers and such tuples.
+
+    Refreshing the arrays of an earlier copy, `to`, is quicker than making another.
+    """
     if isinstance(arrays, tuple):
-        return type(arrays)(*map(upload, arrays))
-    return cuda.to_device(arrays) if isinstance(arrays, np.ndarray) else arrays
+        return type(arrays)(*map(upload, arrays, to or repeat(None)))
+    return cuda.to_device(arrays, to=to) if isinstance(arrays, np.ndarray) else arrays
 
 
 def download(array: NDArray[Any]) -> NDArray[Any]:
@@ -60,8 +78,14 @@ def download(array: NDArray[Any]) -> NDArray[Any]:
     return cast(Any, array).copy_to_host()
 
 
+@_allocating()
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """An array on the GPU."""
     array = cuda.device_array(shape, dtype)
-    driver.device_memset(array, 0, array.nbytes)
+    clear(array)
     return array
+
+
+def clear(*arrays: NDArray[Any]) -> None:
+    for array in arrays:
+        driver.device_memset(array, 0, array.nbytes)

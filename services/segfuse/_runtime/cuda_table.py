@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segfuse._runtime.cuda import cuda, cuda_step, download, zeros
+from segfuse._runtime.cuda import clear, cuda, cuda_step, download, zeros
 from segfuse._runtime.jit import inline
 
 FREE = 0
-PROBES = 128  # a pair that finds no slot within so many makes the table count as full
+PROBES = 128  # a pair that finds no slot within so many is refused
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+PAIRS, REFUSALS = range(2)  # in `Table.counts`
 
 
 class Table(NamedTuple):
@@ -19,14 +21,22 @@ class Table(NamedTuple):
 
     keys: NDArray[np.int64]
     rows: NDArray[np.int32]
-    is_full: NDArray[np.bool_]
+    order: NDArray[np.int32]
+    """The slots that are taken, in the order in which they were."""
+    counts: NDArray[np.int64]
 
+    @classmethod
+    def of(cls, slots: int, width: int) -> "Table":
+        keys, rows = zeros(slots, np.int64), zeros((slots, width), np.int32)
+        return cls(keys, rows, zeros(slots, np.int32), zeros(2, np.int64))
 
-def filled(slots: int, width: int, fill: Callable[[Table], None]) -> Table:
-    """A table that a kernel has filled. If it ran out of slots, it starts again with more."""
-    table = Table(zeros(slots, np.int64), zeros((slots, width), np.int32), zeros(1, np.bool_))
-    fill(table)
-    return filled(4 * slots, width, fill) if download(table.is_full)[0] else table
+    def refilled(self, slots: int, fill: Callable[["Table"], None]) -> "Table":
+        """What a kernel fills: this table, or a larger one if it has too few slots."""
+        table = self if slots <= self.keys.size else Table.of(slots, self.rows.shape[1])
+        clear(table.keys, table.rows, table.counts)
+        fill(table)
+        is_whole = download(table.counts)[REFUSALS] == 0
+        return table if is_whole else table.refilled(2 * table.keys.size, fill)
 
 
 @cuda_step
@@ -36,9 +46,11 @@ def insert(table: Table, first: int, second: int) -> int:
     for probe in range(PROBES):
         slot = _slot(table, key, probe)
         held = table.keys[slot] or cuda.atomic.cas(table.keys, slot, FREE, key)
+        if held == FREE:
+            table.order[cuda.atomic.add(table.counts, PAIRS, 1)] = slot
         if held in (FREE, key):
             return slot
-    table.is_full[0] = True
+    cuda.atomic.add(table.counts, REFUSALS, 1)
     return 0
 
 
@@ -56,9 +68,10 @@ def find(table: Table, first: int, second: int) -> int:
 
 
 @inline
-def pair_at(table: Table, slot: int) -> tuple[int, int]:
-    """The first is -1 where the slot is free."""
-    return (table.keys[slot] >> 32) - 1, table.keys[slot] & 0xFFFFFFFF
+def entry(table: Table, number: int) -> tuple[int, int, int]:
+    """One of the pairs, and then its slot."""
+    slot = table.order[number]
+    return (table.keys[slot] >> 32) - 1, table.keys[slot] & 0xFFFFFFFF, slot
 
 
 @inline
@@ -70,4 +83,5 @@ def _key(first: int, second: int) -> int:
 def _slot(table: Table, key: int, probe: int) -> int:
     """Fibonacci hashing."""
     hashed = np.uint32(np.uint64(key) * GOLDEN_RATIO >> np.uint64(32))
-    return int((np.int64(hashed) * table.keys.size >> 32) + probe) % table.keys.size
+    slot = int(np.int64(hashed) * table.keys.size >> 32) + probe
+    return slot if slot < table.keys.size else slot % table.keys.size

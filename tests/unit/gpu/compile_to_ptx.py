@@ -21,7 +21,7 @@ def compile_instead(function):
 def main():
     cuda.dispatcher.get_current_device = lambda: OLDEST_GPU
     runtime.cuda_kernel, runtime.zeros = compile_instead, np.zeros
-    runtime.upload = runtime.download = lambda arrays: arrays
+    runtime.upload = runtime.download = runtime.clear = lambda arrays, *others: arrays
     import segfuse
     from segfuse.fusion.fmeasure import icm
     from segfuse.methods.fmbfm.ensemble import CudaFmbfmEnsemble

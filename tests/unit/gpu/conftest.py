@@ -19,6 +19,12 @@ class SimulatedArray(np.ndarray):
         return np.array(self)
 
 
+def to_simulated(array, to):
+    to = np.empty_like(array).view(SimulatedArray) if to is None else to
+    to[...] = array
+    return to
+
+
 @pytest.fixture(scope="session")
 def is_simulated():
     if not find_spec("numba_cuda"):
@@ -41,7 +47,7 @@ def scale(is_simulated, monkeypatch):
         "segfuse._runtime.cuda.BLOCKS": 2,
         "segfuse._runtime.cuda.THREADS": 2,
         "segfuse.methods.ensemble.windows.SAMPLES": 24,
-        "numba.cuda.to_device": lambda array: array.copy().view(SimulatedArray),
+        "numba.cuda.to_device": to_simulated,
         "numba.cuda.device_array": lambda *kind: np.ones(*kind).view(SimulatedArray),
         "numba.cuda.simulator.kernel.FakeWithinKernelCUDAArray": lambda array: array._ary,
     }.items():

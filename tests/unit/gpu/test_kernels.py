@@ -40,7 +40,7 @@ def test_superpixels_get_the_same_clusters(scale, photo, is_flat):
         for each in plan
         for clusters, count in zip(windows.cluster(*each), each.counts, strict=True)
     ]
-    assert_array_equal(cluster_superpixels(windows, plan, superpixels), expected)
+    assert_array_equal(cluster_superpixels(windows, plan, lambda: superpixels), expected)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,8 @@ def test_every_region_has_the_same_gain(scale, monkeypatch, shape, alpha, tolera
     from segfuse.fusion.fmeasure import cuda
 
     monkeypatch.setattr(cuda, "REGIONS_AT_ONCE", 7 * scale)
-    monkeypatch.setattr(cuda, "SLOTS_PER_REGION", 1)  # too few, so that the table must grow
+    for slots in ("TILE_SLOTS", "MOVE_SLOTS"):
+        monkeypatch.setattr(cuda, slots, 0)  # so that the tables must grow
     start, *members = map(Runs.encode, maps(tolerance, np.multiply(shape, scale), 2 + scale))
     problem, _ = icm.pose(members, alpha, 0.5, tolerance, Threads(1))
     state = icm.initial_state(start, problem)
@@ -58,7 +59,7 @@ def test_every_region_has_the_same_gain(scale, monkeypatch, shape, alpha, tolera
 
     expected = score_moves(problem, state, regions)
     assert expected.max() > 0
-    assert_array_equal(cuda.CudaScorer(problem)(state, regions), expected.clip(0))
+    assert_array_equal(cuda.CudaScorer(problem, state)(regions), expected.clip(0))
 
 
 def test_fmbfm_gives_the_same_result(scale, photo):
@@ -72,6 +73,13 @@ def test_fmbfm_gives_the_same_result(scale, photo):
     assert found.energy == expected.energy
     assert_array_equal(found.labels, expected.labels)
     assert_array_equal(found.boundaries, expected.boundaries)
+
+
+def test_a_lack_of_memory_is_a_memory_error(scale):
+    from segfuse._runtime.cuda import zeros
+
+    with pytest.raises(MemoryError):
+        zeros(1 << 50, np.uint8)
 
 
 def test_the_kernels_compile_and_round_as_the_cpu_does(is_simulated):

@@ -40,8 +40,8 @@ MAX_SWEEPS = 12
 BATCHES = 4  # in a sweep; fixed, so that the result does not depend on the threads
 LEAST_GAIN = 1.5  # of a move, in boundary pixels' worth of energy: smaller ones only add slivers
 
-Scorer = Callable[[IcmState, Ints], Longs]
-"""From a consensus and some regions to the gain of each one's best move."""
+Scorer = Callable[[Ints], Longs]
+"""From some regions to the gain of each one's best move, in the consensus as it then is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +82,9 @@ def fuse(
     threads = threads or Threads(1)
     problem, member_energies = pose(members, alpha, tau, tolerance, threads, priors)
     state = initial_state(start or members[int(member_energies.argmax())], problem)
-    score: Scorer = partial(_score_on_threads, problem, threads)
+    score: Scorer = partial(_score_on_threads, problem, state, threads)
     if device == "cuda":
-        score = resolve_name("segfuse.fusion.fmeasure.cuda:CudaScorer")(problem)
+        score = resolve_name("segfuse.fusion.fmeasure.cuda:CudaScorer")(problem, state)
     energy = _ascend(problem, state, score, progress)
     labels = state.labels.reshape(problem.grid.height, problem.grid.width)
     return FmeasureResult(labels, problem.shares * len(members), member_energies, energy, problem)
@@ -149,7 +149,7 @@ def _ascend(
             # Sweeps get quicker, and there are seldom many: each is given half of what is left.
             progress("fusion", 1 - 0.5 ** (sweep + offset / BATCHES))
             batch = changed_regions(problem, state, scored_at, regions[offset::BATCHES].copy())
-            gains, scored_at[batch] = score(state, batch), state.label_count[0]
+            gains, scored_at[batch] = score(batch), state.label_count[0]
             gaining = gains >= least_gain
             steepest_first = batch[gaining][np.argsort(-gains[gaining], kind="stable")]
             make_moves(problem, state, scored_at, steepest_first, least_gain)
@@ -160,7 +160,7 @@ def _ascend(
 
 
 def _score_on_threads(
-    problem: FmeasureProblem, threads: Threads, state: IcmState, regions: Ints
+    problem: FmeasureProblem, state: IcmState, threads: Threads, regions: Ints
 ) -> Longs:
     chunks = 3 * threads.count - 2  # more than threads, so that a slow core takes fewer
     gains = np.empty(regions.size, np.int64)

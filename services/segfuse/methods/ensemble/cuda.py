@@ -1,10 +1,10 @@
 """k-means on local histograms, on a GPU: all of an ensemble's models at once.
 
-A block of threads fits each model. A thread then counts one pixel's window, and casts a vote for
-the nearest centre in the pixel's superpixel, so that no map of clusters is ever stored.
+A block of threads fits each model. Then one thread for each pixel counts its window, and finds
+the nearest centres. Only each superpixel's commonest cluster leaves the GPU.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from segfuse._runtime.cuda import (
     upload,
     zeros,
 )
-from segfuse.core.arrays import Bytes, Indices, Ints
+from segfuse.core.arrays import NONE, Bytes, Indices, Ints
 from segfuse.image.superpixels import Superpixels, commonest
 from segfuse.methods.ensemble.colour import bin_table
 from segfuse.methods.ensemble.histogram_kmeans import (
@@ -55,7 +55,7 @@ class Fits(NamedTuple):
 
 
 def cluster_superpixels(
-    windows: Windows, clusterings: Sequence[Clustering], superpixels: Superpixels
+    windows: Windows, clusterings: Sequence[Clustering], superpixels: Callable[[], Superpixels]
 ) -> Ints:
     """`[model, superpixel]`: the `majority` of each of the maps that `windows.cluster` makes."""
     corners = upload(np.stack([windows.drawn(clustering.seed) for clustering in clusterings]))
@@ -77,9 +77,13 @@ def cluster_superpixels(
     )
     _fit(bins, stride, corners, models, fits)
 
-    votes = zeros((len(rows), superpixels.graph.areas.size, most + 1), np.int32)
-    _vote(bins, stride, models, fits.centres, upload(superpixels.pixels), votes)
+    clusters = zeros((len(rows), *windows.shape), np.uint8)
+    _label(bins, stride, models, fits.centres, clusters)
+
+    found = superpixels()  # on the CPU, while the GPU works
+    votes = zeros((len(rows), found.graph.areas.size, most + 1), np.int32)
     winners = zeros(votes.shape[:2], np.int32)
+    _vote(clusters, upload(found.pixels), votes)
     _elect(votes, winners)
     return download(winners)
 
@@ -114,18 +118,28 @@ def _fit(bins: Bytes, stride: int, corners: Indices, models: Models, fits: Fits)
 
 
 @cuda_kernel
-def _vote(
-    bins: Bytes, stride: int, models: Models, centres: Bytes, superpixels: Ints, votes: Ints
-) -> None:
-    histogram = cuda.local.array(BINS, np.uint8)
-    for item in each(len(votes) * superpixels.size):
-        model, pixel = divmod(item, superpixels.size)
+def _label(bins: Bytes, stride: int, models: Models, centres: Bytes, clusters: Bytes) -> None:
+    histogram, room = cuda.local.array(BINS, np.uint8), cuda.local.array(WINDOW_PIXELS, np.uint8)
+    for pixel in each(clusters[0].size):
+        y, x = divmod(pixel, clusters.shape[2])
+        counted, occupied = NONE, 0
+        for model in range(len(clusters)):
+            if models.clustering[model] != counted:
+                counted = models.clustering[model]
+                for bin_ in range(BINS):
+                    histogram[bin_] = 0
+                count_window(bins[counted], stride, y * stride + x, histogram)
+                occupied = _list_occupied(histogram, room)
+            own = centres[model, : models.counts[model]]
+            clusters[model, y, x] = _nearest(histogram, room[:occupied], own)
+
+
+@cuda_kernel
+def _vote(clusters: Bytes, superpixels: Ints, votes: Ints) -> None:
+    for pixel in each(superpixels.size):
         y, x = divmod(pixel, superpixels.shape[1])
-        for bin_ in range(BINS):
-            histogram[bin_] = 0
-        count_window(bins[models.clustering[model]], stride, y * stride + x, histogram)
-        cluster = _nearest(histogram, centres[model, : models.counts[model]])
-        cuda.atomic.add(votes, (model, superpixels[y, x], cluster), 1)
+        for model in range(len(clusters)):
+            cuda.atomic.add(votes, (model, superpixels[y, x], clusters[model, y, x]), 1)
 
 
 @cuda_kernel
@@ -138,32 +152,38 @@ def _elect(votes: Ints, winners: Ints) -> None:
 @cuda_step
 def _reassign(samples: Bytes, centres: Bytes, assigned: Bytes, totals: Ints) -> int:
     """Move this thread's samples to their nearest centres, and count those that moved."""
-    moved = 0
+    moved, room = 0, cuda.local.array(WINDOW_PIXELS, np.uint8)
     for sample in each_in_block(assigned.size):
-        nearest = _nearest(samples[:, sample], centres)
+        histogram = samples[:, sample]
+        occupied = room[: _list_occupied(histogram, room)]
+        nearest = _nearest(histogram, occupied, centres)
         if nearest != assigned[sample]:
-            for bin_ in range(BINS):
-                mass = samples[bin_, sample]
-                if mass:
-                    cuda.atomic.sub(totals, (assigned[sample], bin_), mass)
-                    cuda.atomic.add(totals, (nearest, bin_), mass)
+            for bin_ in occupied:
+                cuda.atomic.sub(totals, (assigned[sample], bin_), histogram[bin_])
+                cuda.atomic.add(totals, (nearest, bin_), histogram[bin_])
             assigned[sample] = nearest
             moved += 1
     return moved
 
 
 @cuda_step
-def _nearest(histogram: Bytes, centres: Bytes) -> int:
-    """The number from 1 of the centre with the largest overlap. The first wins a tie."""
-    occupied, count = cuda.local.array(WINDOW_PIXELS, np.uint8), 0
+def _list_occupied(histogram: Bytes, room: Bytes) -> int:
+    """Put in `room` the few bins that are not empty, and count them."""
+    count = 0
     for bin_ in range(BINS):
         if histogram[bin_]:
-            occupied[count] = bin_
+            room[count] = bin_
             count += 1
+    return count
+
+
+@cuda_step
+def _nearest(histogram: Bytes, occupied: Bytes, centres: Bytes) -> int:
+    """The number from 1 of the centre with the largest overlap. The first wins a tie."""
     nearest, best = 1, 0
     for centre in range(len(centres)):
         overlap = 0
-        for bin_ in occupied[:count]:
+        for bin_ in occupied:
             overlap += min(histogram[bin_], centres[centre, bin_])
         if overlap > best:
             nearest, best = centre + 1, overlap

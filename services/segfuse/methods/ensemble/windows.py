@@ -27,7 +27,7 @@ class Windows:
     """The window around each pixel of an image."""
 
     def __init__(self, rgb: Bytes) -> None:
-        self._shape = rgb.shape[:2]
+        self.shape = rgb.shape[:2]
         self.codes = np.pad(colour_codes(rgb), MARGIN, mode="symmetric")
 
     def cluster(
@@ -39,13 +39,13 @@ class Windows:
 
     def complexity(self) -> float:
         """The paper's measure of how varied the image is, from evenly spread windows."""
-        pixels = np.linspace(0, math.prod(self._shape) - 1, 2 * SAMPLES).astype(np.intp)
+        pixels = np.linspace(0, math.prod(self.shape) - 1, 2 * SAMPLES).astype(np.intp)
         bins = bin_table("rgb", 5).take(self.codes)
         return complexity(sample_histograms(bins, 5**3, self._at(pixels)))
 
     def drawn(self, seed: Sequence[int]) -> Indices:
         """The windows to fit centres on."""
-        return self._at(np.random.default_rng(seed).integers(math.prod(self._shape), size=SAMPLES))
+        return self._at(np.random.default_rng(seed).integers(math.prod(self.shape), size=SAMPLES))
 
     def _at(self, pixels: Indices) -> Indices:
-        return pixels + pixels // self._shape[1] * (2 * MARGIN)
+        return pixels + pixels // self.shape[1] * (2 * MARGIN)

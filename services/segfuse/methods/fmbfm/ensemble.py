@@ -68,6 +68,6 @@ class CudaFmbfmEnsemble(FmbfmEnsemble):
             if k_max not in self._clusters:
                 cluster = resolve_name("segfuse.methods.ensemble.cuda:cluster_superpixels")
                 plan = [each for name in self._spaces for each in self._plan(name, k_max)]
-                found = cluster(self._windows, plan, self._superpixels())
+                found = cluster(self._windows, plan, self._superpixels)
                 self._clusters[k_max] = found.reshape(len(self._spaces), -1, found.shape[1])
         return list(self._clusters[k_max][self._spaces.index(space)])
