@@ -17,7 +17,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from redis.connection import parse_url
 
-from segfuse import Limits
+from segfuse import Device, Limits
 from segfuse.methods import DEFAULT_MODEL
 from segfuse_shared.locations import Location
 
@@ -81,6 +81,7 @@ class Settings(BaseSettings):
     max_waiters: PositiveInt = 128
     max_transfers: PositiveInt = 128
 
+    device: Device = "cpu"
     heavy_cost: PositiveFloat = 8
     lease: PositiveFloat = 10
     max_attempts: PositiveInt = 4

@@ -66,6 +66,7 @@ def _start(lease: Lease) -> Started:
     lease.report("ensemble", 0.0)
     _, options = split_options(ReadOptions, engine_options(lease.store, job))
     method = options.pop("method")
-    run = methods.start(method, picture, methods.parse_method_options(method, options))
+    device = lease.store.settings.device if methods.METHODS[method].require_cuda else "cpu"
+    run = methods.start(method, picture, methods.parse_method_options(method, options), device)
     size = segmentation_size(picture.rgb.shape[0], picture.rgb.shape[1], job.options)
     return Started(run, size, picture.geometry)

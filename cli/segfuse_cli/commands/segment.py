@@ -13,7 +13,15 @@ from cyclopts import Parameter
 from segfuse import InputError, Limits, ModelError
 from segfuse.core import parse_options, split_options
 from segfuse.io import SUFFIXES, ReadOptions, require_extra
-from segfuse.methods import DEFAULT_METHOD, METHODS, SceneOptions, TileOptions, is_tiled, missing
+from segfuse.methods import (
+    DEFAULT_METHOD,
+    METHODS,
+    SceneOptions,
+    TileOptions,
+    check_device,
+    is_tiled,
+    missing,
+)
 from segfuse.outputs import (
     SCENE_OUTPUTS,
     SEGMENTATION_OUTPUTS,
@@ -59,6 +67,7 @@ def segment(
     threads: Annotated[
         flags.ThreadCount, Parameter(show_default=f"one per core; {remote.AT_ONCE} with --server")
     ] = None,
+    device: flags.DeviceFlag = "cpu",
     force: Annotated[bool, Parameter(negative="")] = False,
     as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
     method: flags.MethodFlag = DEFAULT_METHOD,
@@ -98,6 +107,9 @@ def segment(
         names = _scene_output_names(outputs, server) if is_scene else _output_names(outputs, method)
         if server is None and "regions.gpkg" in names:
             require_extra("regions.gpkg")
+        if server is not None and device != "cpu":
+            raise InputError("a server's operator chooses its device: leave out --device")
+        asked |= {"device": device} if device != "cpu" else {}
         asked, settings = _prepared(asked, server, names_model="model" in given)
         make_folder(output)
 
@@ -175,6 +187,7 @@ def _prepared(
         asked = with_model(asked)
         if cure := missing(asked["method"]):
             raise ModelError(cure)
+        check_device(asked["method"], asked.get("device", "cpu"))
         return asked, {"version": version("segfuse")} | as_settings(asked)
     except (ModelError, ServiceError) as error:
         console.warn(f"error: {error}")

@@ -27,6 +27,7 @@ from segfuse.methods.table import (
     METHODS,
     MethodName,
     SegmentOptions,
+    check_device,
     missing,
     parse_method_options,
 )
@@ -57,6 +58,7 @@ __all__ = [
     "Segmentation",
     "Selector",
     "TileOptions",
+    "check_device",
     "coco_mask",
     "complete",
     "decode_members",

@@ -7,6 +7,8 @@ import sys
 import pytest
 
 import segfuse
+from tests.cluster import SEGFUSE
+from tests.command import run_command
 
 
 @pytest.mark.parametrize(
@@ -28,8 +30,23 @@ def test_a_missing_extra_is_named(photo, monkeypatch):
         segfuse.segment(photo, "fmbfm", device="cuda")
 
 
-def test_a_missing_gpu_is_named(is_simulated, photo):
-    script = f"import segfuse; segfuse.segment({str(photo)!r}, 'fmbfm', device='cuda')"
+def test_the_command_names_a_missing_gpu_once_and_writes_nothing(is_simulated, photo, tmp_path):
+    arguments = "segment", photo.parent, "-o", tmp_path / "out", "--method=fmbfm", "--device=cuda"
     hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    run = subprocess.run([sys.executable, "-c", script], env=hidden, capture_output=True, text=True)
-    assert "ModelError: the device cuda cannot be used (" in run.stderr.splitlines()[-1]
+    run = subprocess.run([*SEGFUSE, *arguments], env=hidden, capture_output=True, text=True)
+    (line,) = run.stderr.splitlines()
+    assert line.startswith("error: the device cuda cannot be used (")
+    assert (run.returncode, list(tmp_path.iterdir())) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [([], "hierarchy runs only on the CPU"), (["--server=http://127.0.0.1:8000"], "operator")],
+)
+def test_the_flag_where_it_cannot_apply_is_wrong_usage(
+    capsys, monkeypatch, photo, tmp_path, flags, message
+):
+    arguments = "segment", str(photo), "-o", str(tmp_path), "--device=cuda", *flags
+    run = run_command(capsys, monkeypatch, *arguments)
+    assert run.status == 2
+    assert message in run.err
