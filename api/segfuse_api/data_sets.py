@@ -1,4 +1,4 @@
-"""The routes that review a fusion of data sets, and give its files."""
+"""The routes that review a fusion of data sets, and give its files or an evaluation's."""
 
 import re
 from typing import Annotated, Any, TypedDict
@@ -55,10 +55,22 @@ class DownloadOptions(TypedDict, total=False):
 
 
 def _fused(job_id: str) -> tuple[Job, dict[str, Any]]:
+    return _succeeded(job_id, data_sets.FUSION)
+
+
+def _succeeded(job_id: str, kind: str) -> tuple[Job, dict[str, Any]]:
     job = own_job(job_id)
-    if job.kind != data_sets.FUSION:
-        raise NotFound(f"only a {data_sets.FUSION} has this file, and this is a {job.kind}")
+    if job.kind != kind:
+        raise NotFound(f"only a job of kind {kind} has this file, and this one's is {job.kind}")
     return job, result_of(job)
+
+
+@routes.get(f"/jobs/<id>/{data_sets.SCORES}", responses=spec.download(JSON))
+def get_scores(path: spec.JobPath) -> Response:
+    """A data set's scores, with those of each class and the images that were not scored"""
+    uploads.refuse_options()
+    job, _ = _succeeded(path.id, data_sets.EVALUATION)
+    return send_stored(job, data_sets.SCORES, JSON, data_sets.SCORES)
 
 
 @routes.get(

@@ -44,8 +44,8 @@ class JobView(Job):
             links["members"] = path + "/members/{k}.png"
         if job.status == Status.SUCCEEDED and job.kind == "fusion":
             links["versions"] = f"{path}/versions.json"
-        if job.status == Status.SUCCEEDED and job.kind == data_sets.FUSION:
-            links |= {name: f"{path}/{file}" for name, file in data_sets.LINKS.items()}
+        if job.status == Status.SUCCEEDED and job.kind in data_sets.LINKS:
+            links |= {name: f"{path}/{file}" for name, file in data_sets.LINKS[job.kind].items()}
         if has_hierarchy(job):
             links |= {name.partition(".")[0]: f"{path}/{name}" for name in PROMPTED}
         return cls.model_construct(**dict(job), links=links)

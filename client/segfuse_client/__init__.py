@@ -12,14 +12,10 @@ from segfuse_client.errors import (
     UnavailableError,
 )
 from segfuse_client.job import AsyncJob, Job
-from segfuse_client.results import (
-    AsyncConsensus,
-    AsyncSegmentation,
-    RemoteConsensus,
-    RemoteSegmentation,
-)
+from segfuse_client.results import AsyncConsensus, RemoteConsensus
 from segfuse_client.reviewing import AsyncDataSetConsensus, RemoteDataSetConsensus
 from segfuse_client.scenes import AsyncScene, RemoteScene
+from segfuse_client.segmentations import AsyncSegmentation, RemoteSegmentation
 from segfuse_client.state import JobState
 
 __all__ = [

@@ -12,7 +12,7 @@ from segfuse_client.errors import JobCanceledError, JobFailedError, OptionError
 from segfuse_client.job import Job, create
 from segfuse_client.modes import Mode
 from segfuse_client.outstanding import Outstanding
-from segfuse_client.results import RemoteSegmentation
+from segfuse_client.segmentations import RemoteSegmentation
 from segfuse_client.uploads import Image, Upload
 
 

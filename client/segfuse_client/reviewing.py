@@ -137,4 +137,4 @@ async def data_set_consensus_of(
 
 
 async def data_set_scores_of(job: "Job[DataSetScores, Mode]") -> DataSetScores:
-    return DataSetScores.from_dict(job.state.result or {})
+    return DataSetScores.from_dict(json.loads(await resolved(job.download("scores.json"))))

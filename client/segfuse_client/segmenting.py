@@ -13,8 +13,8 @@ from segfuse_client.job import Job, create
 from segfuse_client.modes import Async, Mode, Sync, Work
 from segfuse_client.options import SceneJobOptions, SegmentJobOptions
 from segfuse_client.outstanding import finish
-from segfuse_client.results import RemoteSegmentation
 from segfuse_client.scenes import RemoteScene
+from segfuse_client.segmentations import RemoteSegmentation
 from segfuse_client.uploads import Image
 
 

@@ -39,10 +39,11 @@ from segfuse_shared.store import Store
 FUSION, EVALUATION = "data-set-fusion", "data-set-evaluation"
 ANNOTATIONS, EVERYTHING = "annotations", "consensus.zip"
 DOWNLOADS = ANNOTATIONS, EVERYTHING, REPORT, RANKING, RATERS
-ROWS, IMAGE = "ranking.json", "image.json"
-LINKS = {name: name for name in (*DOWNLOADS, ROWS)} | {
-    "image": "images/{n}.json",
-    "photo": "images/{n}.jpg",
+ROWS, IMAGE, SCORES = "ranking.json", "image.json", "scores.json"
+LINKS = {
+    FUSION: {name: name for name in (*DOWNLOADS, ROWS)}
+    | {"image": "images/{n}.json", "photo": "images/{n}.jpg"},
+    EVALUATION: {SCORES: SCORES},
 }
 SINGLE_FILES = {"coco": "coco.json", "coco-results": "coco.json", "cvat": "cvat.xml"}
 
@@ -53,7 +54,7 @@ MAP_BYTES_PER_COST = 20_000  # a label map's PNG is a hundredth of its pixels
 CHUNK_BYTES_PER_COST = 2_000_000  # packed
 ROWS_PER_COST = 100_000
 STORED_PER_TEXT_BYTE = 3
-SCORES_BYTES = 50_000  # with a hundred classes
+SCORES_BYTES = 500_000  # with a thousand classes
 
 
 class Decision(Model):
@@ -84,7 +85,7 @@ def fusion_size(text_bytes: int, photo_bytes: int, files: int) -> Size:
 
 def evaluation_size(text_bytes: int, picture_bytes: int) -> Size:
     cost = text_bytes / TEXT_BYTES_PER_COST + picture_bytes / MAP_BYTES_PER_COST
-    return Size(0, cost, 0, 0, RECORD_BYTES + SCORES_BYTES)
+    return Size(0, cost, 0, SCORES_BYTES)
 
 
 def read_plan(store: Store, job: Job, limits: Limits) -> Plan:

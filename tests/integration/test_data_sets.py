@@ -16,10 +16,11 @@ from segfuse import InputError
 from segfuse.data_sets import packing
 from segfuse.io import FORMATS, encode_data_set, read_data_sets
 from segfuse_client import AsyncClient, Client
-from tests.cluster import WAIT, problem, until
+from tests.cluster import WAIT, Cluster, problem, until
 from tests.data_sets import HEIGHT, WIDTH, as_file, box, document, scenes
 
 RATERS = {f"input {n}": as_file(document(scenes(0, 120, noise_seed=n), "abc")) for n in range(3)}
+MANY = {f"input {n}": as_file(document(scenes(0, 600, noise_seed=n))) for n in range(3)}
 FEW = [as_file(document(scenes(1, 4, noise_seed=n), "abc")) for n in range(3)]
 
 
@@ -128,13 +129,26 @@ def test_what_cannot_be_a_data_set_makes_no_job(api_with):
 
 
 def test_what_only_a_worker_can_tell_fails_the_job(client):
+    with pytest.raises(InputError, match="no image is in two inputs"):
+        client.fuse_data_sets([as_file(document({name: []})) for name in "\ud800b"])
     with pytest.raises(InputError, match="input 1: not JSON"):
         client.fuse_data_sets([FEW[0], FEW[1][:-9]])
 
 
+def test_a_killed_worker_costs_only_its_task_also_with_the_files_in_redis(tmp_path):
+    with Cluster(tmp_path, blobs="redis", lease=1) as cluster:
+        api, worker = cluster.api(), cluster.worker()
+        job = send(api, MANY, headers={}).json()
+        until(lambda: (api.job(job)["tasks"] or {}).get("done"))
+        worker.kill()
+        assert api.job(job)["status"] == "running"
+        cluster.worker()
+        fused = api.get(api.ended(job)["links"]["annotations"]).content
+    assert fused == segfuse.fuse_data_sets(MANY.values()).files()["consensus.coco.json"]
+
+
 def test_a_canceled_job_ends_with_its_tasks_and_leaves_no_file_once_deleted(service, api):
-    many = {n: as_file(document(scenes(0, 600, noise_seed=int(n)))) for n in "012"}
-    job = send(api, many, headers={}).json()
+    job = send(api, MANY, headers={}).json()
     until(lambda: api.job(job)["tasks"])
     assert api.post(job["links"]["cancel"]).json()["status"] == "canceled"
     assert api.get(f"{job['links']['self']}/ranking.json").status_code == 409

@@ -27,6 +27,8 @@ from segfuse_shared.drawings import PREVIEW_SIDE
 from segfuse_worker.lease import JobResult, Lease
 from segfuse_worker.rounds import Round, per_job, step
 
+LISTS = "classes", "missing", "errors", "skipped"  # of the scores, which only their file has
+MOST_RESULT_BYTES = 2**20
 READ, FUSED = 0.2, 0.85  # the job's progress by then
 
 
@@ -66,7 +68,7 @@ def pool(lease: Lease, threads: int) -> JobResult:
     lease.files[data_sets.ROWS] = pack_file("\n".join(map(json.dumps, rows)).encode())
     summary["error_count"] = len(summary.pop("errors"))
     summary["photo_count"] = sum(row["has_photo"] for row in rows)
-    return JobResult(_in_unicode(summary), {})
+    return _result(summary)
 
 
 @per_job
@@ -114,7 +116,10 @@ def evaluate(lease: Lease, threads: int) -> JobResult:
             progress=lease.report,
             **lease.job.options,
         )
-    return JobResult(_in_unicode(scores.to_dict()), {})
+    figures = scores.to_dict()
+    lease.files[data_sets.SCORES] = json.dumps(figures).encode()
+    counts = {"missing_count": len(scores.missing), "error_count": len(scores.errors)}
+    return _result({name: figures[name] for name in figures if name not in LISTS} | counts)
 
 
 def _to_score(lease: Lease) -> Iterator[Path | DataSet | bytes]:
@@ -136,9 +141,12 @@ def _to_score(lease: Lease) -> Iterator[Path | DataSet | bytes]:
         yield data if others else first  # the engine refuses several raters, in its own words
 
 
-def _in_unicode(result: dict[str, Any]) -> dict[str, Any]:
-    """JSON can spell half a character in a class's name, which no job could then be shown with."""
-    return dict(json.loads(json.dumps(result, ensure_ascii=False).encode(errors="replace")))
+def _result(summary: dict[str, Any]) -> JobResult:
+    """Every list of jobs carries it, so it must be small, and hold no half of a character."""
+    text = json.dumps(summary, ensure_ascii=False).encode(errors="replace")
+    if len(text) > MOST_RESULT_BYTES:
+        raise LimitError("the names of the raters, classes or skipped shapes are too long")
+    return JobResult(json.loads(text), {})
 
 
 def warm_up() -> None:
