@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from segfuse.methods import is_tiled
 from segfuse_shared.callbacks import Callback
@@ -62,6 +62,12 @@ class Failure(Model):
 
     code: Literal["input", "model", "memory", "time", "worker_lost", "internal"]
     message: str
+
+    @field_validator("message", mode="before")
+    @classmethod
+    def _is_unicode(cls, message: str) -> str:
+        """It may quote half a character from a file, which Redis's JSON refuses."""
+        return message.encode(errors="backslashreplace").decode()
 
 
 class Input(Model):

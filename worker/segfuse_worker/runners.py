@@ -12,7 +12,7 @@ from segfuse import methods
 from segfuse.core import NO_LIMITS
 from segfuse.fusion import CriterionName, arrays_of
 from segfuse_shared import fusions
-from segfuse_shared.data_sets import EVALUATION, FUSION
+from segfuse_shared.data_sets import EVALUATION, FUSION, DataSetDrawing
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import DRAWING
@@ -61,7 +61,8 @@ def draw(lease: Lease, threads: int) -> JobResult:
             scenes.draw(store, job, name, parameters, file)
             return JobResult({"size": put_file(lease.files, KEPT, file)}, {})
     upload = store.input(lease.job, 0) if lease.job.inputs else None
-    content = Drawing(job, name, parameters).draw(store, upload)
+    kind = DataSetDrawing if job.kind == FUSION else Drawing
+    content = kind(job, name, parameters).draw(store, upload)
     return JobResult({"size": put_file(lease.files, KEPT, BytesIO(content))}, {})
 
 
