@@ -80,6 +80,7 @@ def save_figure(figure, path):
 def rows_by_views(method, counts, samples, thresholds):
     """The counts take turns on each image. Time is CPU time, also as a multiple of the first's."""
     records, seconds = {count: [] for count in counts}, {count: [] for count in counts}
+    segfuse.segment(ROOT / "examples" / "coffee.jpg", method, views=2)  # loads the kernels
     for image, truths in samples:
         for count in counts:
             start = time.process_time()
