@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.berkeley import print_table
 from benchmarks.scenes import write_scene
 from segfuse_client import Client
+from segfuse_worker.runners import warm_up
 from tests.cluster import Cluster, process_table, until
 
 LEASE = 3  # seconds
@@ -48,6 +49,7 @@ def main():
     parser.add_argument("--side", type=int, default=12_288)
     parser.add_argument("--blobs", choices=["folder", "s3"], default="folder")
     arguments = parser.parse_args()
+    warm_up()  # so that no worker has to compile
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         write_scene(path := folder / "scene.tif", arguments.side)

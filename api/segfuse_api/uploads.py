@@ -1,10 +1,12 @@
 """Taking files and options from a request, as a multipart form or as a bare body and a query."""
 
+import errno
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager
-from tempfile import SpooledTemporaryFile
+from shutil import disk_usage
+from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO, Any, NamedTuple
 
 from flask import g, request
@@ -82,6 +84,9 @@ def received(
     settings, is_form = service().settings, request.mimetype == "multipart/form-data"
     if is_scene := may_be_scene and is_tiled(request.args):
         request.max_content_length = settings.max_scene_bytes
+        room = disk_usage(gettempdir()).free
+        if room < (request.content_length or 0) <= settings.max_scene_bytes:
+            raise OSError(errno.ENOSPC, "no room")  # now, and not once others lack room too
     with SpooledTemporaryFile(SPOOL_BYTES) as spool:
         try:
             values = request.values if is_form else request.args

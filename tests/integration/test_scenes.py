@@ -111,6 +111,8 @@ def test_a_scene_past_a_limit_makes_no_job(api_with, api, file):
     for setting, value in {"max_scene_pixels": 100_000, "max_scene_bytes": 1000}.items():
         detail = problem(api_with(**{setting: value}).send_image(data, **FULL), 413)
         assert f"SEGFUSE_{setting.upper()}" in detail
+    boundless, length = api_with(max_scene_bytes=2**60), {"Content-Length": str(2**59)}
+    assert "disk" in problem(boundless.send_image(data, length, **FULL), 503)
     assert "cut short" in problem(api.send_image(data[:-5000], **FULL), 422)
     assert "hierarchy" in problem(api.send_image(data, method="nmf", working_size="full"), 422)
 

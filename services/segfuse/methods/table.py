@@ -37,8 +37,8 @@ def parse_method_options(method: str, values: Mapping[str, object]) -> SegmentOp
         raise InputError(f"unknown method {method!r}: the methods are {', '.join(METHODS)}")
     if is_tiled(values):
         raise InputError(
-            "working_size='full' is only for the method hierarchy, in segfuse.segment or "
-            "segfuse segment, and not on a server: give a number here"
+            "working_size='full' is only for the method hierarchy, as it segments an image: "
+            "give a number here"
         )
     return parse_options(METHODS[method].options, values)
 
