@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from segfuse._runtime.devices import Device
 from segfuse._runtime.progress import Progress, ignore_progress, staged
+from segfuse._runtime.threads import Threads
 from segfuse.core.geometry import check_size
 from segfuse.core.limits import DEFAULT_LIMITS, Limits
 from segfuse.core.options import document_options
@@ -74,7 +75,7 @@ def fuse(
     limits : Limits, optional
         The largest file to read. It also bounds the total area of a stack of masks.
     threads : int, optional
-        For "fmeasure", `image` and `pairwise`; by default one per core. It changes no label.
+        For files, "fmeasure", `image` and the report; by default one per core. It changes no label.
     device : {"cpu", "cuda"}, default "cpu"
         With "cuda", "fmeasure" scores its moves on an NVIDIA GPU. It changes no label.
     progress : callable, optional
@@ -136,6 +137,7 @@ def fuse(
         limits=limits,
         image_id=image_id,
         expected=CRITERIA[criterion].expects,
+        threads=Threads(threads).count,
         on_each=lambda count: progress("reading", 1 - 1 / count),  # a generator has no length
     )
     if len(inputs.maps) == 1 and not inputs.has_stacks:

@@ -61,8 +61,10 @@ def distinct(values: NDArray[Whole]) -> NDArray[Whole]:
 
 def stable_order(keys: Labels) -> Indices:
     """A stable argsort of numbers from 0. Sorting them with their places is many times as fast."""
-    bits = keys.size.bit_length()
-    if int(keys.max(initial=0)) >> 63 - bits:
+    bits, most = keys.size.bit_length(), int(keys.max(initial=0))
+    if most < 2**8:  # NumPy sorts bytes by counting
+        return keys.astype(np.uint8).argsort(kind="stable")
+    if most >> 63 - bits:
         return keys.argsort(kind="stable")
     return np.sort(keys.astype(np.int64) << bits | np.arange(keys.size)) & (1 << bits) - 1
 

@@ -16,13 +16,13 @@ def bounding_boxes(label_map: LabelMap) -> Ints:
     """The least coordinates, and then the sizes: in 2-D x, y, width and height."""
     runs = label_map.runs
     firsts = _first_pixels(runs)
-    ends = [firsts[0] + runs.lengths, *(firsts[1:] + 1)]
+    lasts = [firsts[0] + runs.lengths.view(np.int32) - 1, *firsts[1:]]
     low = np.full((len(firsts), label_map.ids.size), MOST_PIXELS, np.int32)
-    high = np.zeros_like(low)
-    for axis, (first, end) in enumerate(zip(firsts, ends, strict=True)):
-        np.minimum.at(low[axis], runs.labels, first)
-        np.maximum.at(high[axis], runs.labels, end)
-    return np.vstack([low, high - low]).T
+    high, segments = np.zeros_like(low), runs.labels.astype(np.intp)
+    for axis, (first, last) in enumerate(zip(firsts, lasts, strict=True)):
+        np.minimum.at(low[axis], segments, first)
+        np.maximum.at(high[axis], segments, last)
+    return np.vstack([low, high - low + 1]).T
 
 
 def centroids(label_map: LabelMap) -> Doubles:
@@ -48,7 +48,8 @@ def mean_colours(label_map: LabelMap, image: Bytes) -> Doubles:
 
 def _first_pixels(runs: Runs) -> Ints:
     """`[axis, run]`"""
-    rows, x = np.divmod(runs.bounds[:-1], runs.width)
+    # An array from Numba has a copy of its dtype, with which `ufunc.at` is ten times as slow.
+    rows, x = np.divmod(runs.bounds[:-1].view(np.int32), runs.width)
     return np.array([x, *np.divmod(rows, runs.height)[::-1]] if runs.depth else [x, rows])
 
 

@@ -93,7 +93,9 @@ def run_totals(bounds: Ints, maps: Iterable[tuple[Ints, Totals]]) -> Totals:
     """
     changes = np.zeros(bounds.size - 1, np.uint64)
     for own, values in maps:
-        changes[bounds.searchsorted(own[:-1])] += np.diff(values, prepend=np.uint64(0))
+        steps = np.diff(values, prepend=np.uint64(0))
+        changing = np.flatnonzero(steps != 0)
+        changes[bounds.searchsorted(own[changing])] += steps[changing]
     return changes.cumsum()
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import starmap
+from functools import cached_property, partial
 
 import numpy as np
 
+from segfuse._runtime.jit import kernel
+from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Doubles, Indices, Ints, Totals, group_argmax, whole_shares
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import VOID, LabelMap
@@ -16,7 +17,7 @@ from segfuse.core.runs import Runs, common_bounds, run_totals
 from segfuse.core.value_map import ValueMap
 from segfuse.fusion.consensus import FusedRegion
 from segfuse.fusion.disputes import describe_disputes, find_review
-from segfuse.fusion.pairwise import pairwise_agreement
+from segfuse.fusion.pairwise import Agreements
 from segfuse.fusion.review import Dispute, Review
 
 
@@ -65,16 +66,16 @@ class ComputedExplanation:
         return self.find_probabilities() if self.find_probabilities else None
 
     def agreement(self) -> Doubles:
-        by_id, counted = self.fused.has_class_ids, np.flatnonzero(self.weights)
-        agreement = pairwise_agreement([self.fused, *self.maps], by_id, rows=1)[0, 1:]
+        agreement, counted = self._agreements.after(0), np.flatnonzero(self.weights)
         if counted.size == 2 and np.ptp(self.weights[counted]) == 0:
             # Their every dispute is a tie, and the rule for ties makes neither of them right.
-            pair = [self.maps[index] for index in counted.tolist()]
-            agreement[counted] = pairwise_agreement(pair, by_id)[0, 1]
+            first, second = counted.tolist()
+            agreement[counted] = self._agreements.after(1 + first)[second - first - 1]
         return agreement
 
     def pairwise(self) -> Doubles:
-        return pairwise_agreement(self.maps, self.fused.has_class_ids, threads=self.threads)
+        with Threads(self.threads) as pool:
+            return self._agreements.table(1, pool)
 
     @cached_property
     def disagreement(self) -> ValueMap:
@@ -82,14 +83,10 @@ class ComputedExplanation:
         votes = zip(self.maps, weights, self._matches, strict=True)
         counted = [(each.runs, weight, matches) for each, weight, matches in votes if weight]
 
-        def against(runs: Runs, weight: np.uint64, matches: Matches) -> tuple[Ints, Totals]:
-            both = common_bounds([fused, runs])
-            given, agreeing = runs.labels_within(both), matches.partners[fused.labels_within(both)]
-            return both, weight * ((given != VOID) & (given != agreeing))
-
         bounds = common_bounds([fused, *(runs for runs, *_ in counted)])
         voting = run_totals(bounds, ((m.bounds, w * (m.labels != VOID)) for m, w, _ in counted))
-        shares = (run_totals(bounds, starmap(against, counted)) / voting.clip(1)).astype(np.float32)
+        against = run_totals(bounds, (_against(fused, m, w, at.partners) for m, w, at in counted))
+        shares = (against / voting.clip(1)).astype(np.float32)
         values = np.unique(shares)
         labels = values.searchsorted(shares).astype(np.int32)
         return ValueMap.on_runs(relabel(fused._replace(bounds=bounds), labels), values[None])
@@ -126,4 +123,26 @@ class ComputedExplanation:
 
     @cached_property
     def _matches(self) -> list[Matches]:
-        return [Matches.of(self.fused, each) for each in self.maps]
+        with Threads(self.threads) as pool:
+            return pool.share(partial(Matches.of, self.fused), self.maps)
+
+    @cached_property
+    def _agreements(self) -> Agreements:
+        with Threads(self.threads) as pool:
+            return Agreements([self.fused, *self.maps], self.fused.has_class_ids, pool)
+
+
+@kernel
+def _against(fused: Runs, other: Runs, weight: np.uint64, partners: Indices) -> tuple[Ints, Totals]:
+    """The bounds of two maps' common runs, and the other's weight on those where it disagrees."""
+    room = fused.labels.size + other.labels.size
+    bounds, weights = np.zeros(room + 1, np.int32), np.empty(room, np.uint64)
+    run = other_run = count = 0
+    while run < fused.labels.size:
+        given = other.labels[other_run]
+        weights[count] = np.uint64(0) if given in (VOID, partners[fused.labels[run]]) else weight
+        bounds[count + 1] = end = min(fused.bounds[run + 1], other.bounds[other_run + 1])
+        run += fused.bounds[run + 1] == end
+        other_run += other.bounds[other_run + 1] == end
+        count += 1
+    return bounds[: count + 1], weights[:count]

@@ -1,9 +1,11 @@
 """How alike two label maps are, for finding outliers."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Doubles, group_sums
 from segfuse.core.contingency import ContingencyTable
 from segfuse.core.label_map import LabelMap
@@ -31,14 +33,14 @@ def likeness(one: LabelMap, other: LabelMap) -> float:
     return float(_information(table) * ((shared**2 / smaller).sum() / shared.sum()) ** 2)
 
 
-def likeness_table(maps: Sequence[LabelMap], rows: Sequence[int]) -> Doubles:
+def likeness_table(maps: Sequence[LabelMap], rows: Sequence[int], threads: Threads) -> Doubles:
     """`[row, map]`: how alike some of the maps are to each."""
-    table, done = np.ones((len(rows), len(maps))), dict[int, Doubles]()
-    for values, row in zip(table, rows, strict=True):
-        for column, other in enumerate(maps):
-            if column != row:
-                values[column] = done[column][row] if column in done else likeness(maps[row], other)
-        done[row] = values
+    table = np.ones((len(rows), len(maps)))
+    for number, row in enumerate(rows):
+        table[number, rows[:number]] = table[:number, row]
+        columns = [column for column in range(len(maps)) if column not in rows[: number + 1]]
+        others = [maps[column] for column in columns]
+        table[number, columns] = threads.share(partial(likeness, maps[row]), others)
     return table
 
 

@@ -5,14 +5,14 @@ is kept: each map is sorted by segment once, and one segment's row is summed at 
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segfuse._runtime.jit import inline, kernel
 from segfuse._runtime.threads import Threads
-from segfuse.core.arrays import Doubles, Indices, Ints, Longs, stable_order
+from segfuse.core.arrays import Doubles, Indices, Longs, stable_order
 from segfuse.core.label_map import VOID, LabelMap
 from segfuse.core.runs import common_bounds
 
@@ -32,15 +32,21 @@ class SortedRuns(NamedTuple):
     """Of each segment."""
 
     @classmethod
-    def of(cls, maps: Sequence[LabelMap], bounds: Ints) -> "SortedRuns":
+    def of(cls, maps: Sequence[LabelMap], places: Sequence[Unsigned], threads: Threads) -> Self:
+        """`places` are those of each map's bounds among the common ones."""
         counts = [np.bincount(each.runs.labels, minlength=each.ids.size)[1:] for each in maps]
         first_runs = np.cumulative_sum(np.concat(counts), include_initial=True)
         first_segments = np.cumsum([0, *map(len, counts)])
         runs = np.empty((first_runs[-1], 3), np.uint32)
-        for each, own in zip(maps, np.split(runs, first_runs[first_segments[1:-1]]), strict=True):
-            order = stable_order(each.runs.labels)[each.runs.labels.size - len(own) :]
-            own[:, 0], own[:, 1] = each.runs.bounds[order], each.runs.bounds[order + 1]
-            own[:, 2] = bounds.searchsorted(each.runs.bounds)[order]
+        parts = np.split(runs, first_runs[first_segments[1:-1]])
+
+        def fill(index: int) -> None:
+            own, part = maps[index].runs, parts[index]
+            order = stable_order(own.labels)[own.labels.size - len(part) :]
+            for column, values in enumerate([own.bounds, own.bounds[1:], places[index]]):
+                part[:, column] = values[order]
+
+        threads.share(fill, range(len(maps)))
         return cls(runs, first_runs, first_segments, np.concat([each.ids[1:] for each in maps]))
 
 
@@ -68,28 +74,34 @@ class Sums(NamedTuple):
         return np.where(self.pixels, shares, np.nan)
 
 
-def pairwise_agreement(
-    maps: Sequence[LabelMap], by_id: bool, rows: int | None = None, threads: int | None = 1
-) -> Doubles:
-    """`[a, b]`, for a among the first `rows`. NaN for two maps that never vote on one pixel."""
-    bounds = common_bounds([each.runs for each in maps])
-    others, table = SortedRuns.of(maps, bounds), np.ones((len(maps), len(maps)))
+class Agreements:
+    """Of each two of some maps. NaN for two that never vote on one pixel."""
 
-    def fill(row: int) -> None:
-        one = maps[row]
-        numbered = one.runs._replace(labels=np.arange(one.runs.labels.size, dtype=np.int32))
-        own = numbered.labels_within(bounds), one.runs.bounds[1:], one.runs.labels
-        run_at, ends, segments = (each.astype(np.uint32) for each in own)
+    def __init__(self, maps: Sequence[LabelMap], by_id: bool, threads: Threads) -> None:
+        self._maps, self._by_id = maps, by_id
+        bounds = common_bounds([each.runs for each in maps])
+        self._places = threads.share(
+            lambda each: bounds.searchsorted(each.runs.bounds).astype(np.uint32), maps
+        )
+        self._sorted = SortedRuns.of(maps, self._places, threads)
+
+    def after(self, index: int) -> Doubles:
+        """Those of one map with each later one."""
+        one, others = self._maps[index], self._sorted
+        ends, segments = one.runs.bounds[1:].astype(np.uint32), one.runs.labels.astype(np.uint32)
+        run_at = np.arange(ends.size, dtype=np.uint32).repeat(np.diff(self._places[index]))
         namesakes = (one.ids[1:].searchsorted(others.ids) + 1) % one.ids.size
         namesakes *= one.ids[namesakes] == others.ids
-        sums = Sums(*_sums(run_at, ends, segments, one.ids.size, others, namesakes, row + 1))
+        sums = Sums(*_sums(run_at, ends, segments, one.ids.size, others, namesakes, index + 1))
         with np.errstate(invalid="ignore", divide="ignore"):
-            agreements = sums.kappa() if by_id else sums.information()
-        table[row, row + 1 :] = table[row + 1 :, row] = agreements
+            return sums.kappa() if self._by_id else sums.information()
 
-    with Threads(threads) as pool:
-        list(pool.map(fill, range(rows or len(maps) - 1)))
-    return table[:rows]
+    def table(self, first: int, threads: Threads) -> Doubles:
+        """`[a, b]`, of the maps from the `first` on."""
+        table = np.ones((len(self._maps) - first,) * 2)
+        for row, values in enumerate(threads.map(self.after, range(first, len(self._maps) - 1))):
+            table[row, row + 1 :] = table[row + 1 :, row] = values
+        return table
 
 
 @kernel

@@ -46,7 +46,8 @@ def find_consensus(
     given = checked_weights(options, len(inputs.maps))
     order = np.array(inputs.order or canonical_order(inputs.maps))
     order = order[np.argsort(-given[order], kind="stable")]
-    reliability = Reliability.of([inputs.maps[index] for index in order], given[order])
+    with Threads(threads) as pool:
+        reliability = Reliability.of([inputs.maps[index] for index in order], given[order], pool)
     outliers = reliability.outliers[order.argsort()] & (not options["quorum"])
     weights = given * ~outliers / np.mean((given * ~outliers)[order])
     order = order[np.lexsort((-reliability.scores, -weights[order]))][: np.count_nonzero(weights)]

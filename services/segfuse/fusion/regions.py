@@ -47,7 +47,7 @@ def fuse(find: FindRegions, task: FusionTask, options: CommonFuseOptions) -> Ver
 
 def _tidy(find: FindRegions, task: FusionTask, options: CommonFuseOptions) -> Runs:
     regions = find(task, options)
-    return regions if options["keep_specks"] else without_slivers(regions, task.runs, task.weights)
+    return regions if options["keep_specks"] else without_slivers(regions, task)
 
 
 def _by_region(both: Atoms, voted: LabelMap, task: FusionTask) -> LabelMap:

@@ -55,7 +55,7 @@ def _without_specks(won: Ints, allowed: Bools, ballots: Ballots, task: FusionTas
     """In a speck, the runner-up wins, wherever some map gave one."""
     atoms, (atom, choice, *_) = ballots.atoms, ballots.tally
     fused = atoms.painted(won)
-    is_speck = specks(fused, task.runs, task.weights, ballots.background)
+    is_speck = specks(fused, task, ballots.background)
     if not is_speck.any():
         return fused
     is_other = (choice != won[atom]) & (allowed | (choice == ballots.background))

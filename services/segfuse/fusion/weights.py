@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Bools, Doubles, Indices
 from segfuse.core.label_map import LabelMap
 from segfuse.fusion.likeness import likeness_table
@@ -20,7 +21,7 @@ class Reliability(NamedTuple):
     outliers: Bools
 
     @classmethod
-    def of(cls, maps: Sequence[LabelMap], given: Doubles) -> "Reliability":
+    def of(cls, maps: Sequence[LabelMap], given: Doubles, threads: Threads) -> "Reliability":
         """Judge each map by the closest majority, which no minority of bad maps can pose as.
 
         Raters may well disagree wholly on a few objects, or find none: that is for the vote.
@@ -31,7 +32,7 @@ class Reliability(NamedTuple):
             return equal
         shares = given / given.sum()
         panel = _panel(shares)
-        table = likeness_table(maps, panel.tolist())
+        table = likeness_table(maps, panel.tolist(), threads)
         majority = _closest_majority(np.nan_to_num(table), shares)
 
         judges = (shares * majority)[panel, None] * np.isfinite(table)

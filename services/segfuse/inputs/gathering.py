@@ -46,6 +46,7 @@ def gather(
     image_id: int | str | None = None,
     expected: Kind | None = None,
     classes_in_doubt: bool = False,
+    threads: int = 1,
     on_each: Callable[[int], None] = lambda count: None,
 ) -> Gathered:
     """Read the maps, and find their kind unless it is given.
@@ -58,7 +59,7 @@ def gather(
     from segfuse.inputs.stacks import flatten
 
     inputs = []
-    for each in each_input(maps, names, limits, kind=kind, image_id=image_id):
+    for each in each_input(maps, names, limits, kind=kind, image_id=image_id, threads=threads):
         # The ids of a map with a table may yet change, so its void waits.
         if isinstance(each.content, LabelMap) and not each.content.table:
             each = each._replace(content=LabelMap.of(each.content, void))

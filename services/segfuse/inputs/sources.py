@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, GetPydanticSchema
 
+from segfuse._runtime.threads import Threads
 from segfuse.core.label_map import Kind, LabelMap, free_id
 from segfuse.core.limits import Limits
 from segfuse.core.masks import Mask, Masks, check_masks
@@ -22,6 +23,7 @@ from segfuse.io.masks import masks_in
 from segfuse.io.source import Source, is_source
 
 MAP_SUFFIXES = LABEL_SUFFIXES | {".json"}
+READERS = 4  # files that are read at once, each of which may be in memory as pixels
 
 Map = NDArray[Any] | Source | Sequence[Mask] | LabelMap
 """Ids, probabilities or a stack of masks: as an array, a file, or what `read_masks` gives."""
@@ -52,21 +54,29 @@ def each_input(
     *,
     kind: Kind | None = None,
     image_id: int | str | None = None,
+    threads: int = 1,
 ) -> Iterator[Input]:
-    """The maps one at a time, so that only one need be in memory as pixels."""
-    count = 0
-    for count, each in enumerate(maps, 1):
-        name = name_of(count - 1, names, each)
+    """The maps one at a time, so that only one need be in memory as pixels; or a few files."""
+
+    def inputs(numbered: tuple[int, Map]) -> list[Input]:
+        index, each = numbered
+        name = name_of(index, names, each)
         if is_source(each):
             found = _read(each, name, limits, kind, image_id)
-            for index, content in enumerate(found):
-                yield Input(name if len(found) == 1 else f"{name}[{index}]", content)
-            continue
+            numbered_names = (f"{name}[{number}]" for number in range(len(found)))
+            return list(map(Input, [name] if len(found) == 1 else numbered_names, found))
         try:
-            content = _taken(each, limits, kind)
+            return [Input(name, _taken(each, limits, kind))]
         except InputError as error:
             raise type(error)(f"{name}: {error}") from None
-        yield Input(name, content)
+
+    is_listed = isinstance(maps, list | tuple)  # a generator must not be run ahead
+    are_paths = is_listed and all(isinstance(each, str | os.PathLike) for each in maps)
+    count = 0
+    with Threads(min(threads, READERS) if are_paths else 1) as pool:
+        for found in pool.map(inputs, enumerate(maps)):
+            count += 1
+            yield from found
     if names is not None and len(names) != count:
         raise InputError(f"there are {len(names)} names for {count} maps: give one for each")
 

@@ -14,13 +14,14 @@ from threadpoolctl import threadpool_info
 
 from segfuse import Mask
 from segfuse._runtime.blas import one_blas_thread
+from segfuse._runtime.threads import Threads
 from segfuse.core import LabelMap
 from segfuse.core.kmeans import kmeans
 from segfuse.fusion import factorisation as nmf
 from segfuse.fusion import voi
 from segfuse.fusion.atoms import Atoms
 from segfuse.fusion.ballots import Ballots
-from segfuse.fusion.pairwise import pairwise_agreement
+from segfuse.fusion.pairwise import Agreements
 from segfuse.inputs import stacks
 from segfuse.methods.factorisation.base_maps import quantise
 from tests.unit.engine import naive
@@ -112,8 +113,8 @@ def test_winners_are_the_heaviest_classes(seed):
 @given(seeds, shapes, voids)
 def test_agreement_is_scikit_learns(seed, shape, void):
     arrays = [blobs([seed, number], shape) + number // 2 for number in range(4)]
-    maps = [LabelMap.of(each, void) for each in arrays]
-    information, kappa = (pairwise_agreement(maps, by_id) for by_id in (False, True))
+    maps, pool = [LabelMap.of(each, void) for each in arrays], Threads(1)
+    information, kappa = (Agreements(maps, by_id, pool).table(0, pool) for by_id in (False, True))
     for pair in itertools.permutations(range(4), 2):
         both = np.array([arrays[index].ravel() for index in pair])
         both = both[:, (both != void).all(axis=0)]

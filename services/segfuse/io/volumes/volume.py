@@ -15,6 +15,8 @@ from segfuse.core.label_map import SegmentInfo
 from segfuse.core.strips import strips
 from segfuse.errors import InputError
 
+LEAST_VOXELS = 1 << 20  # in a strip, so that threads that read at once seldom wait for Python
+
 
 @dataclass(frozen=True, eq=False)
 class Volume:
@@ -38,7 +40,7 @@ def stored_strips(
     if dtype.kind not in "buif":
         raise InputError(f"it holds values of type {dtype}: save integers or floats")
     *others, width = shape
-    for rows in strips(math.prod(others), width):
+    for rows in strips(math.prod(others), width, max(LEAST_VOXELS // width, 1)):
         count = (rows.stop - rows.start) * width
         values = np.frombuffer(stream.read(count * dtype.itemsize), dtype, count)
         yield values.astype(dtype.newbyteorder("="), copy=False).reshape(-1, width)
