@@ -167,9 +167,7 @@ def measure(make, call, size, warming_size):
     cv2.setNumThreads(1)
     call(*make(warming_size))
     arguments = make(size)
-    ctypes.CDLL("libc.so.6").malloc_trim(
-        0
-    )  # or the call could reuse memory that is counted
+    ctypes.CDLL("libc.so.6").malloc_trim(0)  # or the call could reuse memory that is counted
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before, times = megabytes("VmRSS"), []
     while sum(times) < 1:

@@ -42,10 +42,10 @@ class Survey:
         """Only one map is in memory at a time."""
         survey = cls()
         sources, names = [file.data for file in files], [file.name for file in files]
-        reading = {name: options.get(name) for name in ("kind", "image_id")}
+        kind, image_id = options.get("kind"), options.get("image_id")
 
         def with_known_grid() -> Iterator[Input]:
-            for each in each_input(sources, names, limits, **reading):
+            for each in each_input(sources, names, limits, kind=kind, image_id=image_id):
                 is_known = survey._add(each)
                 survey._check(len(files), settings)
                 yield from [each] * is_known
