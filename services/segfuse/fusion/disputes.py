@@ -18,7 +18,11 @@ from segfuse.core.run_kernels import relabel
 from segfuse.core.runs import Runs, common_bounds
 from segfuse.fusion.review import Dispute, Review, unused_ids
 
-MOST_DISPUTES = 1_000  # those after them are slivers
+MOST_DISPUTES = 1_000
+SLIVER_AREA, SLIVER_SHARE = (
+    16,
+    0.02,
+)  # a sliver is under both: in pixels, and of the largest dispute
 
 Pieces = Iterator[tuple[Indices, Indices]]
 """For each input: the runs on which it departs from the consensus, and the piece of each."""
@@ -38,6 +42,8 @@ def find_review(
     for version, weight in zip(versions, weights, strict=True):
         against += weight * _departures(fused, common, version)[0]
     stakes = group_sums(groups, against * common.lengths)
+    areas = group_sums(groups, (against > 0) * common.lengths)
+    stakes[areas < min(SLIVER_AREA, SLIVER_SHARE * areas.max())] = 0
     ranked = np.argsort(-stakes, kind="stable")[: min(np.count_nonzero(stakes), MOST_DISPUTES)]
     numbers = np.zeros(stakes.size, np.int32)
     numbers[ranked] = np.arange(ranked.size) + 1

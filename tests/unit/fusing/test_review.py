@@ -1,5 +1,7 @@
 """A fusion's disputes, and taking an input's version of one."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -18,6 +20,7 @@ def same_partition(one, other):
 @each_kind
 @quick
 @cases
+@patch("segfuse.fusion.disputes.SLIVER_AREA", 0)
 def test_taking_one_input_everywhere_gives_that_input(kind, seed, count, axes):
     maps = raters(kind, seed, count, axes)
     found = fused(maps, kind, "auto")
@@ -54,9 +57,11 @@ def test_two_slips_along_one_outline_are_decided_apart():
     body[10:30, 10:50] = 1
     hat, bag, wider_bag = body.copy(), body.copy(), body.copy()
     hat[2:10, 12:30] = bag[30:36, 40:48] = wider_bag[30:36, 39:47] = 1
+    hat[30, 20] = 1  # a sliver
     found = segfuse.fuse([body, body, hat, bag, wider_bag], names="abcde")
     assert [each.box for each in found.disputes] == [(12, 2, 18, 8), (39, 30, 9, 6)]
-    assert_array_equal(found.take(0, "c").take(1, "d").take(1, "e").labels, hat | wider_bag)
+    reviewed = found.take(0, "c").take(1, "d").take(1, "e")
+    assert np.argwhere(reviewed.labels != hat | wider_bag).tolist() == [[30, 20]]
     assert_array_equal(found.labels, body)
 
 
