@@ -25,7 +25,7 @@ def visitor(visit, service):
     return visit(service.open, "#fuse")
 
 
-def test_the_consensus_its_disputes_and_each_maps_agreement(visitor, tmp_path):
+def test_the_consensus_and_each_maps_agreement(visitor, tmp_path):
     page = visitor.page
     for name, labels in MAPS.items():
         (tmp_path / name).write_bytes(encode_array(labels))
@@ -37,14 +37,10 @@ def test_the_consensus_its_disputes_and_each_maps_agreement(visitor, tmp_path):
     job = visitor.result()
     wanted = segfuse.fuse(MAPS.values(), "voi", keep_specks=True, weights=[1, 1, 0.5, 1])
 
-    rows = page.locator("#agreement tbody tr")
-    expect(rows.locator("th")).to_have_text(list(MAPS))
-    expect(rows.locator("td:nth-of-type(2)")).to_have_text([f"{a:.2f}" for a in wanted.agreement])
+    rows = page.locator("#raters li")
+    expect(rows.locator(".name")).to_have_text(["Consensus", *MAPS])
+    expect(rows.locator("output")).to_have_text([f"{a:.2f}" for a in wanted.agreement])
     expect(rows.last).to_contain_text("outlier")
-
-    page.mouse.move(*visitor.place_of(job, 70, 30))
-    label, facts = visitor.facts()
-    assert (label, facts["-"]) == (70_000, f"id 2 · IoU {42 / 45:.2f}")
 
     visitor.choose("Disagreement")
     expect(page.locator("#legend")).to_contain_text("Maps that disagree")
@@ -54,8 +50,6 @@ def test_the_consensus_its_disputes_and_each_maps_agreement(visitor, tmp_path):
     agreed, disputed = heat[20, [10, 46]].tolist()
     assert visitor.picture(job)[20, [10, 46]].tolist() == [agreed, disputed] != [agreed, agreed]
 
-    page.locator("#disputed button").first.click()
-    assert visitor.facts()[0] == max(wanted.regions, key=lambda r: r.dispute * r.area).label
     for labels in visitor.labels_by_calls(tmp_path):
         assert (labels == wanted.labels).all()
 
@@ -134,19 +128,28 @@ def test_masks_are_settled_by_their_photo_and_a_new_fusion_is_one_step(visitor, 
     expect(visitor.option("weights")).to_be_empty()
 
 
-def test_a_volume_shows_its_most_disputed_slice_and_its_tables(visitor):
-    page, x = visitor.page, np.indices((8, 20, 30))[2]
-    visitor.pick({f"{edge}.npy": encode_array(np.uint8(x > edge)) for edge in (9, 10, 14)})
-    visitor.option("kind").select_option("classes")
+def test_files_wait_while_another_job_shows_and_keep_their_weights_and_names(visitor):
+    page, content = visitor.page, encode_array(COLUMNS // 30)
+    rows = page.locator("#fusion-form .files .name")
+    visitor.pick({"1.npy": content})
+    visitor.pick({"1.npy": content})
+    expect(rows).to_have_text(["1.npy", "1 (2).npy"])
     visitor.button("Fuse").click()
-    job = visitor.result()
-    expect(page.locator("#summary")).to_contain_text("2 classes")
-    expect(page.locator("#agreement tbody tr")).to_have_count(3)
-    expect(page.locator("#downloads button")).to_have_text(files_in(job))
-    heat = np.asarray(Image.open(visitor.download("disagreement.png").path()))
-    assert visitor.picture(job)[5, [2, 12]].tolist() == heat[5, [2, 12]].tolist()
-    page.locator("#disputed button").first.click()
-    assert visitor.facts()[1]["Volume"] == f"{8 * 20 * 19:,} voxels"
+    earlier = visitor.result()
+
+    visitor.button("Clear").click()
+    names = [f"harbour-survey-second-round-{who}-final.npy" for who in ("ann", "bo", "cy")]
+    visitor.pick(dict.fromkeys(names, content))
+    visitor.option("weights").fill("1,2,3")
+    visitor.button(f"Remove {names[1]}").click()
+    visitor.pick({names[1]: content})
+    expect(visitor.option("weights")).to_have_value("1,3,2")
+    for view in ("Segment a photo", "Fuse and review"):
+        page.get_by_role("link", name=view).click()
+    assert visitor.result()["id"] == earlier["id"]
+    expect(rows).to_have_text(["ann", "cy", "bo"])
+    visitor.button("Fuse").click()
+    assert visitor.result(after=earlier)["options"]["weights"] == [1, 3, 2]
 
 
 def test_an_evaluation_shows_the_scores_of_its_kind(visitor):

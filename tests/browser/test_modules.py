@@ -4,10 +4,13 @@ import json
 
 import numpy as np
 
+import segfuse
 from segfuse import Hierarchy
 from segfuse.core import Runs
 from segfuse.core.hierarchy import NEVER
 from segfuse.io import encode_runs
+from segfuse.outputs import encode_versions
+from tests.unit.fusing.test_properties import raters
 
 CUTS = """async ([heights, counts]) => {
     const { Hierarchy } = await import("/page/js/regions/hierarchy.js");
@@ -34,6 +37,23 @@ HALVES = """async (width) => {
         return [smallest.width, Math.max(...data.filter((_, index) => index % 4 === 0))];
     });
 }"""
+DECIDED = """async ([runs, choices]) => {
+    const { RunMap, decidedRuns } = await import("/page/js/review/runs.js");
+    const [consensus, places, ...inputs] = [runs.consensus, runs.disputes, ...runs.inputs].map(
+        (each) => new RunMap(each));
+    return decidedRuns(consensus, places, (dispute) => inputs[choices[dispute]], runs.void);
+}"""
+
+
+def test_the_browser_takes_versions_as_the_engine_does(visitor):
+    for seed in range(5):
+        consensus = segfuse.fuse(raters("classes", seed, 4), kind="classes", void=3)
+        runs = json.loads(encode_versions(consensus))
+        choices = np.random.default_rng(seed).integers(4, size=len(consensus.disputes)).tolist()
+        for number, index in enumerate(choices):
+            consensus = consensus.take(number, index)
+        found = visitor.page.evaluate(DECIDED, [runs, choices])
+        assert (np.repeat(found["labels"], found["lengths"]) == consensus.labels.ravel()).all()
 
 
 def test_one_bright_pixel_outlasts_the_reduction_of_a_large_picture(visitor):

@@ -12,8 +12,10 @@ from playwright.sync_api import expect
 
 import segfuse
 from segfuse.image import Picture
+from segfuse.methods import SHIPPED_MODELS, load_model
 from segfuse.outputs import SEGMENTATION_OUTPUTS
 from tests.browser.visitor import KEY, encoded
+from tests.models import write_model
 from tests.slow_job import SLOW, slow_image
 
 HAND_OVER = """([type, bytes]) => {
@@ -65,6 +67,7 @@ def viewer(visit, service, job):
 
 
 def test_the_example_gives_a_result_with_its_ensemble(visitor, photo):
+    visitor.option("views").fill("2")
     visitor.button("Try the example").click()
     job = visitor.result()
     page, members = visitor.page, job["result"]["members"]
@@ -99,6 +102,50 @@ def test_a_photo_may_be_dropped_or_pasted_and_is_then_a_recent_job(visitor, smal
     expect(page.locator("#summary")).to_contain_text("drop.jpg")
     page.go_back()
     expect(page.locator("#summary")).to_contain_text("paste.jpg")
+
+
+def test_the_servers_models_are_listed_with_what_they_were_fitted_on(
+    visit, service, small_photo, tmp_path
+):
+    file = write_model(tmp_path / "mine.npz", 0.2, blind=True)
+    visitor = visit(service.api(model_dir=tmp_path))
+    expect(visitor.option("model").locator("option")).to_have_text([*SHIPPED_MODELS, "mine"])
+    visitor.option("model").select_option("mine")
+    hint = visitor.page.locator("#segmentation-form-model-hint")
+    expect(hint).to_contain_text(load_model(file).card.fitted_on)
+    visitor.pick({"small.jpg": small_photo})
+    assert visitor.result()["model"]["digest"] == load_model(file).digest
+    expect(visitor.page.locator("#summary")).to_contain_text("model mine")
+    assert 'model="mine"' in visitor.copied("Python")
+
+
+def test_a_scene_shows_the_overview_of_each_cut_and_its_files(
+    visit, service, small_photo, tmp_path
+):
+    scene = encoded(segfuse.read_image(small_photo), "TIFF")
+    visitor = visit(service.api(max_bytes=len(scene) - 1))
+    visitor.pick({"small.tif": scene})
+    expect(visitor.page.locator("form:visible")).to_contain_text("The method scene takes more")
+    visitor.choose("scene")
+    visitor.button("Segment").click()
+    job = visitor.result()
+    assert job["options"]["working_size"] == "full"
+    assert_shows(visitor, job, served(visitor, job, "overview.png").content)
+
+    visitor.page.get_by_role("spinbutton").fill("3")
+    visitor.page.keyboard.press("Enter")
+    download = visitor.download("labels.tif")
+    assert download.suggested_filename == "small.3-regions.labels.tif"
+    assert np.unique(segfuse.read_labels(download.path())).size == 3
+    expect(visitor.canvas).to_have_attribute("aria-busy", "false")
+    assert_shows(visitor, job, served(visitor, job, "overview.png", regions=3).content)
+
+    (tmp_path / "small.tif").write_bytes(scene)
+    wanted = segfuse.read_labels(download.path())
+    for labels in visitor.labels_by_calls(
+        tmp_path, "__import__('segfuse').read_labels('labels.tif')"
+    ):
+        assert (labels == wanted).all()
 
 
 def test_the_controls_are_those_that_the_server_lists(visitor):
@@ -181,7 +228,7 @@ def test_the_slider_cuts_in_the_browser_and_all_else_follows(viewer, job, small_
     for labels in viewer.labels_by_calls(tmp_path):
         assert (labels == wanted).all()
 
-    for view in ("Fuse label maps", "Segment a photo"):
+    for view in ("Fuse and review", "Segment a photo"):
         page.get_by_role("link", name=view).click()
     expect(page).to_have_url(re.compile("&regions=7$"))
     page.reload()
@@ -327,6 +374,7 @@ def test_it_works_by_keyboard_alone(visitor):
 
     tab_to = visitor.tab_to
 
+    visitor.option("views").fill("2")
     tab_to(visitor.button("Try the example"))
     page.keyboard.press("Enter")
     job = visitor.result()

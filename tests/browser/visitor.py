@@ -60,6 +60,14 @@ class Visitor:
             [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
         )
 
+    def drop(self, *paths):
+        """Drag files and folders from the disk onto the page."""
+        session = self.page.context.new_cdp_session(self.page)
+        data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+        expect(self.page.locator("body")).not_to_have_attribute("data-state", "loading")
+        for step in ("dragEnter", "dragOver", "drop"):
+            session.send("Input.dispatchDragEvent", {"type": step, "x": 9, "y": 9, "data": data})
+
     def tab_to(self, target):
         expect(target).to_be_visible()
         for _ in range(120):
@@ -139,7 +147,7 @@ class Visitor:
         curl, python = self.copied("curl"), self.copied("Python")
         assert KEY not in curl + python
         subprocess.check_call(["bash", "-ec", curl], cwd=folder, env=env)
-        saved = segfuse.read_labels(folder / re.search(r" -o (\S+)", curl)[1])
+        saved = segfuse.read_labels(folder / re.findall(r" -o (\S+)", curl)[-1])
         save = f"\nimport numpy, sys; numpy.save(sys.stdout.buffer, {variable})"
         array = subprocess.check_output([sys.executable, "-c", python + save], cwd=folder, env=env)
         return saved, np.load(io.BytesIO(array))

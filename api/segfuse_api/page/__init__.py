@@ -3,6 +3,7 @@
 from flask import Blueprint, Response, jsonify
 
 from segfuse.core import options_schema
+from segfuse.data_sets import DataSetOptions
 from segfuse.fusion import CRITERION_OPTIONS, DEFAULT_CRITERION
 from segfuse.inputs import MapReadOptions
 from segfuse.io import PALETTE, ReadOptions
@@ -35,6 +36,7 @@ def tables() -> Response:
             }
             for name, declared in CRITERION_OPTIONS.items()
         ],
+        data_sets=options_schema(DataSetOptions),
         reading={
             "segmentation": options_schema(ReadOptions)["properties"],
             "fusion": options_schema(MapReadOptions)["properties"],
@@ -46,6 +48,7 @@ def tables() -> Response:
         },
         palette=PALETTE.tolist(),
         max_bytes=service().settings.max_bytes,
+        max_scene_bytes=service().settings.max_scene_bytes,
     )
 
 

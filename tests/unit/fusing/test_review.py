@@ -20,12 +20,13 @@ def same_partition(one, other):
 @each_kind
 @quick
 @cases
-@patch("segfuse.fusion.disputes.SLIVER_AREA", 0)
 def test_taking_one_input_everywhere_gives_that_input(kind, seed, count, axes):
     maps = raters(kind, seed, count, axes)
     found = fused(maps, kind, "auto")
     index = int(found.weights.argmax())
-    for consensus in (found, decode_consensus(segfuse.Consensus, encode_consensus(found))):
+    with patch("segfuse.fusion.disputes.SLIVER_AREA", 0):
+        stored = decode_consensus(segfuse.Consensus, encode_consensus(found))
+    for consensus in (found, stored):
         assert consensus.disputes == found.disputes
         for number in range(len(consensus.disputes)):
             consensus = consensus.take(number, index)

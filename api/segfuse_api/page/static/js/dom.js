@@ -31,6 +31,9 @@ export function bar(share) {
   return made;
 }
 
+export const isTyping = ({ target }) =>
+  target.matches("select, [type=text], [type=number], [type=password]");
+
 /** A rejection handler that puts the error's words into an element. */
 export const reportIn = (place) => (error) => {
   if (error.name !== "AbortError") place.textContent = error.message;

@@ -1,14 +1,17 @@
 // The card that shows work under way. It lists the stages as the server reports them.
 
 import { byId, element, reportIn } from "./dom.js";
-import { capitalised } from "./words.js";
+import { capitalised, number } from "./words.js";
 
 const STAGES = {
   queued: "Waiting for a worker",
   reading: "Reading the input",
+  survey: "Surveying the scene",
+  tiles: "Segmenting the tiles",
+  linkage: "Joining the tiles",
   ensemble: "Drawing the ensemble",
   edges: "Finding edges",
-  weighing: "Weighing the maps",
+  weighing: "Weighing the inputs",
   merging: "Merging regions",
   fusion: "Fusing",
   refinement: "Refining boundaries",
@@ -33,8 +36,12 @@ export function enter(stage, share) {
   note.textContent = "";
 }
 
-export function showJob({ stage, progress, ended_at }) {
-  if (!ended_at) enter(STAGES[stage] ?? capitalised(stage), progress);
+export function showJob({ stage, progress, tasks, ended_at }) {
+  if (ended_at) return;
+  enter(STAGES[stage] ?? capitalised(stage), progress);
+  const parts = stage === "tiles" ? "tiles" : "parts";
+  if (tasks?.done < tasks?.total)
+    note.textContent = `${number(tasks.done)} of ${number(tasks.total)} ${parts}`;
 }
 
 export function trouble() {

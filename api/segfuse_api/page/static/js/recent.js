@@ -3,6 +3,7 @@
 import { addressOf, readAddress } from "./address.js";
 import { byId, element, reportIn } from "./dom.js";
 import { getJson } from "./server/http.js";
+import { isScene } from "./server/jobs.js";
 import { ago, partsOf, titleOf } from "./words.js";
 
 const PAGE = 12;
@@ -24,7 +25,8 @@ export async function refreshRecent() {
     more.hidden = !found.next;
   }
   clearTimeout(timer);
-  if (list.querySelector(".queued, .running")) timer = setTimeout(refreshRecent, AGAIN_MILLISECONDS);
+  if (list.querySelector(".queued, .running"))
+    timer = setTimeout(refreshRecent, AGAIN_MILLISECONDS);
 }
 
 async function fetchPages() {
@@ -45,7 +47,8 @@ more.onclick = () => {
 
 function row(job) {
   const { method, criterion } = job.options;
-  const outcome = job.result?.region_count === undefined ? job.status : partsOf(job.result);
+  const variant = isScene(job) ? "scene" : (method ?? criterion ?? job.kind.replaceAll("-", " "));
+  const outcome = (job.result && partsOf(job.result)) || job.status;
   const link = element(
     "a",
     {
@@ -55,7 +58,7 @@ function row(job) {
     },
     element("span", { className: "name" }, titleOf(job)),
     element("time", { dateTime: job.created_at }, ago(job.created_at)),
-    element("small", {}, `${method ?? criterion ?? job.kind} · ${outcome}`),
+    element("small", {}, `${variant} · ${outcome}`),
   );
   return element("li", {}, link);
 }

@@ -2,10 +2,15 @@
 
 import { addressOf, readAddress } from "./address.js";
 import { byId, element } from "./dom.js";
+import { DATA_SETS } from "./server/jobs.js";
 import { titleOf } from "./words.js";
 
+/** The view of each kind of job that has one. */
+export const VIEWS = { segmentation: "segmentation", fusion: "fusion", [DATA_SETS]: "fusion" };
+
 /** The view's tab then leads back to its job, at the cut that the address has. */
-export function setKind(kind, job) {
+export function setKind(jobKind, job) {
+  const kind = VIEWS[jobKind];
   document.body.dataset.kind = kind;
   document.title = job ? `${titleOf(job)} · segfuse` : "segfuse";
   for (const tab of document.querySelectorAll("nav a")) {
@@ -29,6 +34,12 @@ export function setState(state) {
   if (state === "working" || (wasWorking && state !== "empty")) {
     document.querySelector(".stage").scrollIntoView({ block: "nearest" });
   }
+}
+
+/** Of the parts that only some results have, show those with these ids. */
+export function showParts(...ids) {
+  for (const part of document.querySelectorAll("[data-optional]"))
+    part.hidden = !ids.includes(part.id);
 }
 
 export function showNotice(title, text, ...more) {

@@ -9,10 +9,11 @@ import { refreshRecent } from "./recent.js";
 import { resetAlpha } from "./result/alpha.js";
 import { showFusion } from "./result/fusion.js";
 import { forgetLayer } from "./result/layers.js";
+import { showScene } from "./result/scene.js";
 import { scoresOf } from "./result/scores.js";
 import { fetchPhoto, showSegmentation } from "./result/segmentation.js";
-import { cancel, follow, fuseAgain, getJob, submit } from "./server/jobs.js";
-import { setKind, setState, showNotice } from "./state.js";
+import { cancel, follow, fuseAgain, getJob, isScene, submit } from "./server/jobs.js";
+import { VIEWS, setKind, setState, showNotice } from "./state.js";
 import { Viewer } from "./viewer/viewer.js";
 import { titleOf } from "./words.js";
 
@@ -58,14 +59,15 @@ export class Workbench {
     this.#begin("Preparing the example");
     try {
       const isFusion = form === this.#forms.fusion;
-      form.orderWith(isFusion ? await exampleMaps(progress, signal) : [await examplePhoto(signal)]);
+      const files = isFusion ? await exampleMaps(progress, signal) : [[await examplePhoto(signal)]];
+      form.orderWith(...files);
     } catch (error) {
       if (!signal.aborted) showNotice("The example cannot be made", error.message);
     }
   }
 
   async #request(request) {
-    const form = this.#forms[request.kind];
+    const form = this.#forms[VIEWS[request.kind]];
     const signal = this.#startAfresh();
     this.#begin(titleOf({ inputs: request.files }));
     const onSent = (share) => progress.enter("Uploading", share);
@@ -96,7 +98,7 @@ export class Workbench {
   /** Follow a job that this page has just made, or cancel it if it is no longer wanted. */
   async #adopt(job, request, signal, earlier) {
     try {
-      this.#forms[job.kind].remember(job, request);
+      this.#forms[VIEWS[job.kind]].remember(job, request);
       if (signal.aborted) return await cancel(job).then(refreshRecent);
       pushAddress(job);
       await this.#attend(job, signal, earlier);
@@ -107,13 +109,14 @@ export class Workbench {
 
   /** A job that fuses a `source` again has its `photo`, and gives way to it if it has no result. */
   async #attend(job, signal, { source, photo } = {}) {
-    if (job.kind in this.#forms) {
+    if (job.kind in VIEWS) {
       setKind(job.kind, job);
-      this.#forms[job.kind].recall(job);
+      this.#forms[VIEWS[job.kind]].recall(job);
     }
     progress.onCancel(() => cancel(job));
     refreshRecent();
-    const showing = job.kind === "segmentation" && (photo ?? this.#showPhoto(job, signal));
+    const isOfPhoto = job.kind === "segmentation" && !isScene(job);
+    const showing = isOfPhoto && (photo ?? this.#showPhoto(job, signal));
     if (!job.ended_at) {
       job = await follow(job, { onChange: progress.showJob, onTrouble: progress.trouble }, signal);
       refreshRecent();
@@ -126,17 +129,17 @@ export class Workbench {
     }
     if (job.status === "canceled") return showNotice("Canceled", `${titleOf(job)} has no result.`);
     if (job.error) return showNotice("The job failed", job.error.message);
-    if (job.kind === "evaluation") return showNotice("Scores", ...scoresOf(job));
+    if (!(job.kind in VIEWS)) return showNotice("Scores", ...scoresOf(job));
 
     progress.enter("Loading the result", 1);
     progress.onCancel(() => this.#giveUp());
     const context = { job, catalogue: this.#catalogue, viewer: this.#viewer };
-    if (job.kind === "fusion") {
-      await showFusion(context, signal);
-    } else {
+    if (isOfPhoto) {
       photo = (await showing) ?? (await fetchPhoto(job, signal));
       const onAlpha = (alpha) => this.#fuseAgain(job, photo, alpha);
       await showSegmentation({ ...context, photo, onAlpha }, signal);
+    } else {
+      await (isScene(job) ? showScene : showFusion)(context, signal);
     }
     if (!signal.aborted) setState("result");
   }

@@ -1,6 +1,6 @@
 // The layer in which objects are selected.
 
-import { byId, reportIn } from "../dom.js";
+import { byId, isTyping, reportIn } from "../dom.js";
 import { showList } from "./list.js";
 import { Masks } from "./masks.js";
 import { Prompts, isBlank, promptOf } from "./prompts.js";
@@ -37,8 +37,7 @@ export function objectsLayer({ job, descriptions, sceneOf, onChange }, signal) {
 
   const undoOnKey = (event) => {
     const isUndo = (event.ctrlKey || event.metaKey) && !event.shiftKey && event.key === "z";
-    const isTyping = event.target.matches("[type=text], [type=number], [type=password]");
-    if (isUndo && !isTyping && byId("undo").checkVisibility()) prompts.undo();
+    if (isUndo && !isTyping(event) && byId("undo").checkVisibility()) prompts.undo();
   };
   document.addEventListener("keydown", undoOnKey, { signal });
   queueMicrotask(changed); // once the caller can draw

@@ -59,8 +59,8 @@ export class SelectTool {
   }
 
   /** Returns whether there is a box to stretch. */
-  stretch(place) {
-    this.#opposite = place;
+  hover(place) {
+    this.#opposite = place ?? this.#opposite;
     return Boolean(this.#corner);
   }
 

@@ -18,7 +18,7 @@ const fileAt = async (path, name, signal) =>
 
 export const examplePhoto = (signal) => fileAt("page/assets/coffee.jpg", "coffee.jpg", signal);
 
-/** Label maps of the example photo, which the server makes now, by jobs that are then removed. */
+/** Label maps and their photo. The server makes them now, by jobs that are then removed. */
 export async function exampleMaps(progress, signal) {
   const ignore = () => {};
   const files = [await examplePhoto(signal)];
@@ -34,5 +34,5 @@ export async function exampleMaps(progress, signal) {
       await request(job.links.self, { method: "DELETE" });
     }
   }
-  return maps;
+  return [maps, ...files];
 }

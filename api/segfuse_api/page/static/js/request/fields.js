@@ -5,7 +5,9 @@ import { element } from "../dom.js";
 export class Field {
   #input;
   #default;
+  #showHint;
 
+  /** The schema may have `hints`, for each of its choices. */
   constructor(formId, name, schema) {
     const id = `${formId}-${name}`;
     this.name = name;
@@ -13,13 +15,17 @@ export class Field {
     this.#input = Object.assign(controlFor(schema), { id, name });
     this.#input.setAttribute("aria-describedby", `${id}-error ${id}-hint`);
     this.error = element("p", { id: `${id}-error`, className: "error", role: "alert" });
+    const hint = element("p", { id: `${id}-hint`, className: "hint" });
+    this.#input.onchange = this.#showHint = () => {
+      hint.textContent = `${schema.description} ${schema.hints?.get(this.#input.value) ?? ""}`;
+    };
     this.element = element(
       "div",
       { className: "field" },
       element("label", { htmlFor: id }, name),
       this.#input,
       this.error,
-      element("p", { id: `${id}-hint`, className: "hint" }, schema.description),
+      hint,
     );
   }
 
@@ -34,6 +40,8 @@ export class Field {
     const input = this.#input;
     if (input.type === "checkbox") input.checked = String(value ?? this.#default) === "true";
     else input.value = value ?? (input.type === "text" ? "" : (this.#default ?? ""));
+    if (input.selectedIndex < 0) input.value = this.#default ?? ""; // another method's model
+    this.#showHint();
   }
 
   complain(message) {

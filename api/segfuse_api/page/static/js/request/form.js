@@ -1,15 +1,17 @@
 // The form for one kind of job: its files, its method or criterion, and their options.
 
 import { byId, element } from "../dom.js";
-import { chosenOptions } from "../server/catalogue.js";
+import { chosenOptions, variantFor } from "../server/catalogue.js";
+import { DATA_SETS, isScene } from "../server/jobs.js";
 import { bytes, titleOf } from "../words.js";
-import { ExampleFile } from "./examples.js";
 import { Field } from "./fields.js";
+import { Files, FusionFiles } from "./files.js";
 
 export class RequestForm {
-  #files = [];
-  #photo = null; // of a fusion: the picture that was labelled
+  #files;
   #sent = new Map(); // the request of each job that this page made: the server gives no file back
+  #recalled = null; // the id of the job whose files show
+  #adding; // a large folder takes a while to read, and must not be left out of a request
   #lostFiles = null;
   #lastRead = null; // the file for which options such as `page` were given
   #fields = new Map();
@@ -20,8 +22,9 @@ export class RequestForm {
   constructor(offer, onRequest) {
     this.#offer = offer;
     this.#form = byId(`${offer.kind}-form`);
-    this.#form.onsubmit = (event) => {
+    this.#form.onsubmit = async (event) => {
       event.preventDefault();
+      await this.#adding;
       this.clearErrors();
       const fault = this.#faultOfFiles();
       if (fault) this.#say("files", fault);
@@ -35,7 +38,7 @@ export class RequestForm {
       this.take([...this.#picker.files]);
       this.#picker.value = "";
     };
-    if (this.#picker.multiple) this.#listenForExtras();
+    this.#files = new (this.#picker.multiple ? FusionFiles : Files)(this, this.#part(".files"));
     const variants = offer.variants.toSorted((a, b) => b.default - a.default);
     this.#part(".choices").append(...variants.map((variant) => this.#choice(variant)));
     this.#showFields({});
@@ -45,12 +48,30 @@ export class RequestForm {
     this.#picker.click();
   }
 
-  /** A photo is segmented at once. Maps gather, since more may follow, but not with the example. */
+  focusPicker() {
+    this.#part("[data-pick]").focus();
+  }
+
+  field(name) {
+    return this.#fields.get(name);
+  }
+
+  get isOfDataSets() {
+    return this.#variant.kind === DATA_SETS;
+  }
+
+  chooseDataSets(isWanted) {
+    if (isWanted === this.isOfDataSets) return;
+    const suits = (variant) => (isWanted ? variant.kind === DATA_SETS : variant.default);
+    this.#choose(this.#offer.variants.find(suits), this.#values());
+  }
+
+  /** A photo is segmented at once. What is to be fused gathers. */
   take(files) {
     this.clearErrors();
     if (this.#picker.multiple) {
-      const own = this.#files.filter((file) => !(file instanceof ExampleFile));
-      return this.#setFiles([...own, ...files], this.#photo);
+      this.#adding = this.#add(files, this.#adding);
+      return;
     }
     if (files.length > 1) {
       return this.#say("files", "Give one photo at a time. The segfuse command takes folders.");
@@ -58,33 +79,43 @@ export class RequestForm {
     if (files.length) this.orderWith(files);
   }
 
-  orderWith(files) {
+  /** `photo` is that of label maps. */
+  orderWith(files, photo) {
+    this.chooseDataSets(false);
     const [last, [next]] = [this.#lastRead, files];
     if (last && (last.name !== next.name || last.size !== next.size)) {
       for (const name of this.#offer.reading) this.#fields.get(name).value = undefined;
     }
-    this.#lastRead = next;
-    this.#setFiles(files);
+    [this.#lastRead, this.#recalled] = [next, null];
+    const entries = files.map((file) => ({ file }));
+    this.#files.restore({
+      entries: photo ? [...entries, { file: photo, role: "photo" }] : entries,
+    });
     this.#form.requestSubmit();
   }
 
   remember(job, request) {
     this.#sent.set(job.id, request);
+    this.#recalled = null;
+    if (request.entries === this.#files.entries) this.#files.isDraft = false;
   }
 
   requestOf(job) {
-    return this.#sent.get(job.id) ?? { files: [] };
+    return this.#sent.get(job.id) ?? {};
   }
 
-  /** Show the files and options of a job. */
+  /** Show the files and options of a job, unless that would lose files that are not yet sent. */
   recall(job) {
+    const variant = variantFor(job, this.#offer);
+    if (this.#files.isDraft || !variant) return;
+    const { entries } = this.#files; // to which photos may have been added
+    if (this.#recalled && entries.length) this.#sent.set(this.#recalled, { entries });
+    this.#recalled = job.id;
     this.clearErrors();
-    const { files, photo } = this.requestOf(job);
-    this.#setFiles(files, photo);
+    this.#choose(variant, chosenOptions(job, this.#offer));
+    this.#files.restore(this.requestOf(job));
     [this.#lastRead] = job.inputs;
     this.#lostFiles = `To run it with other options, choose ${titleOf(job)} again.`;
-    this.#variant.value = job.options[this.#offer.chooser];
-    this.#showFields(chosenOptions(job, this.#offer));
   }
 
   /** Put each part of a refusal beside its cause. */
@@ -105,35 +136,30 @@ export class RequestForm {
     }
   }
 
+  async #add(files, earlier) {
+    await earlier;
+    this.#part("[data-pick]").ariaBusy = "true";
+    await this.#files.add(files).catch((error) => this.#say("files", error.message));
+    this.#part("[data-pick]").ariaBusy = "false";
+  }
+
   /** A server that refuses a long upload hangs up, and a browser then hides its answer. */
   #faultOfFiles() {
-    const { maxBytes } = this.#offer;
+    const { kind, maxBytes, maxSceneBytes } = this.#offer;
+    const [most, setting, cure] = isScene(this.#request())
+      ? [maxSceneBytes, "SEGFUSE_MAX_SCENE_BYTES", ""]
+      : [maxBytes, "SEGFUSE_MAX_BYTES", kind === "fusion" ? "" : " The method scene takes more."];
     const size = this.#allFiles.reduce((sum, file) => sum + file.size, 0);
-    if (size > maxBytes) {
-      return `That is ${bytes(size)}, and this server takes ${bytes(maxBytes)} (SEGFUSE_MAX_BYTES).`;
+    if (size > most) {
+      return `That is ${bytes(size)}, and this server takes ${bytes(most)} (${setting}).${cure}`;
     }
-    if (this.#files.length) return null;
+    if (this.#files.sent.files.length) return null;
     return this.#lostFiles ?? "Choose a file first, or take the example.";
   }
 
-  #listenForExtras() {
-    const picker = byId("fusion-photo");
-    picker.onchange = () => {
-      this.clearErrors();
-      this.#setFiles(this.#files, picker.files[0]);
-      picker.value = "";
-    };
-    byId("add-photo").onclick = () => picker.click();
-    byId("clear-maps").onclick = () => {
-      this.clearErrors();
-      this.#setFiles([]);
-      this.#fields.get("weights").value = undefined;
-      this.#part("[data-pick]").focus();
-    };
-  }
-
   get #allFiles() {
-    return this.#photo ? [...this.#files, this.#photo] : this.#files;
+    const { files, photo } = this.#files.sent;
+    return photo ? [...files, photo] : files;
   }
 
   get #picker() {
@@ -141,7 +167,7 @@ export class RequestForm {
   }
 
   get #variant() {
-    return this.#form.elements.variant;
+    return this.#offer.variants.find(({ name }) => name === this.#form.elements.variant.value);
   }
 
   #part(selector) {
@@ -149,9 +175,8 @@ export class RequestForm {
   }
 
   #request() {
-    const { kind, chooser } = this.#offer;
-    const options = { [chooser]: this.#variant.value, ...this.#values() };
-    return { kind, files: this.#files, photo: this.#photo, options };
+    const [{ kind, fixed }, { sent, entries }] = [this.#variant, this.#files];
+    return { kind, ...sent, entries, options: { ...fixed, ...this.#values() } };
   }
 
   #values() {
@@ -166,15 +191,23 @@ export class RequestForm {
       value: name,
       checked,
       disabled: !available,
-      onchange: () => this.#showFields(this.#values()),
+      onchange: () => {
+        this.#showFields(this.#values());
+        this.#files.show();
+      },
     });
     const words = available ? description : `Not available: ${reason}`;
     const parts = [radio, element("b", {}, name), element("small", {}, words)];
     return element("label", { title: words }, ...parts);
   }
 
+  #choose(variant, values) {
+    this.#form.elements.variant.value = variant.name;
+    this.#showFields(values);
+  }
+
   #showFields(values) {
-    const { options } = this.#offer.variants.find(({ name }) => name === this.#variant.value);
+    const { options } = this.#variant;
     if (options !== this.#schemas) {
       const fields = Object.keys(options).map(
         (name) => new Field(this.#form.id, name, options[name]),
@@ -185,39 +218,6 @@ export class RequestForm {
     }
     for (const [name, field] of this.#fields) field.value = values[name];
     if (Object.keys(this.#values()).length) this.#part("details").open = true;
-  }
-
-  #setFiles(files, photo = null) {
-    this.#files = files;
-    this.#photo = photo;
-    this.#lostFiles = null;
-    const row = (file, index) => {
-      const remove = () => {
-        this.clearErrors();
-        this.#dropWeight(index);
-        this.#setFiles(files.toSpliced(index, 1), file === photo ? null : photo);
-        this.#part("[data-pick]").focus();
-      };
-      return element(
-        "li",
-        {},
-        element("span", { className: "name", title: file.name }, file.name),
-        element("small", {}, file === photo ? "the photo" : bytes(file.size)),
-        element(
-          "button",
-          { type: "button", ariaLabel: `Remove ${file.name}`, onclick: remove },
-          "×",
-        ),
-      );
-    };
-    this.#part(".files").replaceChildren(...this.#allFiles.map(row));
-  }
-
-  /** The other weights stay with their files. */
-  #dropWeight(index) {
-    const field = this.#fields.get("weights");
-    const weights = field?.value?.split(",");
-    if (weights?.length === this.#files.length) field.value = weights.toSpliced(index, 1).join(",");
   }
 
   #say(place, message) {

@@ -9,8 +9,11 @@ const WRITERS = { curl: curlCommand, Python: pythonCall };
 let language = "curl";
 let request;
 
-/** `cut` says where to cut a hierarchy, if not where the job did. A `prompt` selects an object. */
-export function showCall(job, offer, cut, prompt) {
+/**
+ * The `cut` is that of a hierarchy, if not the job's own, and `decisions` are a reviewer's.
+ * A `prompt` selects an object.
+ */
+export function showCall(job, offer, { decisions = [], ...cut }, prompt) {
   const options = { ...chosenOptions(job, offer), ...cut };
   if (cut.regions) delete options.level;
   request = {
@@ -18,7 +21,8 @@ export function showCall(job, offer, cut, prompt) {
     kind: job.kind,
     inputs: job.inputs,
     options,
-    output: job.kind === "fusion" ? "labels.tif" : "labels.png", // a PNG cannot hold every id
+    output: "labels.png" in job.links && job.kind !== "fusion" ? "labels.png" : "labels.tif",
+    decisions,
     prompt,
     needsKey: Boolean(currentKey()),
   };

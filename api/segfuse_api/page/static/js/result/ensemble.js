@@ -74,7 +74,7 @@ export function showEnsemble({ job, photo, palette, onChoose }, signal) {
   const weighing = members.every(({ weight }) => weight === heaviest)
     ? "of equal weight"
     : "and their weights";
-  byId("ensemble-note").textContent = `${counted(members.length, "weak segmentation")} ${weighing}`;
+  byId("ensemble-note").textContent = `${counted(members.length, "segmentation")} ${weighing}`;
 }
 
 export function releaseMember() {

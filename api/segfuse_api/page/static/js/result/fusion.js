@@ -1,124 +1,107 @@
-// A fusion on the page.
+// A fusion on the page: of maps or of data sets, it is there to be reviewed.
 
-import { bar, byId, element } from "../dom.js";
-import { Leaves } from "../regions/leaves.js";
-import { labelColour, paintRegions } from "../regions/painting.js";
-import { Partition, surveyLeaves } from "../regions/partition.js";
-import { getBitmap, getJson } from "../server/http.js";
-import { LONGEST_SIDE } from "../viewer/viewer.js";
-import { counted, partsOf, percent } from "../words.js";
+import { byId, reportIn } from "../dom.js";
+import { shortNames } from "../names.js";
+import { showBar } from "../review/bar.js";
+import { dataSetSource } from "../review/data_set.js";
+import { listenForKeys } from "../review/keys.js";
+import { showDisputes, showImages } from "../review/lists.js";
+import { mapsSource } from "../review/maps.js";
+import { photoEvents } from "../review/photos.js";
+import { showRaters } from "../review/raters.js";
+import { Review } from "../review/review.js";
+import { ReviewTool } from "../review/tool.js";
+import { hideVoices } from "../review/voices.js";
+import { getBitmap } from "../server/http.js";
+import { showParts } from "../state.js";
+import { counted, moment } from "../words.js";
 import { showCall } from "./calls.js";
 import { showDownloads } from "./downloads.js";
-import { showFacts, showNoRegion, showRegion, showSummary } from "./facts.js";
+import { showFusionSummary } from "./facts.js";
 import { once, showLayers } from "./layers.js";
 
-const DISPUTED = 10;
-const HEAT = { ramp: "heat", end: "all" };
+const LONGEST_NAME = 11; // characters that fit on a button
+const NO_PHOTO = "Drop the photos on this page to see them beneath. They are not uploaded.";
+const BLANK = new OffscreenCanvas(1, 1);
+Object.assign(BLANK.getContext("2d"), { fillStyle: "#1b1c21" }).fillRect(0, 0, 1, 1);
 
-export async function showFusion(context, signal) {
-  const { job, catalogue, viewer } = context;
-  const report = await getJson(job.links["report.json"], signal);
-  const picture = (name) => once(() => getBitmap(job.links[name], signal));
-  const view = report.depth ? volumeView : planeView;
-  const { layers, onChoose } = await view({ ...context, report, picture }, signal);
+export async function showFusion({ job, catalogue, viewer }, signal) {
+  const isOfMaps = job.kind === "fusion";
+  const source = await (isOfMaps ? mapsSource : dataSetSource)(job, catalogue.palette, signal);
+  let refresh = () => {};
+  const review = new Review(job, source, (how) => signal.aborted || refresh(how));
+  await review.open();
+  signal.throwIfAborted();
 
-  showSummary(job, partsOf(job.result), `${percent(report.disagreement)} disagreement`);
-  byId("detail").hidden = byId("alpha").hidden = true;
-  byId("agreement").tBodies[0].replaceChildren(...report.inputs.map(agreementRow));
-  showDisputed(report, onChoose);
-  showDownloads(job, catalogue.fusion, {});
-  showCall(job, catalogue.fusion, {});
-  await showLayers(layers, viewer, signal).draw();
-}
-
-/** The `layers` of a 2-D consensus, and what to do when a disputed region is chosen. */
-async function planeView({ job, catalogue, viewer, report, picture }, signal) {
-  const leaves = new Leaves(await getJson(job.links["labels.json"], signal), LONGEST_SIDE);
-  const reported = new Map(report.regions.map((region) => [region.label, region]));
-  const partition = new Partition(leaves, surveyLeaves(leaves), (id) =>
-    reported.has(id) ? id : null,
+  const act = (step) => {
+    byId("stage-error").textContent = "";
+    review.inTurn(step).catch(reportIn(byId("stage-error")));
+  };
+  const names = shortNames(
+    source.raters.map(({ name }) => name),
+    LONGEST_NAME,
   );
-  const colourOf = (region) => labelColour(catalogue.palette, region.id);
-  const [heat, overlay] = ["disagreement.png", "overlay.jpg"].map(picture);
+  const onClick = (dispute) => act(() => review.choose(dispute, { moved: false }));
+  const tool = new ReviewTool(review, names, onClick);
+  const { draw } = showLayers(layersOf(job, review, tool, signal), viewer, signal);
+  const panels = [
+    showBar(review, names, act),
+    showRaters(review, names),
+    showDisputes(review, names, act),
+    ...(source.ranking ? [showImages(review, act)] : []),
+    showOutcome(job, review, catalogue.fusion),
+  ];
+  refresh = ({ moved, isSlight }) => {
+    if (!isSlight) for (const panel of panels) panel();
+    if (moved) hideVoices();
+    return draw().then(() => moved && viewer.closeIn(review.dispute?.box));
+  };
 
-  const scene = (picture, outlined) => ({ picture, size: leaves, partition, outlined });
-  const layers = {
-    consensus: { label: "Consensus", scene: () => scene(paintRegions(partition, colourOf), true) },
-    disagreement: {
-      label: "Disagreement",
-      legend: { text: "Maps that disagree: none", ...HEAT },
-      scene: async () => scene(await heat(), false),
-    },
-  };
-  if ("overlay.jpg" in job.links) {
-    layers.overlay = { label: "Photo", scene: async () => scene(await overlay(), false) };
-  }
-
-  viewer.onRegion = (region) => {
-    if (!region) return showNoRegion();
-    showRegion(region, leaves, colourOf(region), disputeRows(reported.get(region.id), report));
-  };
-  showNoRegion();
-  const onChoose = ({ label }) => {
-    viewer.closeIn(partition.regions.find(({ id }) => id === label));
-    byId("canvas").scrollIntoView({ block: "nearest" });
-  };
-  return { layers, onChoose };
-}
-
-/** Of a volume there is one slice to see. */
-function volumeView({ catalogue, viewer, report, picture }) {
-  const heat = picture("disagreement.png");
-  const disagreement = {
-    label: "Disagreement",
-    legend: { text: "Maps that disagree in the most disputed slice: none", ...HEAT },
-    scene: async () => ({ picture: await heat(), size: report }),
-  };
   viewer.onRegion = () => {};
-  showNoRegion("Choose one under Most disputed for its facts.");
-  const onChoose = (region) =>
-    showFacts(region.label, labelColour(catalogue.palette, region.label), [
-      ["Volume", counted(region.area, "voxel")],
-      ["Box", `${region.box.slice(3).join(" × ")} at ${region.box.slice(0, 3).join(", ")}`],
-      ...disputeRows(region, report),
-    ]);
-  return { layers: { disagreement }, onChoose };
+  listenForKeys(review, act, signal);
+  photoEvents.addEventListener("change", () => act(() => review.reloadPhoto()), { signal });
+  signal.addEventListener("abort", hideVoices);
+  showFusionSummary(job);
+  showParts(...(isOfMaps ? ["code", job.result.depth && "slices"] : ["image-bar", "images"]));
+  await refresh({});
 }
 
-function disputeRows({ dispute, matches, ious }, { inputs }) {
-  const match = (index) =>
-    matches[index] === null ? "abstains" : `id ${matches[index]} · IoU ${ious[index].toFixed(2)}`;
-  return [["Dispute", percent(dispute)], ...inputs.map(({ name }, index) => [name, match(index)])];
-}
-
-function agreementRow({ name, agreement, weight, outlier }) {
-  return element(
-    "tr",
-    { className: outlier ? "outlier" : "" },
-    element("th", { scope: "row", className: "name", title: name }, name),
-    element("td", {}, bar(Math.max(agreement, 0))),
-    element("td", {}, agreement?.toFixed(2) ?? "none"),
-    element("td", {}, outlier ? "outlier" : weight.toFixed(2)),
-  );
-}
-
-/** By how many pixels are at stake, so that no speck leads. A background is no region to review. */
-function showDisputed({ kind, regions }, onChoose) {
-  const isBackground = ({ label }) => label === 0 && kind !== "regions";
-  const disputed = regions
-    .filter((region) => region.dispute && !isBackground(region))
-    .sort((a, b) => b.dispute * b.area - a.dispute * a.area)
-    .slice(0, DISPUTED);
-  const row = (region) => {
-    const { label, dispute } = region;
-    const figure = element("span", {}, `${Math.round(100 * dispute)}%`);
-    const onclick = () => onChoose(region);
-    return element(
-      "li",
-      {},
-      element("button", { onclick }, `Region #${label}`, bar(dispute), figure),
-    );
+function layersOf(job, review, tool, signal) {
+  const start = review.rank;
+  const layer = (label, look, picture = () => review.photo ?? BLANK) => ({
+    label,
+    async scene() {
+      const scene = { picture: await picture(), size: review.item.size, tool };
+      tool.look = look;
+      return scene;
+    },
+    get legend() {
+      if (review.item.error) return { text: `This image could not be fused: ${review.item.error}` };
+      const isAtStart = review.rank === start && !review.dispute;
+      return { text: review.source.ranking && !review.photo && isAtStart && NO_PHOTO };
+    },
+  });
+  const heat = once(() => getBitmap(job.links["disagreement.png"], signal));
+  const legend = { text: "Maps that disagree: none", ramp: "heat", end: "all" };
+  const hasHeat = "disagreement.png" in job.links && !job.result.depth;
+  return {
+    outlines: layer("Outlines", "outlines"),
+    consensus: layer("Result", "consensus"),
+    ...(hasHeat && { disagreement: { ...layer("Disagreement", "picture", heat), legend } }),
+    ...((review.photo || review.source.ranking) && { photo: layer("Photo", "picture") }),
   };
-  const none = element("li", { className: "hint" }, "The maps agree on every region.");
-  byId("disputed").replaceChildren(...(disputed.length ? disputed.map(row) : [none]));
+}
+
+/** The downloads and the call to copy, which have the decisions. Returns the way to renew them. */
+function showOutcome(job, review, offer) {
+  let shown;
+  return () => {
+    const decisions = review.decisions.changes.map(review.source.decisionOf);
+    if (shown === JSON.stringify(decisions)) return;
+    shown = JSON.stringify(decisions);
+    const taken = counted(decisions.length, "version");
+    const note = `With the ${taken} that you took. The job expires on ${moment(job.expires_at)}.`;
+    showDownloads(job, offer, { decisions }, decisions.length ? note : "");
+    if (job.kind === "fusion") showCall(job, offer, { decisions });
+  };
 }

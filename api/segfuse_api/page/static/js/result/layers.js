@@ -20,12 +20,15 @@ export function showLayers(layers, viewer, signal, onSwitch = () => {}) {
       radio.checked = radio.value === name;
     }
     try {
+      byId("canvas").ariaBusy = "true";
       const scene = await layer.scene();
       if (turn !== latest || signal.aborted) return;
       viewer.show(scene);
       showLegend(layer.legend);
     } catch (error) {
       reportIn(byId("stage-error"))(error);
+    } finally {
+      if (turn === latest) byId("canvas").ariaBusy = "false";
     }
   }
 

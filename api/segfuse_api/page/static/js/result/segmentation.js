@@ -1,14 +1,13 @@
 // A segmentation on the page.
 
 import { readAddress, replaceAddress } from "../address.js";
-import { byId } from "../dom.js";
 import { objectsLayer } from "../objects/layer.js";
 import { Hierarchy } from "../regions/hierarchy.js";
 import { Leaves } from "../regions/leaves.js";
 import { paintRegions } from "../regions/painting.js";
 import { Partition, surveyLeaves } from "../regions/partition.js";
 import { getBitmap, getJson } from "../server/http.js";
-import { setKind } from "../state.js";
+import { setKind, showParts } from "../state.js";
 import { brightestHalves } from "../viewer/reductions.js";
 import { LONGEST_SIDE } from "../viewer/viewer.js";
 import { counted } from "../words.js";
@@ -86,7 +85,14 @@ export async function showSegmentation({ job, photo, catalogue, viewer, onAlpha 
   showNoRegion();
   const drawn = cut(hierarchy ? readAddress().regions : null);
 
-  byId("detail").hidden = !hierarchy;
+  const hasEnsemble = job.result.members.length > 1;
+  showParts(
+    "region",
+    "code",
+    hasEnsemble && "ensemble",
+    hierarchy && "detail",
+    hasAlpha(job) && "alpha",
+  );
   if (hierarchy) {
     const onSettled = (regions) => {
       replaceAddress(job, regions);
@@ -98,7 +104,6 @@ export async function showSegmentation({ job, photo, catalogue, viewer, onAlpha 
     };
     showDetail(hierarchy, partition.regions.length, { onCut, onSettled });
   }
-  byId("alpha").hidden = !hasAlpha(job);
   if (hasAlpha(job)) showAlpha(job, onAlpha);
 
   const memberLayer = ({ name, weight, picture }) => ({
@@ -106,6 +111,6 @@ export async function showSegmentation({ job, photo, catalogue, viewer, onAlpha 
     scene: () => scene(picture, true),
   });
   const onChoose = (member) => draw(member && memberLayer(member));
-  showEnsemble({ job, photo, palette: catalogue.palette, onChoose }, signal);
+  if (hasEnsemble) showEnsemble({ job, photo, palette: catalogue.palette, onChoose }, signal);
   await drawn;
 }

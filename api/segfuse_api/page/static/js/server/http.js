@@ -15,6 +15,8 @@ export class Problem extends Error {
   }
 }
 
+const RETRY_MILLISECONDS = 1000;
+const BEING_DRAWN = "ask again, and it will be kept";
 const UNREACHABLE = "The server does not answer. Check that it is running, and try again.";
 const UNSENT =
   "The upload failed: the server does not answer, or a file is a folder or has changed.";
@@ -41,10 +43,21 @@ async function authorised(send) {
   }
 }
 
-export const request = (path, init) =>
-  authorised((key) =>
-    fetch(path, { ...init, headers: { ...init?.headers, ...key } }).catch(unlessAborted),
-  );
+/** It outwaits the worker that draws a costly file. */
+export async function request(path, init) {
+  const send = (key) =>
+    fetch(path, { ...init, headers: { ...init?.headers, ...key } }).catch(unlessAborted);
+  for (;;) {
+    try {
+      return await authorised(send);
+    } catch (error) {
+      if (error.status !== 503 || !error.message.includes(BEING_DRAWN)) throw error;
+      await pause();
+    }
+  }
+}
+
+export const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
 
 export const getJson = async (path, signal) =>
   (await request(path, { signal })).json().catch(unlessAborted);

@@ -1,10 +1,11 @@
 // Making jobs and following them.
 
-import { Problem, getJson, post, request, upload } from "./http.js";
+import { Problem, getJson, pause, post, request, upload } from "./http.js";
 
-const RETRY_MILLISECONDS = 1000;
+export const DATA_SETS = "data-set-fusion";
+const FILE_FIELDS = { segmentation: "image", fusion: "maps", [DATA_SETS]: "inputs" };
 
-const FILE_FIELDS = { segmentation: "image", fusion: "maps" };
+export const isScene = ({ options }) => options.working_size === "full";
 
 export const getJob = (id, signal) => getJson(`v1/jobs/${encodeURIComponent(id)}`, signal);
 
@@ -13,14 +14,22 @@ export const cancel = (job) => post(`${job.links.self}/cancel`);
 export const fuseAgain = (job, options) =>
   post(`${job.links.fuse}?${new URLSearchParams(options)}`);
 
+/** The server must know of a scene before it reads the body, since its limit is another. */
+export function routeOf({ kind, options }) {
+  const { working_size, ...others } = options;
+  if (!isScene({ options })) return { route: `${kind}s`, fields: options };
+  return { route: `${kind}s?${new URLSearchParams({ working_size })}`, fields: others };
+}
+
 export function submit({ kind, files, photo, options }, onSent, signal) {
+  const { route, fields } = routeOf({ kind, options });
   const form = new FormData();
   // The server takes a backslash in a name as an escape, and a browser does not.
   const attach = (field, file) => form.append(field, file, file.name.replaceAll("\\", "\\\\"));
   for (const file of files) attach(FILE_FIELDS[kind], file);
   if (photo) attach("image", photo);
-  for (const [name, value] of Object.entries(options)) form.append(name, value);
-  return upload(`v1/${kind}s`, form, onSent, signal);
+  for (const [name, value] of Object.entries(fields)) form.append(name, value);
+  return upload(`v1/${route}`, form, onSent, signal);
 }
 
 /** The job once it has ended. Outlasts a restart of the server, and one with no stream to spare. */
@@ -36,7 +45,7 @@ export async function follow(job, { onChange, onTrouble }, signal) {
       unlessPassing(error);
     }
     if (job.ended_at) break;
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
+    await pause();
     try {
       onChange((job = await getJob(job.id, signal)));
     } catch (error) {

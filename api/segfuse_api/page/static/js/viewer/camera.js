@@ -2,6 +2,7 @@
 
 const MARGIN = 0.96; // the share of the frame that a fitted picture takes
 const LARGEST_PIXEL = 32;
+const LEAST_SHOWN = 64; // pixels of the picture around a speck, by which to judge it
 
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
@@ -61,11 +62,17 @@ export class Camera {
     this.centre = { x: (left + right) / 2 / width, y: (top + bottom) / 2 / height };
   }
 
-  /** Show a box of the picture, with room around it. */
+  /** Show a box of the picture, with room around it and little beside the picture. */
   closeIn(box) {
     this.fit();
-    const { width, height } = this.picture;
-    this.zoomBy(Math.min(width / (box.right - box.left), height / (box.bottom - box.top)) / 2);
-    if (this.zoom > 1) this.centreOn(box);
+    const room = (side) => Math.max(1.5 * side, LEAST_SHOWN);
+    const [width, height] = [room(box.right - box.left), room(box.bottom - box.top)];
+    this.zoomBy(Math.min(this.frame.width / width, this.frame.height / height) / this.scale);
+    this.centreOn(box);
+    const within = (centre, side) => {
+      const half = Math.min(0.5, (MARGIN * this.frame[side]) / 2 / this.scale / this.picture[side]);
+      return clamp(centre, half, 1 - half);
+    };
+    this.centre = { x: within(this.centre.x, "width"), y: within(this.centre.y, "height") };
   }
 }

@@ -8,7 +8,7 @@ export const ZOOM_STEP = 1.5;
 
 const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 
-/** `tool()` gives the scene's, if it has one. That then takes the clicks, and some drags. */
+/** `tool()` gives the scene's, if it has one. That then takes the clicks, and may draw boxes. */
 export function listenForGestures(canvas, camera, { moved, point, pin, step, tool }) {
   const pressed = new Map();
   const place = (event) => ({ x: event.offsetX, y: event.offsetY });
@@ -19,15 +19,15 @@ export function listenForGestures(canvas, camera, { moved, point, pin, step, too
     if (!tool()) return pin(at);
     const modifiers = [event.shiftKey, event.altKey, event.ctrlKey, event.metaKey];
     const removes = modifiers.includes(true) || event.button === RIGHT_BUTTON;
-    tool().click(camera.toPicture(at), { removes, scale: camera.scale });
+    tool().click(camera.toPicture(at), { removes, scale: camera.scale, spot: at });
   }
   function hover(at) {
     if (!tool()) point(at);
-    else if (at && tool().stretch(camera.toPicture(at))) moved();
+    else if (tool().hover(at && camera.toPicture(at), at)) moved();
   }
   function dropBox() {
     boxStart = null;
-    tool()?.dropBox();
+    tool()?.dropBox?.();
     moved();
   }
 
@@ -37,7 +37,7 @@ export function listenForGestures(canvas, camera, { moved, point, pin, step, too
     canvas.classList.add("by-pointer");
     pressed.set(event.pointerId, place(event));
     travelled = pressed.size > 1 ? Infinity : 0;
-    boxStart = tool()?.drawsBox(event) ? camera.toPicture(place(event)) : null;
+    boxStart = tool()?.drawsBox?.(event) ? camera.toPicture(place(event)) : null;
     if (pressed.size > 1) dropBox();
   };
   canvas.onpointermove = (event) => {
@@ -55,7 +55,7 @@ export function listenForGestures(canvas, camera, { moved, point, pin, step, too
       tool()?.dropBox();
       tool()?.markCorner(boxStart);
     }
-    if (boxStart) hover(now);
+    if (tool()) hover(boxStart && now);
     moved();
   };
   canvas.onpointerup = (event) => {
@@ -68,7 +68,9 @@ export function listenForGestures(canvas, camera, { moved, point, pin, step, too
     pressed.delete(event.pointerId);
     dropBox();
   };
-  canvas.onpointerleave = () => hover(null);
+  canvas.onpointerleave = ({ pointerType }) => {
+    if (pointerType !== "touch" || !tool()) hover(null); // a finger leaves after every tap
+  };
   canvas.oncontextmenu = () => !tool();
   canvas.onblur = () => canvas.classList.remove("by-pointer");
 
@@ -95,7 +97,7 @@ export function listenForGestures(canvas, camera, { moved, point, pin, step, too
     0: () => camera.fit(),
     n: () => tool() ?? step(1),
     p: () => tool() ?? step(-1),
-    b: () => tool()?.markCorner(camera.toPicture(camera.middle)),
+    b: () => tool()?.markCorner?.(camera.toPicture(camera.middle)),
     enter: (event) => click(camera.middle, event),
     escape: () => (tool() ? dropBox() : pin(null)),
   };

@@ -83,9 +83,10 @@ export class Viewer {
     this.#redraw();
   }
 
-  closeIn(region) {
-    this.#camera.closeIn(region);
-    this.#choose(region);
+  /** Without a box, show the whole picture. */
+  closeIn(box) {
+    if (box) this.#camera.closeIn(box);
+    else this.#camera.fit();
     this.#redraw();
   }
 
