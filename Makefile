@@ -40,7 +40,7 @@ $(BIN)/pip:
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing segfuse, its dependencies and the development tools into .venv"
-	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,cuda,deep,geo]'
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,cuda,deep,geo,train]'
 	@touch $@ .venv/installed
 
 .tools/oracles/installed: tests/oracles.txt | .venv/installed-dev

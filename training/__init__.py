@@ -1,1 +1,1 @@
-"""Fits the weights of the methods `hierarchy` and `deep`. See docs/training.md."""
+"""The recipes of the shipped weights. See docs/training.md."""

@@ -1,101 +1,60 @@
-"""Rebuild the shipped weights from the `train` split of BSDS500."""
+"""Rebuild a shipped model from random weights, with the code of `segfuse train`."""
 
 import argparse
-from collections.abc import Callable
+import math
 from pathlib import Path
 
-import cv2
-import numpy as np
-import torch
-from threadpoolctl import threadpool_limits
-from torch import nn
-
-from segfuse.methods.deep.context import predict_edges_with, summaries
-from segfuse.methods.model import Arrays
-from segfuse.methods.nn.edge_network import predict_edges, upsample_if_small
-from segfuse.methods.nn.layers import layers_of
-from training import deep
+from segfuse._runtime.threads import Threads
+from segfuse.core.hierarchy import DEFAULT_LEVEL
+from segfuse.core.options import parse_options
+from segfuse.io import write_atomically
+from segfuse.methods.model import SHIPPED_FOLDER, ModelCard, encode_model
+from segfuse.training.fitting import Fit
+from segfuse.training.options import FitOptions
+from segfuse_cli.console import share_bar
 from training.drawings import assorted
-from training.edges import fit_network
-from training.examples import Example, read_split, varied
-from training.merges import Case, fit_merges
-from training.network import Decoder, Encoder, exported
+from training.sources import read, read_berkeley
 
-STEPS = 24_000
-DEEP_STEPS = 3_000
-VARIANTS = 4  # of each photo, for the merge models and the decoder of `deep`
+DRAWINGS = 30  # of each kind
+NUCLEI_WEIGHT = 0.2
+FITTED_ON = {
+    "berkeley": "The 200 train photos of BSDS500 (for non-commercial research and education), "
+    "and generated drawings",
+    "open": "291 photos (CC BY-SA 4.0, Unsplash licence) model-labelled by SAM 2.1 (Apache 2.0), "
+    "100 images of nuclei (CC0), and generated drawings",
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m training", description=__doc__)
-    parser.add_argument("bsds", type=Path, help="the folder of BSDS500")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=STEPS, help="of the edge network's fit")
-    parser.add_argument("--deep-steps", type=int, default=DEEP_STEPS, help="0 leaves out deep")
-    parser.add_argument("--output", type=Path, required=True, help="the folder for the weights")
-    parser.add_argument("--keep", type=Path, help="a file to save the network in, or take it from")
+    models = parser.add_subparsers(dest="name", required=True)
+    berkeley, open_ = models.add_parser("berkeley"), models.add_parser("open")
+    berkeley.add_argument("bsds", type=Path, help="the folder of BSDS500")
+    open_.add_argument("photos", type=Path, help="the folder of photos")
+    open_.add_argument("labels", type=Path, help="the folder that training.labelling filled")
+    open_.add_argument("nuclei", type=Path, help="a folder with images/ and labels/")
+    for each, steps, batch in (berkeley, 24_000, 6), (open_, 5_800, 64):
+        each.add_argument("--steps", type=int, default=steps)
+        each.add_argument("--batch", type=int, default=batch)
+        each.add_argument("--method", default="deep", help="hierarchy leaves out deep")
+        each.add_argument("--seed", type=int, default=0)
+        each.add_argument("--device", default="cpu")
+        each.add_argument("--output", type=Path, help="by default the package's own file")
     asked = parser.parse_args()
 
-    torch.set_num_threads(1)  # with more, sums depend on how many there are
-    threadpool_limits(1)
-    cv2.setNumThreads(0)
-    asked.output.mkdir(parents=True, exist_ok=True)
-    photos = read_split(asked.bsds, "train")
-    examples = varied(photos, VARIANTS, asked.seed) + assorted(len(photos) // 8 + 1, asked.seed)
-
-    network = _kept(asked.keep, lambda: fit_network(photos, asked.steps, asked.seed))
-    _save(asked.output / "hierarchy.npz", _hierarchy(examples, network, asked.seed))
-    if asked.deep_steps:
-        components = deep.fit_components([deep.features_of(photo.rgb) for photo in photos[::4]])
-        fitted = _deep(examples, network, components, asked.deep_steps, asked.seed)
-        _save(asked.output / "deep.npz", fitted)
-
-
-def _hierarchy(examples: list[Example], network: tuple[Encoder, Decoder], seed: int) -> Arrays:
-    arrays = exported(network[0]) | exported(network[1])
-    layers = layers_of(arrays)
-    cases = [
-        Case.of(each, predict_edges(upsample_if_small(each.rgb), layers), n)
-        for n, each in enumerate(examples)
-    ]
-    return {**arrays, **fit_merges(cases, seed)}
-
-
-def _deep(
-    examples: list[Example],
-    network: tuple[Encoder, Decoder],
-    components: Arrays,
-    steps: int,
-    seed: int,
-) -> Arrays:
-    axes = layers_of(components)
-    seen = [
-        deep.Seen(e, summaries(deep.features_of(upsample_if_small(e.rgb)), axes)) for e in examples
-    ]
-    arrays = exported(deep.fit_decoder(seen, *network, steps, seed))
-    layers = layers_of(exported(network[0]) | arrays)
-    cases = [
-        Case.of(example, predict_edges_with(summarised, upsample_if_small(example.rgb), layers), n)
-        for n, (example, summarised) in enumerate(seen)
-    ]
-    return {**components, **arrays, **fit_merges(cases, seed)}
-
-
-def _kept(file: Path | None, fit: Callable[[], tuple[Encoder, Decoder]]) -> tuple[Encoder, Decoder]:
-    """The network takes most of the time, and work on the later steps need not repeat it."""
-    if file and file.exists():
-        network = Encoder(), Decoder()
-        nn.ModuleList(network).eval().load_state_dict(torch.load(file))
-        return network
-    network = fit()
-    if file:
-        torch.save(nn.ModuleList(network).state_dict(), file)
-    return network
-
-
-def _save(file: Path, arrays: Arrays) -> None:
-    np.savez_compressed(file, allow_pickle=False, **arrays)
-    print(f"wrote {file}: {file.stat().st_size:,} bytes", flush=True)
+    examples = assorted(DRAWINGS, asked.seed)
+    if asked.name == "berkeley":
+        examples += read_berkeley(asked.bsds, "train")
+    else:
+        examples += read(asked.photos, asked.labels)
+        examples += read(asked.nuclei / "images", asked.nuclei / "labels", NUCLEI_WEIGHT)
+    given = {name: vars(asked)[name] for name in ("steps", "batch", "method", "seed")}
+    options = parse_options(FitOptions, given)
+    with Threads() as threads, share_bar("Fitting") as progress:
+        parts = Fit(examples, {}, options, math.inf, threads, asked.device, progress).run()
+    card = ModelCard(levels=dict.fromkeys(parts, DEFAULT_LEVEL), fitted_on=FITTED_ON[asked.name])
+    output = asked.output or SHIPPED_FOLDER / f"{asked.name}.npz"
+    write_atomically(output, encode_model(card, parts))
 
 
 if __name__ == "__main__":

@@ -10,42 +10,46 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from segfuse._runtime.threads import Threads
+from segfuse.methods import load_model
 from segfuse.methods.hierarchy.features import families
 from segfuse.methods.hierarchy.merging import MergeClassifier, merge
-from segfuse.methods.hierarchy.model import merge_classifier, shipped
+from segfuse.methods.hierarchy.model import layers_for, merge_classifier
 from segfuse.methods.hierarchy.tree import hierarchy_of
 from segfuse.methods.nn.edge_network import predict_edges, upsample_if_small
 from segfuse.methods.nn.layers import layers_of
 from segfuse.metrics.benchmark import Candidate, Record, score, summarise
 from segfuse.metrics.truths import Truths
-from training.examples import Example, read_split, varied
-from training.merges import LEAN, Case, Pairs, by_edge_strength, fit_pairs, pairs_met
+from segfuse.training.augmentation import varied
+from segfuse.training.examples import Example
+from segfuse.training.merges import LEAN, Case, Pairs, by_edge_strength, fit_pairs, pairs_met
+from training.sources import read_berkeley
 
+LAYERS = layers_for(load_model("berkeley"), "hierarchy")
 SEEDS = 3
 LEVELS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7)
 WITHOUT = {
     "All features": [],
-    "Without the ensemble": ["ensemble"],
     "Without colour": ["colour"],
-    "Without the ensemble and colour": ["ensemble", "colour"],
     "Without shape": ["shape"],
     "Without the edge map": ["edges"],
     "Without the embedding": ["embedding"],
-    "Only the ensemble and shape": ["colour", "edges", "embedding"],
-    "Only shape": ["ensemble", "colour", "edges", "embedding"],
+    "Only colour and shape": ["edges", "embedding"],
+    "Only shape": ["colour", "edges", "embedding"],
 }
 
 
 def main(bsds: Path) -> None:
     threadpool_limits(1)
-    val, random = read_split(bsds, "val"), np.random.default_rng(0)
-    fitted, held = _cases(varied(read_split(bsds, "train"), 2, 0)), _cases(val)
+    threads = Threads(1)
+    val, random = read_berkeley(bsds, "val"), np.random.default_rng(0)
+    fitted, held = _cases(varied(read_berkeley(bsds, "train"), 470, random)), _cases(val)
     truths, classifier = (
         [Truths(list(each.truths)) for each in val],
-        merge_classifier(shipped("hierarchy")),
+        merge_classifier(LAYERS),
     )
-    sets = [pairs_met(fitted, each, random) for each in (by_edge_strength, classifier)]
-    held_pairs = pairs_met(held, classifier, random)
+    sets = [pairs_met(fitted, each, random, threads) for each in (by_edge_strength, classifier)]
+    held_pairs = pairs_met(held, classifier, random, threads)
     family = families(held[0].graph.views.size - 1)
 
     print(
@@ -54,7 +58,7 @@ def main(bsds: Path) -> None:
     for title, left_out in WITHOUT.items():
         hidden = np.flatnonzero(np.isin(family, left_out)).tolist()
         classifiers = [
-            merge_classifier(layers_of(fit_pairs(sets, seed, hidden))) for seed in range(SEEDS)
+            merge_classifier(layers_of(fit_pairs(sets, {}, random, hidden))) for _ in range(SEEDS)
         ]
         figures = [
             [*_scores(held, truths, each), _log_loss(held_pairs, each)] for each in classifiers
@@ -66,10 +70,7 @@ def main(bsds: Path) -> None:
 
 
 def _cases(examples: Sequence[Example]) -> list[Case]:
-    return [
-        Case.of(each, predict_edges(upsample_if_small(each.rgb), shipped("hierarchy")), 0)
-        for each in examples
-    ]
+    return [Case.of(each, predict_edges(upsample_if_small(each.rgb), LAYERS)) for each in examples]
 
 
 def _scores(

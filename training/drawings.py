@@ -5,7 +5,10 @@ import math
 import cv2
 import numpy as np
 
-from training.examples import Example
+from segfuse.core.arrays import Bytes
+from segfuse.training.examples import BACKGROUND, Example
+
+WEIGHT = 0.08
 
 
 def drawing(height: int, width: int, random: np.random.Generator) -> Example:
@@ -27,7 +30,7 @@ def drawing(height: int, width: int, random: np.random.Generator) -> Example:
     )
     shown = cv2.GaussianBlur(palette[labels], (0, 0), random.choice([0.1, 0.1, 0.6, 1.2]))
     shown += random.normal(0, random.choice([0, 0, 3, 10]), shown.shape)
-    return Example(shown.clip(0, 255).astype(np.uint8), labels[None])
+    return _example(shown.clip(0, 255).astype(np.uint8), labels)
 
 
 def micrograph(height: int, width: int, random: np.random.Generator) -> Example:
@@ -43,7 +46,7 @@ def micrograph(height: int, width: int, random: np.random.Generator) -> Example:
     shown = cv2.GaussianBlur(glow, (0, 0), random.uniform(0.7, 2))[..., None] * tint * np.ones(3)
     shown += random.uniform(5, 35) + random.normal(0, random.uniform(1, 7), (height, width, 1))
     shown = shown.clip(0, 255).astype(np.uint8)
-    return Example(255 - shown if random.random() < 0.25 else shown, labels[None])
+    return _example(255 - shown if random.random() < 0.25 else shown, labels)
 
 
 def diagram(height: int, width: int, random: np.random.Generator) -> Example:
@@ -72,7 +75,7 @@ def diagram(height: int, width: int, random: np.random.Generator) -> Example:
         start = (centre - [reach.min() / 2, 0]).astype(int).tolist()
         cv2.putText(shown, words, start, cv2.FONT_HERSHEY_SIMPLEX, 0.3 * zoom, ink.tolist())
     reduced = np.asarray(cv2.resize(shown, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
-    return Example(reduced, labels[None, zoom // 2 :: zoom, zoom // 2 :: zoom])
+    return _example(reduced, labels[zoom // 2 :: zoom, zoom // 2 :: zoom])
 
 
 def backdrop(height: int, width: int, random: np.random.Generator) -> Example:
@@ -90,7 +93,7 @@ def backdrop(height: int, width: int, random: np.random.Generator) -> Example:
         cv2.circle(labels, centre, int(random.integers(8, 40)), (label,), -1)
         shown[labels == label] = random.uniform(0, 255, 3)
     shown += random.normal(0, random.choice([0, 0, 2]), shown.shape)
-    return Example(shown.clip(0, 255).astype(np.uint8), labels[None])
+    return _example(shown.clip(0, 255).astype(np.uint8), labels)
 
 
 def assorted(count: int, seed: int) -> list[Example]:
@@ -99,3 +102,7 @@ def assorted(count: int, seed: int) -> list[Example]:
     sizes = random.integers(60, 450, (count, 2)).tolist()
     kinds = drawing, micrograph, diagram, backdrop
     return [draw(height, width, random) for draw in kinds for height, width in sizes]
+
+
+def _example(rgb: Bytes, labels: Bytes) -> Example:
+    return Example(rgb, labels[None].astype(np.uint16) + BACKGROUND, weight=WEIGHT)

@@ -14,6 +14,7 @@ COMMANDS = {
     "fuse": ("fuse", "Fuse several label maps of one image into one."),
     "evaluate": ("evaluate", "Score a label map against ground truth."),
     "benchmark": ("benchmark", "Score a method, or a folder of results, on a data set."),
+    "train": ("train", "Fit a model to your own images and labels."),
     "serve": ("serve", "Run the whole service on this machine: Redis, workers and the API."),
     "api": ("roles", "Serve the HTTP API, against a Redis that is running."),
     "worker": ("roles", "Run jobs from a Redis that is running."),

@@ -19,6 +19,7 @@ from segfuse.io import read_image, read_labels, read_masks, read_truths, write_l
 from segfuse.methods import Member, SceneSegmentation, Segmentation, segment
 from segfuse.metrics import ClassScores, DataSetScores, Scores, evaluate, evaluate_data_set
 from segfuse.outputs import save
+from segfuse.training import Training, train
 
 __all__ = [
     "ClassScores",
@@ -40,6 +41,7 @@ __all__ = [
     "SceneSegmentation",
     "Scores",
     "Segmentation",
+    "Training",
     "evaluate",
     "evaluate_data_set",
     "fuse",
@@ -50,5 +52,6 @@ __all__ = [
     "read_truths",
     "save",
     "segment",
+    "train",
     "write_labels",
 ]

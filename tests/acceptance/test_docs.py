@@ -77,6 +77,9 @@ def readers_files(tmp_path_factory):
     for split, name in (("train", 2092), ("val", 3096)):
         put(f"BSDS500/images/{split}/{name}.jpg", saved(scene(), "JPEG"))
         put(f"BSDS500/groundTruth/{split}/{name}.mat", ground_truth(truths))
+    for number, truth in enumerate(truths):
+        put(f"cells/images/{number}.jpg", saved(scene(), "JPEG"))
+        put(f"cells/labels/{number}.png", saved(truth, "PNG"))
     put("3096.mat", ground_truth([cells]))
     put("out/3096.labels.png", saved(truths[0], "PNG"))
     put("edges/3096.png", saved(boundary_of(truths[0]), "PNG"))

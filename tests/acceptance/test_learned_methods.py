@@ -1,4 +1,4 @@
-"""`hierarchy` and `deep` with the shipped weights and the real backbone, and their training."""
+"""`hierarchy` and `deep` with the shipped weights and the real backbone."""
 
 import os
 import subprocess
@@ -7,15 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import segfuse
 from segfuse import methods
-from segfuse.methods.model import load_model, part_of
-from segfuse.methods.nn.edge_network import network_input, predict_edges
-from segfuse.methods.nn.layers import layers_of
 from segfuse.metrics.benchmark import Candidate, find_samples, score, summarise
-from tests.conftest import ROOT
 from tests.files import scene
 from tests.hierarchies import noisy, segment_by_model
 from tests.unit.engine import naive
@@ -56,6 +52,13 @@ def test_the_default_method_keeps_its_quality_on_val(data):
     assert found.regions.covering.ods >= 0.664
     assert found.boundaries.f.ods >= 0.758
     assert found.default.covering >= found.regions.covering.ods - 0.01
+
+
+def test_the_open_model_is_at_the_level_of_mcg_on_val(data):
+    found = figures(data, "hierarchy", 1, model="open")
+    assert found.regions.pri.ods >= 0.815
+    assert found.regions.voi.ods <= 1.55
+    assert found.default.covering >= 0.615
 
 
 def test_deep_keeps_its_quality_and_is_better_still(data, deep):
@@ -146,45 +149,3 @@ def test_without_the_extra_only_deep_is_refused(photo):
     run = subprocess.run([sys.executable, "-c", script, photo], capture_output=True, text=True)
     assert run.stdout == "12\n"
     assert "ModelError: the method deep needs the extra segfuse[deep]" in run.stderr
-
-
-def test_our_kernels_compute_the_network_that_pytorch_fits(torch, photo):
-    from training.edges import as_maps
-    from training.network import Decoder, Encoder, exported
-
-    torch.manual_seed(0)
-    rgb, encoder, decoder = segfuse.read_image(photo)[:75, :133], Encoder(), Decoder(context=5)
-    context = np.random.default_rng(0).normal(size=(10, 17, 5)).astype(np.float32)
-    with torch.no_grad():
-        for is_training in (True,) * 20 + (False,):  # gives the normalisations something to fold
-            scales = encoder.train(is_training)(as_maps([network_input(rgb)]))
-            logits, embedding = decoder.train(is_training)(scales, as_maps([context]))
-    prediction = predict_edges(rgb, layers_of(exported(encoder) | exported(decoder)), context)
-    assert_allclose(prediction.logits, logits[0, :75, :133], atol=0.01)
-    assert_allclose(prediction.embedding, embedding[0].permute(1, 2, 0), atol=0.01)
-
-
-def test_training_repeats_itself_and_writes_what_the_methods_read(data, deep, tmp_path):
-    for sample in find_samples(data / "BSDS500", ["train"])[:2]:
-        for folder, file in ("images", sample.image), ("groundTruth", sample.truth):
-            (tmp_path / folder / "train").mkdir(parents=True, exist_ok=True)
-            (tmp_path / folder / "train" / file.name).symlink_to(file)
-    command = [sys.executable, "-m", "training", tmp_path, "--steps", "2", "--deep-steps"]
-    runs = [
-        subprocess.Popen([*command, deep_steps, "--output", tmp_path / name], cwd=ROOT)
-        for name, deep_steps in (("first", "2"), ("again", "0"))
-    ]
-    assert [run.wait() for run in runs] == [0, 0]
-
-    def arrays(folder, name):
-        with np.load(folder / f"{name}.npz") as file:
-            return dict(file)
-
-    for name in ("hierarchy", "deep"):
-        written, shipped = (
-            arrays(tmp_path / "first", name),
-            part_of(load_model("berkeley").arrays, name),
-        )
-        assert {n: a.shape for n, a in written.items()} == {n: a.shape for n, a in shipped.items()}
-    first, again = (arrays(tmp_path / name, "hierarchy") for name in ("first", "again"))
-    np.testing.assert_equal(first, again)

@@ -74,7 +74,8 @@ def test_training_repeats_itself_and_writes_what_select_reads(data, deep, tmp_pa
         for folder, file in ("images", sample.image), ("groundTruth", sample.truth):
             (tmp_path / folder / "train").mkdir(parents=True, exist_ok=True)
             (tmp_path / folder / "train" / file.name).symlink_to(file)
-    command = [sys.executable, "-m", "training.selection", tmp_path, "--steps=3", "--pictures=4"]
+    folders = tmp_path / "images" / "train", tmp_path / "groundTruth" / "train"
+    command = [sys.executable, "-m", "training.selection", *folders, "--steps=3", "--pictures=5"]
     files = [tmp_path / "first.npz", tmp_path / "again.npz"]
     runs = [subprocess.Popen([*command, "--output", file], cwd=ROOT) for file in files]
     assert [run.wait() for run in runs] == [0, 0]

@@ -10,10 +10,12 @@ from segfuse.data_sets import DataSetOptions
 from segfuse.fusion import CRITERION_OPTIONS
 from segfuse.methods import METHOD_OPTIONS
 from segfuse.metrics import EvaluateOptions
+from segfuse.training import TrainOptions
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = {"methods.md": METHOD_OPTIONS, "fusing.md": CRITERION_OPTIONS}
 PAGES["evaluation.md"] = {"evaluate": EvaluateOptions}
+PAGES["training.md"] = {"train": TrainOptions}
 PAGES["data-sets.md"] = {"fuse_data_sets": DataSetOptions}
 
 

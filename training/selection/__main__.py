@@ -1,6 +1,7 @@
-"""Rebuild the weights of `select` from the `train` split of BSDS500."""
+"""Rebuild the weights of `select`, from the photos and labels of the model `open`."""
 
 import argparse
+import math
 from pathlib import Path
 
 import cv2
@@ -8,19 +9,24 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from segfuse.methods import load_model
 from segfuse.methods.selection.networks import WEIGHTS
-from training.examples import read_split
+from segfuse.training.descent import Descent
+from segfuse_cli.console import one_step, progress_bar
 from training.selection.cases import cases
 from training.selection.fitting import fit_selection
 from training.selection.objects import find_objects
+from training.sources import read
 
 STEPS = 8_000
-PICTURES = 2_400
+PICTURES = 2_000
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m training.selection", description=__doc__)
-    parser.add_argument("bsds", type=Path, help="the folder of BSDS500")
+    parser.add_argument("photos", type=Path, help="the folder of photos")
+    parser.add_argument("labels", type=Path, help="the folder of their labels")
+    parser.add_argument("--model", default="open", help="that segments the pictures")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--pictures", type=int, default=PICTURES, help="to make from the photos")
@@ -31,10 +37,13 @@ def main() -> None:
     torch.set_flush_denormal(True)
     threadpool_limits(1)
     cv2.setNumThreads(0)
-    photos = [find_objects(example) for example in read_split(asked.bsds, "train")]
-    plain = list(cases(photos, "hierarchy", asked.pictures * 3 // 4, asked.seed))
-    deep = list(cases(photos, "deep", asked.pictures // 4, asked.seed + 1))
-    networks = fit_selection(plain + 2 * deep, asked.steps, asked.seed)
+    model, found = load_model(asked.model), map(find_objects, read(asked.photos, asked.labels))
+    photos = [photo for photo in found if photo.weights.sum() > 0]
+    plain = list(cases(photos, model, "hierarchy", asked.pictures * 4 // 5, asked.seed))
+    deep = list(cases(photos, model, "deep", asked.pictures // 5, asked.seed + 1))
+    with progress_bar("Fitting", 1) as advance:
+        descent = Descent(asked.steps, math.inf, one_step(advance))
+        networks = fit_selection(plain + 3 * deep, descent, asked.seed)
     np.savez_compressed(asked.output, allow_pickle=False, **networks.arrays())
 
 

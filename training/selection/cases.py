@@ -8,7 +8,7 @@ import numpy as np
 import segfuse
 from segfuse.core import Runs
 from segfuse.core.arrays import Doubles
-from segfuse.methods import MethodName
+from segfuse.methods import MethodName, Model
 from segfuse.methods.selection.preparation import REGIONS
 from segfuse.methods.selection.superpixels import Superpixels
 from training.drawings import assorted
@@ -26,7 +26,9 @@ class Case(NamedTuple):
     weights: Doubles
 
 
-def cases(photos: Sequence[Photo], method: MethodName, count: int, seed: int) -> Iterator[Case]:
+def cases(
+    photos: Sequence[Photo], model: Model, method: MethodName, count: int, seed: int
+) -> Iterator[Case]:
     random = np.random.default_rng(seed)
     drawings = assorted(round(DRAWINGS * count / 2) + 1, seed)
     for _ in range(count):
@@ -34,7 +36,7 @@ def cases(photos: Sequence[Photo], method: MethodName, count: int, seed: int) ->
             photo = find_objects(drawings[random.integers(len(drawings))])
         else:
             photo = collage(photos, random)
-        selector = segfuse.segment(photo.rgb, method, threads=1).selector
+        selector = segfuse.segment(photo.rgb, method, model=model, threads=1).selector
         superpixels, total = selector.superpixels, photo.weights.sum()
         if superpixels and superpixels.regions.max() + 1 == REGIONS and total > 0:
             yield Case(selector.leaves, superpixels, photo.objects, photo.weights / total)

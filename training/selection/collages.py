@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from segfuse.core import Runs
 from segfuse.core.arrays import Bools, Bytes, Doubles
-from training.examples import recoloured
+from segfuse.training.augmentation import recoloured
 from training.selection.objects import AREAS, Photo
 
 KEPT = 12  # of a photo's objects, drawn by their weights

@@ -1,7 +1,7 @@
 """Fit both networks at once. Each mask that they make is a lesson, and draws a user's next mark."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import cv2
@@ -18,7 +18,7 @@ from segfuse.methods.selection.preparation import REGIONS
 from segfuse.methods.selection.prompt import Box
 from segfuse.methods.selection.scene import Scene
 from segfuse.methods.selection.superpixels import Superpixels
-from training.edges import descend
+from segfuse.training.descent import Descent
 from training.selection.cases import Case
 from training.selection.networks import RELATIONS, Networks
 from training.selection.users import User
@@ -57,25 +57,26 @@ class Session:
         return (np.bincount(self._regions[user.wanted], minlength=REGIONS) / areas).astype("f")
 
 
-def fit_selection(cases: Sequence[Case], steps: int, seed: int) -> Networks:
+def fit_selection(cases: Sequence[Case], descent: Descent, seed: int) -> Networks:
     torch.manual_seed(seed)
     random, networks = np.random.default_rng(seed), Networks()
 
     def opened() -> Session:
         return Session(cases[int(random.integers(len(cases)))], random)
 
-    sessions = [opened() for _ in range(min(OPEN, PICTURES * steps))]
+    sessions = [opened() for _ in range(min(OPEN, PICTURES * descent.steps))]
 
-    def batch_loss() -> Tensor:
-        places = random.choice(len(sessions), PICTURES, replace=False)
-        with torch.autocast("cpu", torch.bfloat16):
-            loss = _lesson(networks, [sessions[place] for place in places])
-        for place in places:
-            if sessions[place].is_over:
-                sessions[place] = opened()
-        return loss
+    def losses(first: int) -> Iterator[Tensor]:
+        while True:
+            places = random.choice(len(sessions), PICTURES, replace=False)
+            with torch.autocast("cpu", torch.bfloat16):
+                loss = _lesson(networks, [sessions[place] for place in places])
+            for place in places:
+                if sessions[place].is_over:
+                    sessions[place] = opened()
+            yield loss
 
-    descend(networks, batch_loss, steps)
+    descent.run(networks, losses)
     return networks
 
 

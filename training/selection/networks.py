@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from segfuse.methods.selection.networks import BLOCKS, LEAST_GATE, ROUNDS
-from training.network import Convolution, exported
+from segfuse.training.network import Convolution, exported
 
 RELATIONS, PROMPT_FEATURES, GUESS_FEATURES, GRID_FEATURES = 13, 85, 19, 28
 HEADS, STATE, HIDDEN = 8, 64, 96

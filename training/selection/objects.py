@@ -11,7 +11,7 @@ from scipy import ndimage
 from segfuse.core import Runs
 from segfuse.core.adjacency import region_graph, run_graph
 from segfuse.core.arrays import Bools, Bytes, Doubles
-from training.examples import Example
+from segfuse.training.examples import Example
 
 AREAS = 0.002, 0.7  # shares of the photo
 BACKDROPS = 0.08, 0.2, 0.35  # a region is background if the frame is so much of its outline

@@ -17,7 +17,7 @@ from typing import Annotated, Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, Field, GetPydanticSchema
+from pydantic import BaseModel, Field, GetPydanticSchema
 from pydantic_core import core_schema
 
 from segfuse.core.limits import Limits
@@ -28,17 +28,9 @@ Arrays = Mapping[str, NDArray[Any]]
 
 FORMAT = 1
 SHIPPED_FOLDER = Path(__file__).with_name("models")
-SHIPPED_MODELS = ("berkeley",)
+SHIPPED_MODELS = ("berkeley", "open")
 DEFAULT_MODEL = "berkeley"
 MAX_MODEL_BYTES = 16 << 20  # packed or unpacked: ten times what a model takes
-
-
-def _path_as_text(given: object) -> object:
-    return os.fspath(given) if isinstance(given, os.PathLike) else given
-
-
-ModelName = Annotated[str, BeforeValidator(_path_as_text)]
-"""A shipped model's name, or any model's path."""
 
 
 class ModelCard(BaseModel, frozen=True):
@@ -86,17 +78,23 @@ def _checked_source(given: object, as_text: Callable[[object], object]) -> objec
     return as_text(os.fspath(given) if isinstance(given, os.PathLike) else given)
 
 
+AnyModel = Annotated[
+    ModelSource,
+    GetPydanticSchema(
+        lambda *_: core_schema.no_info_wrap_validator_function(
+            _checked_source, core_schema.str_schema(min_length=1)
+        )
+    ),
+]
+"""The type of an option that names a model."""
+
+
 class ModelOptions(TypedDict, total=False):
     """What the methods with fitted weights take."""
 
     model: Annotated[
-        ModelSource,
+        AnyModel,
         Field(DEFAULT_MODEL),
-        GetPydanticSchema(
-            lambda *_: core_schema.no_info_wrap_validator_function(
-                _checked_source, core_schema.str_schema(min_length=1)
-            )
-        ),
         "The fitted weights: a model's name, or a file from segfuse train.",
     ]
 

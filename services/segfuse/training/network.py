@@ -1,7 +1,9 @@
 """The edge network in PyTorch, for fitting. `segfuse.methods.nn` runs what it exports."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
+
+from segfuse.methods.model import Arrays
 
 WIDTHS = (16, 32, 48, 64, 48)  # channels at 1/2, 1/4, 1/8, 1/16 and 1/32 of the image's size
 BLOCKS = (1, 2, 2, 2, 1)
@@ -102,8 +106,44 @@ class Decoder(nn.Module):
 def exported(part: nn.Module) -> dict[str, NDArray[np.float16]]:
     """Each convolution's arrays, by name."""
     return {
-        f"{name}.{kind}": array.detach().numpy().astype(np.float16, order="C")
-        for name, layer in part.named_modules()
-        if isinstance(layer, Convolution)
+        f"{name}.{kind}": array.detach().cpu().numpy().astype(np.float16, order="C")
+        for name, layer in _convolutions(part)
         for kind, array in zip(("weight", "bias"), layer.folded(), strict=True)
     }
+
+
+@contextmanager
+def adopting(arrays: Arrays, *parts: nn.Module) -> Iterator[None]:
+    """The reverse of `exported`, for the layers that the arrays have. Run one batch within it.
+
+    Each normalisation takes that batch's statistics, and then the scale and shift that undo them.
+    """
+    with ExitStack() as hooks, torch.no_grad():
+        for name, layer in (each for part in parts for each in _convolutions(part.eval())):
+            if f"{name}.bias" not in arrays:
+                continue
+            weight, bias = (
+                layer.weight.new_tensor(arrays[f"{name}.{kind}"]) for kind in ("weight", "bias")
+            )
+            layer.weight[:] = weight.permute(3, 0, 1, 2).flatten(1)
+            if layer.bias is not None:
+                layer.bias[:] = bias
+            elif layer.norm:
+                gain = layer.weight.norm(dim=1).clamp(
+                    min=1e-4
+                )  # rows of length 1 learn at the usual rate
+                layer.weight.div_(gain[:, None])
+                hooks.enter_context(
+                    layer.norm.register_forward_pre_hook(partial(_calibrate, gain, bias))
+                )
+        yield
+
+
+def _calibrate(gain: Tensor, bias: Tensor, norm: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:
+    variance, mean = torch.var_mean(inputs[0], (0, 2, 3))
+    norm.get_buffer("running_var")[:], norm.get_buffer("running_mean")[:] = variance, mean
+    norm.weight[:], norm.bias[:] = gain * torch.sqrt(variance + norm.eps), bias + gain * mean
+
+
+def _convolutions(part: nn.Module) -> list[tuple[str, Convolution]]:
+    return [(name, each) for name, each in part.named_modules() if isinstance(each, Convolution)]

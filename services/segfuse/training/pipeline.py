@@ -1,0 +1,233 @@
+"""Train a model: read the folder, keep some images aside, fit on the rest, and try the result."""
+
+import hashlib
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Unpack
+
+import numpy as np
+
+from segfuse._runtime.devices import Device
+from segfuse._runtime.progress import Progress, ignore_progress
+from segfuse._runtime.threads import Threads
+from segfuse.core.arrays import Bytes
+from segfuse.core.limits import DEFAULT_LIMITS, Limits
+from segfuse.core.options import document_options, parse_options
+from segfuse.errors import InputError, ModelError
+from segfuse.io import write_atomically
+from segfuse.methods import missing
+from segfuse.methods.model import Model, ModelCard, encode_model, load_model
+from segfuse.training.options import TrainOptions
+from segfuse.training.samples import find_samples
+
+if TYPE_CHECKING:
+    from segfuse.training.examples import Example
+
+ASIDE, MOST_ASIDE = 0.2, 40
+TRYING = 0.04  # of the budget, for the end
+NO_TORCH = (
+    "training needs the extra segfuse[train]: in segfuse's folder, run pip install '.[train]'"
+)
+
+FilePath = str | PathLike[str]
+
+
+class Trial(NamedTuple):
+    """A model's score at one level, on the images that were kept aside."""
+
+    level: float
+    score: float
+
+
+@dataclass(frozen=True)
+class Training:
+    """What `train` returns: how the model that it wrote compares with the one that it began from.
+
+    Attributes
+    ----------
+    measure : {"covering", "f1"}
+        The score: the covering of the true regions, or the F1 of objects at an IoU of 0.5.
+    before, before_at_best, after : Trial
+        The `level` and `score` of the old model by default, of that at its best, and of the new.
+    is_better : bool
+        Whether the new model beats the old one at its best.
+    fitted_on, kept_aside : tuple of Path
+        The images.
+    steps, planned_steps : int
+        Of the edge network. They differ if the time ran out, and a rerun may then differ too.
+    picture : (H, W, 3) ndarray of uint8
+        Some of the images that were kept aside, with their labels and both models' regions.
+
+    Examples
+    --------
+    >>> import segfuse
+    >>> training = segfuse.train("cells", "cells.npz")  # doctest: +SKIP
+    >>> training.is_better, round(training.after.score, 2)  # doctest: +SKIP
+    (True, 0.88)
+    """
+
+    measure: str
+    before: Trial
+    before_at_best: Trial
+    after: Trial
+    fitted_on: tuple[Path, ...] = field(repr=False)
+    kept_aside: tuple[Path, ...] = field(repr=False)
+    steps: int
+    planned_steps: int
+    picture: Bytes = field(repr=False)
+
+    @property
+    def is_better(self) -> bool:
+        """Whether the new model beats the old one at its best."""
+        return self.after.score > max(self.before.score, self.before_at_best.score)
+
+
+def train(
+    folder: FilePath,
+    output: FilePath,
+    *,
+    labels: FilePath | Sequence[FilePath] = (),
+    threads: int | None = None,
+    device: Device = "cpu",
+    progress: Progress | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    **options: Unpack[TrainOptions],
+) -> Training:
+    """Fit a model to your own images and labels, for `segment(image, model=output)`.
+
+    A fifth of the images are kept aside, to pick the model's default level and to score it. If
+    the fit is interrupted, the same call goes on from where it was.
+
+    Parameters
+    ----------
+    folder : path-like
+        Holds `images/`, and `labels/` with a label map of the same name for each image.
+    output : path-like
+        The model's file, such as `mine.npz`. It is replaced at the very end.
+    labels : path-like or sequence of them, optional
+        In place of `labels/`: each annotator's folder of maps, or an annotation tool's export.
+    threads : int, optional
+        How many threads to use; by default one per core.
+    device : {"cpu", "cuda"}, default "cpu"
+        Where the networks are fitted. The model runs on either.
+    progress : callable, optional
+        Called on this thread with the stage and the share that is done. May raise to cancel.
+    limits : Limits, optional
+        The largest file to read.
+    **options
+        Under Other Parameters.
+
+    Returns
+    -------
+    Training
+        The scores before and after, and a picture.
+
+    Other Parameters
+    ----------------
+    {options}
+
+    Raises
+    ------
+    InputError
+        Before any work, if an image or its labels are missing, damaged or of different sizes.
+    ModelError
+        If the extra `train`, the device, or what `deep` needs cannot be had.
+
+    Examples
+    --------
+    >>> import numpy as np, segfuse
+    >>> for n in range(3):
+    ...     labels = np.pad(np.ones((40 + n, 60), np.uint8), 80)
+    ...     noise = np.random.default_rng(n).integers(150, size=labels.shape, dtype=np.uint8)
+    ...     segfuse.write_labels(f"squares/labels/{n}.png", labels)
+    ...     segfuse.write_labels(f"squares/images/{n}.tif", 100 * labels + noise)
+    >>> training = segfuse.train("squares", "squares.npz", steps=2)
+    >>> training.measure, len(training.fitted_on), len(training.kept_aside)
+    ('f1', 2, 1)
+    """
+    checked = parse_options(TrainOptions, options)
+    start, method, output = load_model(checked["start"]), checked["method"], Path(output)
+    if cure := missing(method) if find_spec("torch") else NO_TORCH:
+        raise ModelError(cure)
+    paths = [labels] if isinstance(labels, str | PathLike) else labels
+    samples = find_samples(Path(folder), list(map(Path, paths)), limits)
+    if len(samples) < 2:
+        raise InputError(f"{folder} has one image, and one must be kept aside: cut it into parts")
+    if output.is_dir():
+        raise InputError(f"{output} is a folder: name the model's file, such as mine.npz")
+    # Imported here, since they load Numba and PyTorch.
+    from segfuse.training.examples import read_examples
+    from segfuse.training.fitting import Fit
+    from segfuse.training.trials import Tried, comparison
+
+    progress = progress or ignore_progress
+    progress("reading", 0.0)
+    order = np.random.default_rng(checked["seed"]).permutation(len(samples))
+    samples = [samples[n] for n in order]
+    count = min(max(1, round(ASIDE * len(samples))), MOST_ASIDE)
+    with Threads(threads) as pool:
+        examples = read_examples(samples, checked["void"], checked["working_size"], limits, pool)
+        aside, has_objects = examples[:count], np.mean([each.has_objects for each in examples])
+        measure = checked["score"] or ("f1" if has_objects > 0.5 else "covering")
+        checkpoints = output.with_name(f".{output.name}.resume")
+        checkpoint = checkpoints / _key(examples, start, checked)
+        checkpoint.mkdir(parents=True, exist_ok=True)
+
+        began = time.monotonic()
+        old_method = method if method in start.card.levels else "hierarchy"
+        old = Tried(aside, start, old_method, measure, pool)
+        levels = start.level_for(old_method), old.best_level()
+        before, at_best = (Trial(level, old.score(level)) for level in levels)
+        budget = 60 * checked["minutes"]
+        seconds = max((1 - TRYING) * budget - (time.monotonic() - began), budget / 2)
+        fit = Fit(
+            examples[count:], start.arrays, checked, seconds, pool, device, progress, checkpoint
+        )
+        planned_steps, parts = fit.steps, fit.run()
+
+        card = ModelCard(
+            levels=dict.fromkeys(parts, 0.5),
+            fitted_on=f"{len(examples) - count} images of {Path(folder).resolve().name}",
+            started_from=(f"{start.card.fitted_on} ({start.digest})", *start.card.started_from),
+        )
+        draft = load_model(encode_model(card, parts))
+        tried = {each: Tried(aside, draft, each, measure, pool) for each in card.levels}
+    best = {each: new.best_level() for each, new in tried.items()}
+    write_atomically(output, encode_model(card.model_copy(update={"levels": best}), parts))
+    shutil.rmtree(checkpoints)
+
+    after = Trial(best[method], tried[method].score(best[method]))
+    columns = {
+        "Labels": [example.truths[0] for example in aside],
+        f"Before: {measure} {before.score:.3f}": old.cuts(before.level),
+        f"After: {measure} {after.score:.3f}": tried[method].cuts(after.level),
+    }
+    images = tuple(sample.image for sample in samples)
+    progress("trying", 1.0)
+    return Training(
+        measure,
+        before,
+        at_best,
+        after,
+        images[count:],
+        images[:count],
+        fit.steps,
+        planned_steps,
+        comparison(aside, columns),
+    )
+
+
+document_options(train, {"train": TrainOptions})
+
+
+def _key(examples: Sequence["Example"], start: Model, options: TrainOptions) -> str:
+    """A digest of all that decides a fit."""
+    digest = hashlib.sha256(f"{ {**options, 'start': start.digest} }".encode())
+    for example in examples:
+        digest.update(example.rgb.tobytes() + example.truths.tobytes())
+    return digest.hexdigest()[:16]
