@@ -7,6 +7,7 @@ import argparse
 import resource
 import sys
 import time
+import zlib
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -123,13 +124,16 @@ def write_scene(path, side):
     """A compressed, tiled TIFF of the real pictures, each turned and mirrored in its own way."""
     random = np.random.default_rng(0)
 
-    def tiles():
-        for _ in range((-(-side // 1024)) ** 2):
-            turned = np.rot90(squares()[random.integers(len(squares()))], random.integers(4))
-            yield turned[:: random.choice([-1, 1])]
+    @cache
+    def tile(picture, turns, step):
+        return zlib.compress(np.rot90(squares()[picture], turns)[::step].tobytes(), 1)
 
+    tiles = (
+        tile(random.integers(len(squares())), random.integers(4), random.choice([-1, 1]))
+        for _ in range((-(-side // 1024)) ** 2)
+    )
     form = {"shape": (side, side, 3), "dtype": np.uint8, "tile": (1024, 1024), "bigtiff": True}
-    tifffile.imwrite(path, tiles(), compression="zlib", compressionargs={"level": 1}, **form)
+    tifffile.imwrite(path, tiles, compression="zlib", photometric="rgb", **form)
 
 
 def from_file_to_labels(path, threads):
