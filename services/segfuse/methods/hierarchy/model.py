@@ -4,17 +4,13 @@ from functools import lru_cache, partial
 
 from segfuse.core.arrays import Floats
 from segfuse.methods.hierarchy.merging import MergeClassifier
-from segfuse.methods.model import DEFAULT_MODEL, Model, load_model
+from segfuse.methods.model import Model
 from segfuse.methods.nn.layers import Layer, Layers, layers_of
 
 
 @lru_cache(8)
 def layers_for(model: Model, method: str) -> Layers:
     return layers_of(model.arrays_for(method))
-
-
-def shipped(method: str) -> Layers:
-    return layers_for(load_model(DEFAULT_MODEL), method)
 
 
 def merge_classifier(layers: Layers) -> MergeClassifier:
