@@ -9,10 +9,16 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from segfuse import InputError, Limits
+from segfuse import Device, InputError, Limits, ModelError
 from segfuse.core import NO_LIMITS, parse_options, split_options
 from segfuse.data_sets import DataSetOptions, ObjectOptions, are_data_sets
-from segfuse.fusion import CRITERIA, CRITERION_OPTIONS, DEFAULT_CRITERION, parse_criterion_options
+from segfuse.fusion import (
+    CRITERIA,
+    CRITERION_OPTIONS,
+    DEFAULT_CRITERION,
+    check_criterion_device,
+    parse_criterion_options,
+)
 from segfuse.inputs import MapReadOptions
 from segfuse.io import encode_csv
 from segfuse.methods import DEFAULT_MODEL
@@ -54,6 +60,7 @@ def fuse(
     image: Annotated[Path | None, Parameter(metavar="FILE|FOLDER")] = None,
     model: Annotated[str | None, Parameter(metavar="NAME|FILE", show_default=DEFAULT_MODEL)] = None,
     threads: flags.ThreadCount = None,
+    device: flags.DeviceFlag = "cpu",
     force: Annotated[bool, Parameter(negative="")] = False,
     as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
     criterion: Annotated[
@@ -95,6 +102,7 @@ def fuse(
         with console.usage_errors():
             others: dict[str, object] = {"outputs": outputs, "image": image, "model": model}
             others["criterion"] = criterion not in OF_OBJECTS
+            others["device"] = device != "cpu"
             given |= {name: value for name, value in others.items() if value}
             _refuse(given.keys() - DataSetOptions.__annotations__, "label maps", "data sets")
             checked = parse_options(DataSetOptions, given)
@@ -108,6 +116,9 @@ def fuse(
         options: dict[str, Any] = {**parse_criterion_options(criterion, given)}
         asked = {"criterion": criterion, **options, **parse_options(MapReadOptions, reading)}
         asked |= {**parse_options(PolygonOptions, polygons)} if polygons else {}
+        if device != "cpu":
+            _check_device(criterion, device)
+            asked["device"] = device
         if image:
             asked |= with_model({"model": DEFAULT_MODEL if model is None else model})
         elif model is not None:
@@ -144,6 +155,15 @@ def fuse(
     elif fused[0].inputs:
         console.show_table(summary.input_table(fused[0]))
     if any(group.error or group.missing for group in fused):
+        sys.exit(1)
+
+
+def _check_device(criterion: str, device: Device) -> None:
+    """A missing GPU is named once, and not for each fusion."""
+    try:
+        check_criterion_device(criterion, device)
+    except ModelError as error:
+        console.warn(f"error: {error}")
         sys.exit(1)
 
 

@@ -2,9 +2,9 @@
 
 import os
 import shutil
-import sys
 from importlib import import_module
 from importlib.util import find_spec
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -25,6 +25,12 @@ def to_simulated(array, to):
     return to
 
 
+def is_still_alive(thread):
+    """The simulator polls its threads without a pause, which would keep the GIL from them."""
+    thread.join(2e-4)
+    return Thread.is_alive(thread)
+
+
 @pytest.fixture(scope="session")
 def is_simulated():
     if not find_spec("numba_cuda"):
@@ -41,8 +47,7 @@ def is_simulated():
 def scale(is_simulated, monkeypatch):
     """By how much to enlarge inputs. The simulator runs each CUDA thread as a thread of Python."""
     if not is_simulated:
-        yield 12
-        return
+        return 12
     for name, value in {
         "segfuse._runtime.cuda.BLOCKS": 2,
         "segfuse._runtime.cuda.THREADS": 2,
@@ -50,9 +55,7 @@ def scale(is_simulated, monkeypatch):
         "numba.cuda.to_device": to_simulated,
         "numba.cuda.device_array": lambda *kind: np.ones(*kind).view(SimulatedArray),
         "numba.cuda.simulator.kernel.FakeWithinKernelCUDAArray": lambda array: array._ary,
+        "numba.cuda.simulator.kernel.BlockThread.is_alive": is_still_alive,
     }.items():
         monkeypatch.setattr(name, value)
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(2e-4)  # it waits for its threads by spinning
-    yield 1
-    sys.setswitchinterval(interval)
+    return 1

@@ -16,6 +16,7 @@ from segfuse.fusion.fmeasure.moves import score_moves
 from segfuse.image.superpixels import Superpixels, majority
 from segfuse.methods.ensemble.windows import Clustering, Windows
 from tests.unit.engine import naive
+from tests.unit.gpu.conftest import KERNELS
 
 
 def reduced(photo, scale):
@@ -62,17 +63,52 @@ def test_every_region_has_the_same_gain(scale, monkeypatch, shape, alpha, tolera
     assert_array_equal(cuda.CudaScorer(problem, state)(regions), expected.clip(0))
 
 
-def test_fmbfm_gives_the_same_result(scale, photo):
+@pytest.fixture
+def launched(scale, monkeypatch):
+    """The names of the last kernels of the ensemble and of the fusion, as they are launched."""
+    names = set()
+    for module, name in zip(KERNELS, ("_elect", "_score"), strict=True):
+        kernel = getattr(sys.modules[module], name)
+
+        def launch(*arguments, kernel=kernel, name=name):
+            names.add(name)
+            kernel(*arguments)
+
+        monkeypatch.setattr(f"{module}.{name}", launch)
+    return names
+
+
+def test_fmbfm_gives_the_same_result(scale, launched, photo):
     options = {"colour_spaces": ["rgb", "tsl"], "min_region": 2, "alpha": 0.5, "threads": scale}
     options["soft_contours"] = scale > 1
     expected, found = (
         segfuse.segment(reduced(photo, scale), "fmbfm", device=device, **options)
         for device in ("cpu", "cuda")
     )
+    assert launched == {"_elect", "_score"}
     assert expected.energy[-1] > expected.energy[0]
     assert found.energy == expected.energy
     assert_array_equal(found.labels, expected.labels)
     assert_array_equal(found.boundaries, expected.boundaries)
+
+
+def test_fuse_gives_the_same_consensus_where_maps_abstain(scale, launched):
+    given = np.stack(maps(3, (14 * scale, 20 * scale), 4))
+    given[0, :5], given[:, 8:, 15:] = -1, -1
+    expected, found = (
+        segfuse.fuse(given, "fmeasure", kind="regions", void=-1, device=device)
+        for device in ("cpu", "cuda")
+    )
+    assert launched == {"_score"}
+    assert_array_equal(found.labels, expected.labels)
+
+
+def test_deep_gives_nearly_the_same_labels(is_simulated, photo):
+    if is_simulated or segfuse.methods.missing("deep"):
+        pytest.skip("needs a GPU, and the extra deep: PyTorch has no simulator")
+    expected, found = (segfuse.segment(photo, "deep", device=each) for each in ("cpu", "cuda"))
+    assert sys.modules["torch"].cuda.memory_allocated() > 80e6
+    assert segfuse.evaluate(found.labels, [expected.labels], kind="regions").covering > 0.99
 
 
 def test_a_lack_of_memory_is_a_memory_error(scale):

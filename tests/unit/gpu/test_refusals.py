@@ -30,8 +30,24 @@ def test_a_missing_extra_is_named(photo, monkeypatch):
         segfuse.segment(photo, "fmbfm", device="cuda")
 
 
-def test_the_command_names_a_missing_gpu_once_and_writes_nothing(is_simulated, photo, tmp_path):
-    arguments = "segment", photo.parent, "-o", tmp_path / "out", "--method=fmbfm", "--device=cuda"
+def test_a_criterion_without_a_step_for_the_gpu_is_refused():
+    with pytest.raises(segfuse.InputError, match=r"voi runs only on the CPU.*fmeasure"):
+        segfuse.fuse([[[1, 2]], [[1, 1]]], "voi", device="cuda")
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        ("segment", "--method=fmbfm"),
+        ("segment", "--method=deep"),
+        ("fuse", "--criterion=fmeasure"),
+    ],
+    ids=" ".join,
+)
+def test_a_command_names_a_missing_gpu_before_any_work(is_simulated, photo, tmp_path, asked):
+    if "--method=deep" in asked and (cure := segfuse.methods.missing("deep")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(cure)
+    arguments = *asked, *photo.parent.glob("*.jpg"), "-o", tmp_path / "out", "--device=cuda"
     hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     run = subprocess.run([*SEGFUSE, *arguments], env=hidden, capture_output=True, text=True)
     (line,) = run.stderr.splitlines()
