@@ -10,7 +10,7 @@ import numpy as np
 import segfuse
 from segfuse import methods
 from segfuse.core import NO_LIMITS
-from segfuse.fusion import CriterionName, arrays_of
+from segfuse.fusion import CUDA_CRITERION, CriterionName, arrays_of
 from segfuse_shared import fusions
 from segfuse_shared.data_sets import EVALUATION, FUSION, DataSetDrawing
 from segfuse_shared.drawings import KEPT, Drawing
@@ -36,6 +36,7 @@ def fuse(lease: Lease, threads: int) -> JobResult:
         names=names,
         limits=NO_LIMITS,
         threads=threads,
+        device=store.settings.device if job.options["criterion"] == CUDA_CRITERION else "cpu",
         progress=lambda stage, done: lease.report(stage, done / 2),
         **engine_options(store, job),
     )

@@ -26,7 +26,7 @@ def main():
     from segfuse.fusion.fmeasure import icm
     from segfuse.methods.fmbfm.ensemble import CudaFmbfmEnsemble
 
-    icm.BATCHES = 1
+    icm.BATCHES, icm.FEWEST_PATCHES_ON_GPU = 1, 0
     CudaFmbfmEnsemble(np.zeros((8, 8, 3), np.uint8), 0, ["rgb"]).members("rgb", 2, 0)
     halves = segfuse.core.Runs.encode(np.int32([[1, 2]]))
     icm.fuse([halves], alpha=0.5, tau=16, tolerance=2, device="cuda")

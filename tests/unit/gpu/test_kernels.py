@@ -66,6 +66,7 @@ def test_every_region_has_the_same_gain(scale, monkeypatch, shape, alpha, tolera
 @pytest.fixture
 def launched(scale, monkeypatch):
     """The names of the last kernels of the ensemble and of the fusion, as they are launched."""
+    monkeypatch.setattr(icm, "FEWEST_PATCHES_ON_GPU", 0)
     names = set()
     for module, name in zip(KERNELS, ("_elect", "_score"), strict=True):
         kernel = getattr(sys.modules[module], name)

@@ -39,6 +39,7 @@ from segfuse.fusion.fmeasure.tiles import Disc, TileGrid, Words
 MAX_SWEEPS = 12
 BATCHES = 4  # in a sweep; fixed, so that the result does not depend on the threads
 LEAST_GAIN = 1.5  # of a move, in boundary pixels' worth of energy: smaller ones only add slivers
+FEWEST_PATCHES_ON_GPU = 250_000  # the CPU scores fewer in the time that the launches take
 
 Scorer = Callable[[Ints], Longs]
 """From some regions to the gain of each one's best move, in the consensus as it then is."""
@@ -83,7 +84,7 @@ def fuse(
     problem, member_energies = pose(members, alpha, tau, tolerance, threads, priors)
     state = initial_state(start or members[int(member_energies.argmax())], problem)
     score: Scorer = partial(_score_on_threads, problem, state, threads)
-    if device == "cuda":
+    if device == "cuda" and problem.regions.tiles.size >= FEWEST_PATCHES_ON_GPU:
         score = resolve_name("segfuse.fusion.fmeasure.cuda:CudaScorer")(problem, state)
     energy = _ascend(problem, state, score, progress)
     labels = state.labels.reshape(problem.grid.height, problem.grid.width)

@@ -130,7 +130,7 @@ def _assign(
             overlap[window] = 0
 
 
-@inline
+@kernel
 def first_sample(model: int, models: int, samples: int) -> int:
     """Models that share their samples each start from other ones."""
     return model * samples // models
