@@ -71,8 +71,8 @@ def click_through(select, truth, counted):
     return ious
 
 
-def ours(method, rgb):
-    return segfuse.segment(rgb, method, threads=1).select
+def ours(method, rgb, **options):
+    return segfuse.segment(rgb, method, threads=1, **options).select
 
 
 def grabcut(rgb):
@@ -135,6 +135,8 @@ def sam(rgb):
 CONTENDERS = {
     "hierarchy": partial(ours, "hierarchy"),
     "deep": partial(ours, "deep"),
+    "hierarchy-open": partial(ours, "hierarchy", model="open"),
+    "deep-open": partial(ours, "deep", model="open"),
     "grabcut": grabcut,
     "sam": sam,
 }

@@ -52,7 +52,8 @@ def main() -> None:
     options = parse_options(FitOptions, given)
     with Threads() as threads, share_bar("Fitting") as progress:
         parts = Fit(examples, {}, options, math.inf, threads, asked.device, progress).run()
-    card = ModelCard(levels=dict.fromkeys(parts, DEFAULT_LEVEL), fitted_on=FITTED_ON[asked.name])
+    levels = dict.fromkeys(parts, DEFAULT_LEVEL)
+    card = ModelCard(levels=levels, fitted_on=FITTED_ON[asked.name], selection=asked.name)
     output = asked.output or SHIPPED_FOLDER / f"{asked.name}.npz"
     write_atomically(output, encode_model(card, parts))
 

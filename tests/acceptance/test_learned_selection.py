@@ -75,7 +75,8 @@ def test_training_repeats_itself_and_writes_what_select_reads(data, deep, tmp_pa
             (tmp_path / folder / "train").mkdir(parents=True, exist_ok=True)
             (tmp_path / folder / "train" / file.name).symlink_to(file)
     folders = tmp_path / "images" / "train", tmp_path / "groundTruth" / "train"
-    command = [sys.executable, "-m", "training.selection", *folders, "--steps=3", "--pictures=5"]
+    command = [sys.executable, "-m", "training.selection", "open", *folders, "--steps=3"]
+    command += ["--pictures=5"]
     files = [tmp_path / "first.npz", tmp_path / "again.npz"]
     runs = [subprocess.Popen([*command, "--output", file], cwd=ROOT) for file in files]
     assert [run.wait() for run in runs] == [0, 0]
@@ -83,5 +84,5 @@ def test_training_repeats_itself_and_writes_what_select_reads(data, deep, tmp_pa
     first, again = (dict(np.load(file)) for file in files)
     np.testing.assert_equal(first, again)
     assert {n: a.shape for n, a in first.items()} == {
-        n: a.shape for n, a in networks.shipped().items()
+        n: a.shape for n, a in networks.shipped("open").items()
     }

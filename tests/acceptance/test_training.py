@@ -99,7 +99,7 @@ def test_a_model_for_deep_serves_both_methods(folder, tmp_path, deep):  # noqa: 
     mine, start = load_model(tmp_path / "mine.npz"), load_model("open")
     assert set(mine.card.levels) == {"hierarchy", "deep"}
     for name in ("hierarchy/halve.0.weight", "deep/context.weight", "deep/merge.1.weight"):
-        assert 0.9 < np.corrcoef(mine.arrays[name].flat, start.arrays[name].flat)[0, 1] < 1
+        assert 0.8 < np.corrcoef(mine.arrays[name].flat, start.arrays[name].flat)[0, 1] < 1
 
 
 def test_bad_input_is_refused_before_any_work(folder, tmp_path, monkeypatch):

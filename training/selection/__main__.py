@@ -1,4 +1,4 @@
-"""Rebuild the weights of `select`, from the photos and labels of the model `open`."""
+"""Rebuild the weights of `select`, from the photos and labels of a shipped model."""
 
 import argparse
 import math
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from segfuse.methods import load_model
+from segfuse.methods import SHIPPED_MODELS, load_model
 from segfuse.methods.selection.networks import WEIGHTS
 from segfuse.training.descent import Descent
 from segfuse_cli.console import one_step, progress_bar
@@ -24,13 +24,13 @@ PICTURES = 2_000
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m training.selection", description=__doc__)
+    parser.add_argument("model", choices=SHIPPED_MODELS, help="which segments the pictures")
     parser.add_argument("photos", type=Path, help="the folder of photos")
     parser.add_argument("labels", type=Path, help="the folder of their labels")
-    parser.add_argument("--model", default="open", help="that segments the pictures")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--pictures", type=int, default=PICTURES, help="to make from the photos")
-    parser.add_argument("--output", type=Path, default=WEIGHTS, help="the file for the weights")
+    parser.add_argument("--output", type=Path, help="by default the package's own file")
     asked = parser.parse_args()
 
     torch.set_num_threads(1)  # with more, sums depend on how many there are
@@ -44,7 +44,8 @@ def main() -> None:
     with progress_bar("Fitting", 1) as advance:
         descent = Descent(asked.steps, math.inf, one_step(advance))
         networks = fit_selection(plain + 3 * deep, descent, asked.seed)
-    np.savez_compressed(asked.output, allow_pickle=False, **networks.arrays())
+    output = asked.output or WEIGHTS / f"{asked.model}.npz"
+    np.savez_compressed(output, allow_pickle=False, **networks.arrays())
 
 
 if __name__ == "__main__":

@@ -16,6 +16,9 @@ class Analysis:
     working: Bytes
     """(h, w, 3): the picture as the network saw it. Pixels without a value have a near colour."""
 
+    selection: str
+    """The name of the networks that go with the model."""
+
     edges: Floats | None = None
     """(h, w): the logit of a boundary beside each pixel. Flat zones need none."""
 

@@ -42,6 +42,8 @@ class ModelCard(BaseModel, frozen=True):
     fitted_on: str
     started_from: tuple[str, ...] = ()
     """The models that it descends from, the nearest first. Their data's terms hold for it too."""
+    selection: Literal["berkeley", "open"] = "open"
+    """Whose networks `select` uses. They have the terms of that model."""
 
 
 @dataclass(frozen=True, eq=False)

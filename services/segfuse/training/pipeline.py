@@ -194,6 +194,7 @@ def train(
             levels=dict.fromkeys(parts, 0.5),
             fitted_on=f"{len(examples) - count} images of {Path(folder).resolve().name}",
             started_from=(f"{start.card.fitted_on} ({start.digest})", *start.card.started_from),
+            selection=start.card.selection,
         )
         draft = load_model(encode_model(card, parts))
         tried = {each: Tried(aside, draft, each, measure, pool) for each in card.levels}

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import segfuse
 from segfuse import InputError
 from segfuse.methods import Selector
-from segfuse.methods.selection.networks import WEIGHTS
+from segfuse.methods.selection.networks import WEIGHTS, shipped
 from tests.hierarchies import noisy, segment_by_model
 
 
@@ -226,7 +226,15 @@ def test_a_thin_box_selects_something():
     assert mask[160].sum() == mask.sum() > 0
 
 
-def test_the_weights_are_plain_arrays_of_under_a_megabyte():
-    assert WEIGHTS.stat().st_size < 1_000_000
-    with np.load(WEIGHTS, allow_pickle=False) as arrays:
-        assert all(np.isfinite(array).all() for array in arrays.values())
+@pytest.mark.parametrize("model", segfuse.methods.SHIPPED_MODELS)
+def test_each_model_has_its_own_plain_weights_of_under_a_megabyte(photo, model, monkeypatch):
+    assert (WEIGHTS / f"{model}.npz").stat().st_size < 1_000_000
+    assert all(np.isfinite(array).all() for array in shipped(model).values())
+    used = []
+    monkeypatch.setattr(
+        "segfuse.methods.selection.selector.shipped",
+        lambda name: used.append(name) or shipped(name),
+    )
+    stored = Selector.from_arrays(segfuse.segment(photo, model=model).selector.arrays())
+    assert stored.select(include=(200, 150)).labels.any()
+    assert used == [model]

@@ -37,6 +37,7 @@ from segfuse.methods.segmentation import Member, Segmentation
 from segfuse.methods.superpixels.pipeline import superpixels
 
 PIXELS_PER_LEAF = 256  # at the working size: finer levels are noise, and slow to enlarge
+DENSEST = 8  # times as many
 FEWEST_LEAVES = 64  # that pruning leaves of a small image
 SMALLEST_PIECE = 8  # working pixels that may break off a leaf at full size, and count as one
 
@@ -79,10 +80,11 @@ class HierarchyRun:
     ) -> Segmentation:
         progress("edges", 0.0)
         rgb, picture = self._pyramid.working, deepcopy(self._picture)
+        selection = self._model.card.selection
         if original := self._flat_zones:
             progress("refinement", 0.0)
             hierarchy, default_level = original, DEFAULT_LEVEL
-            analysis = Analysis(picture, picture.rgb)
+            analysis = Analysis(picture, picture.rgb, selection)
         else:
             prediction = self._predict_edges(upsample_if_small(rgb), threads)
             progress("merging", 0.0)
@@ -94,7 +96,8 @@ class HierarchyRun:
             progress("refinement", 0.0)
             hierarchy, default_level = self._at_full_size(self._pruned(merged)), self._level
             embeddings = prediction.embedding, *prediction.patches
-            analysis = Analysis(picture, rgb, at_size_of(rgb, prediction.logits), embeddings)
+            edges = at_size_of(rgb, prediction.logits)
+            analysis = Analysis(picture, rgb, selection, edges, embeddings)
         cut = runs_in_shape(original.cut(level=default_level), rgb.shape)
         members = (Member(VIEWS[0].name, cut), *members)
 
@@ -133,8 +136,10 @@ class HierarchyRun:
         return hierarchy_of(leaves, merge(graph, rgb.shape[:2], merge_classifier(self._layers)))
 
     def _pruned(self, tree: Hierarchy) -> Hierarchy:
-        height, width, _ = self._pyramid.working.shape
-        return pruned(tree, max(FEWEST_LEAVES, height * width // PIXELS_PER_LEAF))
+        """A model of small, dense objects keeps more leaves, so that its default cut is whole."""
+        usual = math.prod(self._pyramid.working.shape[:2]) // PIXELS_PER_LEAF
+        needed = min(2 * int(np.count_nonzero(tree.heights > self._level)), DENSEST * usual)
+        return pruned(tree, max(FEWEST_LEAVES, usual, needed))
 
     def _at_full_size(self, merged: Hierarchy) -> Hierarchy:
         pixels = merged.leaves.height * merged.leaves.width

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from segfuse.core.arrays import Floats, Ints
 
-WEIGHTS = Path(__file__).parent / "weights.npz"
+WEIGHTS = Path(__file__).with_name("weights")
 ROUNDS, BLOCKS = 3, 2  # of the region network, and blocks in each
 SCALES = 4
 LEAST_GATE = 1e-4
@@ -21,8 +21,8 @@ Weights = Mapping[str, Floats]
 
 
 @cache
-def shipped() -> Weights:
-    with np.load(WEIGHTS) as arrays:
+def shipped(name: str) -> Weights:
+    with np.load(WEIGHTS / f"{name}.npz") as arrays:
         return {name: array.astype(np.float32) for name, array in arrays.items()}
 
 

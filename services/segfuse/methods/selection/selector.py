@@ -31,20 +31,22 @@ class Selector:
     leaves: Runs
     superpixels: Superpixels | None
     """None for a picture of flat zones."""
+    networks: str
+    """The name of their weights."""
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Selector":
         """The selector that gave these `arrays`."""
-        leaves = _runs_from(arrays, "leaves")
+        leaves, networks = _runs_from(arrays, "leaves"), arrays["networks"].item()
         if "labels" not in arrays:
-            return cls(leaves, None)
+            return cls(leaves, None, networks)
         labels, *others = Superpixels._fields
         superpixels = _runs_from(arrays, labels).decode(), *(arrays[name] for name in others)
-        return cls(leaves, Superpixels(*superpixels))
+        return cls(leaves, Superpixels(*superpixels), networks)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """All that it knows, by name."""
-        arrays = _arrays_of(self.leaves, "leaves")
+        arrays = _arrays_of(self.leaves, "leaves") | {"networks": np.array(self.networks)}
         if self.superpixels:
             labels = _arrays_of(Runs.encode(self.superpixels.labels), "labels")
             arrays |= self.superpixels._asdict() | labels
@@ -74,8 +76,10 @@ class Selector:
 
     @cached_property
     def _model(self) -> LearnedModel | None:
+        if self.superpixels is None:
+            return None
         with one_blas_thread():
-            return self.superpixels and LearnedModel(self.leaves, self.superpixels, shipped())
+            return LearnedModel(self.leaves, self.superpixels, shipped(self.networks))
 
 
 def _arrays_of(runs: Runs, name: str) -> dict[str, NDArray[Any]]:
