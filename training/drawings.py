@@ -87,6 +87,9 @@ def backdrop(height: int, width: int, random: np.random.Generator) -> Example:
     first, last = random.uniform(0, 255, (2, random.choice([1, 3]))) * np.ones(3)
     band = random.integers(1, 5)  # as a faint gradient has, once its contrast is raised
     shown = (first + ramp[..., None] * (last - first)) // band * band
+    if random.random() < 0.25:  # or as a printer dithers it
+        rows, columns = np.indices((height, width, 1))[:2]
+        shown = 255.0 * (shown > np.array([[30, 160], [225, 95]])[rows % 2, columns % 2])
     labels = np.zeros((height, width), np.uint8)
     for label in range(1, random.integers(1, 4)):
         centre = random.integers([width, height]).tolist()

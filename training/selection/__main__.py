@@ -1,7 +1,8 @@
-"""Rebuild the weights of `select`, from the photos and labels of a shipped model."""
+"""Rebuild the weights of `select`, for a shipped model."""
 
 import argparse
 import math
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -25,8 +26,9 @@ PICTURES = 2_000
 def main() -> None:
     parser = argparse.ArgumentParser("python -m training.selection", description=__doc__)
     parser.add_argument("model", choices=SHIPPED_MODELS, help="which segments the pictures")
-    parser.add_argument("photos", type=Path, help="the folder of photos")
-    parser.add_argument("labels", type=Path, help="the folder of their labels")
+    parser.add_argument(
+        "folders", type=Path, nargs="+", help="of photos and of their labels, in turn"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--pictures", type=int, default=PICTURES, help="to make from the photos")
@@ -37,7 +39,8 @@ def main() -> None:
     torch.set_flush_denormal(True)
     threadpool_limits(1)
     cv2.setNumThreads(0)
-    model, found = load_model(asked.model), map(find_objects, read(asked.photos, asked.labels))
+    examples = chain(*map(read, asked.folders[::2], asked.folders[1::2]))
+    model, found = load_model(asked.model), map(find_objects, examples)
     photos = [photo for photo in found if photo.weights.sum() > 0]
     plain = list(cases(photos, model, "hierarchy", asked.pictures * 4 // 5, asked.seed))
     deep = list(cases(photos, model, "deep", asked.pictures // 5, asked.seed + 1))
