@@ -77,14 +77,14 @@ def save_figure(figure, path):
     picture.save(path, optimize=True, quality=82)
 
 
-def rows_by_views(method, counts, samples, thresholds):
+def rows_by_views(method, model, counts, samples, thresholds):
     """The counts take turns on each image. Time is CPU time, also as a multiple of the first's."""
     records, seconds = {count: [] for count in counts}, {count: [] for count in counts}
     segfuse.segment(ROOT / "examples" / "coffee.jpg", method, views=2)  # loads the kernels
     for image, truths in samples:
         for count in counts:
             start = time.process_time()
-            result = segfuse.segment(image, method, views=count, threads=1)
+            result = segfuse.segment(image, method, model=model, views=count, threads=1)
             seconds[count].append(time.process_time() - start)
             records[count].append(score(Candidate.of_result(result, thresholds), truths))
     for count in counts:
@@ -98,15 +98,17 @@ def main():
     parser = argparse.ArgumentParser(description="The hierarchies' ODS on val, by views.")
     parser.add_argument("--views", nargs="+", type=int, default=[1, 4, 8])
     parser.add_argument("--methods", nargs="+", default=["hierarchy", "deep"])
+    parser.add_argument("--model", default="berkeley")
     parser.add_argument("--images", type=int, help="use only this many")
     parser.add_argument("--thresholds", type=int, default=99, help="so many levels of detail")
     asked = parser.parse_args()
     cv2.setNumThreads(1)
     thresholds = even_thresholds(asked.thresholds)
+    samples = list(load(["val"], asked.images))
     rows = [
         row
         for method in asked.methods
-        for row in rows_by_views(method, asked.views, load(["val"], asked.images), thresholds)
+        for row in rows_by_views(method, asked.model, asked.views, samples, thresholds)
     ]
     header = ["Method", "Views", "PRI", "VoI", "Covering", "Boundary F", "ms", "x the first"]
     print_table("ODS on val; median CPU time on one thread", header, rows)
