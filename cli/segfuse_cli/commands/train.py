@@ -2,6 +2,8 @@
 
 import shlex
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -51,7 +53,7 @@ def train(
     force
         Replace the model and its picture, if they are there.
     """
-    picture = output.with_name(f"{output.stem or 'model'}.comparison.png")
+    picture = output.parent / f"{output.stem}.comparison.png"
     with console.usage_errors():
         options = parse_options(TrainOptions, given)
         if there := [file for file in (output, picture) if file.is_file() and not force]:
@@ -61,7 +63,7 @@ def train(
         with (
             console.input_errors(),
             console.engine_notices(),
-            console.share_bar("Training") as progress,
+            _shown_progress() as progress,
         ):
             training = segfuse.train(
                 folder,
@@ -81,6 +83,20 @@ def train(
         console.warn("interrupted: the same command goes on from here")
         sys.exit(130)
     _report(training, options, output, picture)
+
+
+@contextmanager
+def _shown_progress() -> Iterator[Callable[[str, float], None]]:
+    """A bar; or in a log, which would be silent for minutes, a line for each tenth."""
+    said = set[int]()
+
+    def say(stage: str, done: float) -> None:
+        if (percent := 10 * int(10 * done)) not in said:
+            said.add(percent)
+            console.warn(f"Training: {percent}% ({stage})")
+
+    with console.share_bar("Training") as bar:
+        yield bar if sys.stderr.isatty() else say
 
 
 def _report(training: Training, options: TrainOptions, output: Path, picture: Path) -> None:
@@ -103,9 +119,10 @@ def _report(training: Training, options: TrainOptions, output: Path, picture: Pa
     if training.is_better:
         usual = parse_options(TrainOptions, {})
         use = ["segfuse", "segment", "IMAGE", "-o", "out", "--model", str(output)]
-        for name in ("method", "working_size"):
+        for name in ("method", "working_size", "page", "bands"):
             if (value := options.get(name)) != usual.get(name):
-                use += [f"--{name.replace('_', '-')}", str(value)]
+                text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+                use += [f"--{name.replace('_', '-')}", text]
         console.say(f"To use it: {shlex.join(use)}")
     else:
         console.say(

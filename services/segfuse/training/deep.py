@@ -34,9 +34,8 @@ def fit_components(features: Iterable[Floats]) -> Arrays:
     _, axes = np.linalg.eigh(sum(each.mT @ each for each in flat))
     arrays = {}
     for depth, rising in zip(DEPTHS, axes, strict=True):
-        arrays[f"components.{depth}.weight"] = rising[None, None, :, : -COMPONENTS - 1 : -1].astype(
-            np.float16
-        )
+        strongest = rising[:, ::-1][:, :COMPONENTS]
+        arrays[f"components.{depth}.weight"] = strongest[None, None].astype(np.float16)
         arrays[f"components.{depth}.bias"] = np.zeros(COMPONENTS, np.float16)
     return arrays
 

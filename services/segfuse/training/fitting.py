@@ -1,5 +1,6 @@
 """Fit all of a model: for each method, its edge network and then its merge classifier."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -31,6 +32,8 @@ STAGES = {
 CROPS_PER_CASE = 50  # keeps the merges' share of the time the same, whatever the budget
 CROPS_PER_SEEN = 100
 FEWEST_CASES, MOST_CASES = 8, 1500
+CASE_PIXELS = 512**2  # a larger image counts as several cases
+GATHERING = 0.7  # of the time that is left for a stage: the rest is for learning from its cases
 DECODER_STEPS = 0.25  # of those of the whole network
 
 
@@ -51,10 +54,10 @@ class Fit:
     """Those of the edge network: as planned, and then as taken."""
 
     def __post_init__(self) -> None:
-        if is_cuda(self.device) and not torch.cuda.is_available():
-            raise ModelError("PyTorch finds no CUDA device: install its CUDA build, or use cpu")
         self._stages = STAGES[self.options["method"]]
         self.progress = staged(self.progress, self._stages)
+        ends = time.monotonic() + self.seconds * np.cumsum(list(self._stages.values()))
+        self._deadlines = dict(zip(self._stages, ends, strict=True))
         self._random = np.random.default_rng(self.options["seed"])
         share = self._stages["edges"] / STAGES["hierarchy"]["edges"]
         usual = int(STEPS_PER_MINUTE * self.options["minutes"] * share) + 1
@@ -86,10 +89,8 @@ class Fit:
     def _deep(self, hierarchy: Arrays) -> Arrays:
         from segfuse.training import deep  # which needs the extra of that name
 
-        start, features_of = (
-            part_of(self.start, "deep"),
-            partial(deep.features_of, device=self.device),
-        )
+        start = part_of(self.start, "deep")
+        features_of = partial(deep.features_of, device=self.device)
         examples = self._varied(CROPS_PER_SEEN)
         components: Arrays = _named(start, "components.")
         components = components or deep.fit_components(features_of(e.rgb) for e in examples[:50])
@@ -123,17 +124,27 @@ class Fit:
         )
 
     def _varied(self, crops_per_case: int) -> list[Example]:
-        count = self.steps * self.options["batch"] // crops_per_case
-        return varied(self.examples, min(max(count, FEWEST_CASES), MOST_CASES), self._random)
+        count = min(self.steps * self.options["batch"] // crops_per_case, MOST_CASES)
+        size = max(1, np.mean([each.truths[0].size for each in self.examples]) / CASE_PIXELS)
+        return varied(self.examples, max(int(count / size), FEWEST_CASES), self._random)
 
     def _each(
         self, stage: str, work: Callable[[Item], Answer], items: Sequence[Item]
     ) -> list[Answer]:
-        answers = []
+        """The answers for as many of the items as there is time for."""
+        answers, began = [], time.monotonic()
+        seconds = GATHERING * (self._deadlines[stage] - began)
         for answer in self.threads.map(work, items):
             answers.append(answer)
-            self.progress(stage, 0.7 * len(answers) / len(items))
+            self.progress(stage, GATHERING * len(answers) / len(items))
+            if len(answers) >= FEWEST_CASES and time.monotonic() - began > seconds:
+                break
         return answers
+
+
+def check_device(device: Device) -> None:
+    if is_cuda(device) and not torch.cuda.is_available():
+        raise ModelError("PyTorch finds no CUDA device: install its CUDA build, or use cpu")
 
 
 def _named(arrays: Arrays, prefix: str) -> Arrays:

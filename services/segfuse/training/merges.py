@@ -92,11 +92,8 @@ def pairs_met(
 
     def of_case(job: tuple[Case, Random]) -> list[Pairs]:
         case, random = job
-        met, (leaves, truths), owners = (
-            [],
-            case.overlaps.coords,
-            np.arange(len(case.graph.regions), dtype=np.int32),
-        )
+        leaves, truths = case.overlaps.coords
+        met, owners = [], np.arange(len(case.graph.regions), dtype=np.int32)
         for each in merge(case.graph, case.shape, classifier):
             kept = random.permutation(each.logits.size)[:PAIRS_PER_ROUND]
             sides = each.graph.pairs[kept].T

@@ -129,9 +129,8 @@ def adopting(arrays: Arrays, *parts: nn.Module) -> Iterator[None]:
             if layer.bias is not None:
                 layer.bias[:] = bias
             elif layer.norm:
-                gain = layer.weight.norm(dim=1).clamp(
-                    min=1e-4
-                )  # rows of length 1 learn at the usual rate
+                # Rows of length 1 learn at the usual rate.
+                gain = layer.weight.norm(dim=1).clamp(min=1e-4)
                 layer.weight.div_(gain[:, None])
                 hooks.enter_context(
                     layer.norm.register_forward_pre_hook(partial(_calibrate, gain, bias))

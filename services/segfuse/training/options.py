@@ -4,6 +4,8 @@ from typing import Annotated, Literal, TypedDict
 
 from pydantic import Field
 
+from segfuse.core.label_map import Kind
+from segfuse.io import ReadOptions
 from segfuse.methods.method import WORKING_SIZE
 from segfuse.methods.model import AnyModel
 
@@ -32,13 +34,16 @@ class FitOptions(TypedDict, total=False):
     seed: Annotated[int, Field(0, ge=0, lt=2**32), "Seed of the random choices."]
 
 
-class TrainOptions(FitOptions, total=False):
+class TrainOptions(FitOptions, ReadOptions, total=False):
     """Fit a model to your own images and labels."""
 
     start: Annotated[
         AnyModel, Field("open"), "The model to go on from: a shipped one's name, or a file."
     ]
     void: Annotated[int | None, Field(None), "The id of pixels that are not labelled."]
+    kind: Annotated[
+        Kind | None, Field(None), "What the labels' ids mean. By default found from the labels."
+    ]
     score: Annotated[
         Literal["covering", "f1"] | None,
         Field(None),

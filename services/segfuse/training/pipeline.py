@@ -1,9 +1,10 @@
 """Train a model: read the folder, keep some images aside, fit on the rest, and try the result."""
 
 import hashlib
+import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from os import PathLike
@@ -20,7 +21,7 @@ from segfuse.core.limits import DEFAULT_LIMITS, Limits
 from segfuse.core.options import document_options, parse_options
 from segfuse.errors import InputError, ModelError
 from segfuse.io import write_atomically
-from segfuse.methods import missing
+from segfuse.methods import missing, parse_method_options
 from segfuse.methods.model import Model, ModelCard, encode_model, load_model
 from segfuse.training.options import TrainOptions
 from segfuse.training.samples import find_samples
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 ASIDE, MOST_ASIDE = 0.2, 40
 TRYING = 0.04  # of the budget, for the end
-NO_TORCH = (
+NO_EXTRA = (
     "training needs the extra segfuse[train]: in segfuse's folder, run pip install '.[train]'"
 )
 
@@ -152,47 +153,51 @@ def train(
     """
     checked = parse_options(TrainOptions, options)
     start, method, output = load_model(checked["start"]), checked["method"], Path(output)
-    if cure := missing(method) if find_spec("torch") else NO_TORCH:
+    parse_method_options(method, {"working_size": checked["working_size"]})
+    if cure := missing(method) if find_spec("torch") and find_spec("joblib") else NO_EXTRA:
         raise ModelError(cure)
     paths = [labels] if isinstance(labels, str | PathLike) else labels
     samples = find_samples(Path(folder), list(map(Path, paths)), limits)
     if len(samples) < 2:
         raise InputError(f"{folder} has one image, and one must be kept aside: cut it into parts")
-    if output.is_dir():
-        raise InputError(f"{output} is a folder: name the model's file, such as mine.npz")
-    # Imported here, since they load Numba and PyTorch.
+    _check_output(output)
+    # Imported here, since they load Numba and PyTorch, or come with the extra.
+    from joblib import cpu_count  # heeds a container's quota, past which PyTorch's threads crawl
+
     from segfuse.training.examples import read_examples
-    from segfuse.training.fitting import Fit
+    from segfuse.training.fitting import Fit, check_device
     from segfuse.training.trials import Tried, comparison
 
+    check_device(device)
     progress = progress or ignore_progress
     progress("reading", 0.0)
     order = np.random.default_rng(checked["seed"]).permutation(len(samples))
-    samples = [samples[n] for n in order]
-    count = min(max(1, round(ASIDE * len(samples))), MOST_ASIDE)
-    with Threads(threads) as pool:
-        examples = read_examples(samples, checked["void"], checked["working_size"], limits, pool)
-        aside, has_objects = examples[:count], np.mean([each.has_objects for each in examples])
-        measure = checked["score"] or ("f1" if has_objects > 0.5 else "covering")
+    images = [samples[n].image for n in order]
+    with Threads(cpu_count() if threads is None else threads) as pool:
+        read = read_examples([samples[n] for n in order], checked, limits, pool)
+        fitted_on, kept_aside = _split(dict(zip(images, read, strict=True)))
+        examples, aside = list(fitted_on.values()), list(kept_aside.values())
+        has_objects = np.mean([each.has_objects for each in read if not each.is_blank]) > 0.5
+        measure = checked["score"] or ("f1" if has_objects else "covering")
         checkpoints = output.with_name(f".{output.name}.resume")
-        checkpoint = checkpoints / _key(examples, start, checked)
-        checkpoint.mkdir(parents=True, exist_ok=True)
+        checkpoint = checkpoints / _key(read, start, checked)
 
         began = time.monotonic()
         old_method = method if method in start.card.levels else "hierarchy"
+        Tried(aside[:1], start, old_method, measure, pool).score(0.5)  # loads the kernels
+        warm = time.monotonic()
         old = Tried(aside, start, old_method, measure, pool)
         levels = start.level_for(old_method), old.best_level()
         before, at_best = (Trial(level, old.score(level)) for level in levels)
-        budget = 60 * checked["minutes"]
-        seconds = max((1 - TRYING) * budget - (time.monotonic() - began), budget / 2)
-        fit = Fit(
-            examples[count:], start.arrays, checked, seconds, pool, device, progress, checkpoint
-        )
+        now, budget = time.monotonic(), 60 * checked["minutes"]
+        for_the_end = TRYING * budget + (now - warm)  # trying the new model takes as long
+        seconds = max(budget - (now - began) - for_the_end, budget / 2)
+        fit = Fit(examples, start.arrays, checked, seconds, pool, device, progress, checkpoint)
         planned_steps, parts = fit.steps, fit.run()
 
         card = ModelCard(
             levels=dict.fromkeys(parts, 0.5),
-            fitted_on=f"{len(examples) - count} images of {Path(folder).resolve().name}",
+            fitted_on=f"{len(examples)} images of {Path(folder).resolve().name}",
             started_from=(f"{start.card.fitted_on} ({start.digest})", *start.card.started_from),
             selection=start.card.selection,
         )
@@ -208,15 +213,14 @@ def train(
         f"Before: {measure} {before.score:.3f}": old.cuts(before.level),
         f"After: {measure} {after.score:.3f}": tried[method].cuts(after.level),
     }
-    images = tuple(sample.image for sample in samples)
     progress("trying", 1.0)
     return Training(
         measure,
         before,
         at_best,
         after,
-        images[count:],
-        images[:count],
+        tuple(fitted_on),
+        tuple(kept_aside),
         fit.steps,
         planned_steps,
         comparison(aside, columns),
@@ -224,6 +228,27 @@ def train(
 
 
 document_options(train, {"train": TrainOptions})
+
+
+def _check_output(output: Path) -> None:
+    if output.is_dir():
+        raise InputError(f"{output} is a folder: name the model's file, such as mine.npz")
+    folder = next(filter(Path.exists, output.absolute().parents))
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{output} cannot be written: {folder} is no folder that you may write in")
+
+
+def _split(examples: Mapping[Path, "Example"]) -> tuple[dict[Path, "Example"], ...]:
+    """Those to fit on, and those to keep aside. On a blank one, the coarsest level would win."""
+    drawn = [image for image, each in examples.items() if not each.is_blank]
+    if len(drawn) < 2:
+        raise InputError(
+            f"the labels show a boundary in {len(drawn)} of {len(examples)} images, and two are "
+            "needed: check the labels, void and working_size"
+        )
+    aside = drawn[: min(max(1, round(ASIDE * len(drawn))), MOST_ASIDE)]
+    rest = {image: each for image, each in examples.items() if image not in aside}
+    return rest, {image: examples[image] for image in aside}
 
 
 def _key(examples: Sequence["Example"], start: Model, options: TrainOptions) -> str:
