@@ -241,7 +241,8 @@ class Segmentation:
         if self._analysis is None or self.hierarchy is None:
             raise InputError("to select, segment the image with the method hierarchy or deep")
         prepare = resolve_name("segfuse.methods.selection.preparation:prepare")
-        return Selector(*prepare(self._analysis, self.hierarchy), self._analysis.selection)
+        leaves, superpixels = prepare(self._analysis, self.hierarchy)
+        return Selector(leaves, superpixels, self._analysis.selection)
 
     def superpixels(self, count: int, *, compactness: float = COMPACTNESS) -> Ints:
         """An exact number of small regions, which keep to the hierarchy's contours.
