@@ -99,7 +99,7 @@ def get_photo(path: ImagePath) -> Response:
     """One image's photo, upright and with at most 2048 pixels a side"""
     job, name = _with_image(path), f"photo-{path.n}"
     if name not in Files(service().store, job):
-        raise NotFound("no photo of this image came with the job: send photos in the field images")
+        raise NotFound("the job has no photo of this image: send one in the field images")
     return send_stored(job, name, "image/jpeg", f"image-{path.n}.jpg")
 
 

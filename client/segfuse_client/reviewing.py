@@ -132,7 +132,7 @@ async def data_set_consensus_of(
         for row in sorted(rows, key=lambda row: row["number"])
     }
     for row in rows:
-        del row["number"], row["has_photo"]
+        del row["number"], row["has_photo"], row["photo_error"]
     return RemoteDataSetConsensus(job, summary, rows, images)
 
 

@@ -71,6 +71,17 @@ def test_a_rerun_skips_what_is_done_and_replaces_nobody_s_work(run):
     assert run(f"fuse {RATERS} -o out --force").status == 0
 
 
+def test_a_rerun_notices_the_files_around_an_input(run):
+    for name in ("r0", "r1"):
+        run(f"fuse {name}.json {name}.json -o {name}/labels --format yolo")
+        Path(name, "labels/data.yaml").rename(Path(name, "data.yaml"))
+    run("fuse r0/labels r1/labels -o out")
+    assert "done before" in run("fuse r0/labels r1/labels -o out").out
+    Path("r0/data.yaml").write_text("names: [cat, dog, cow]")
+    run("fuse r0/labels r1/labels -o out")
+    assert "cow" in Path("out/data.yaml").read_text()
+
+
 def test_a_stopped_run_goes_on_and_processes_change_nothing(run, monkeypatch):
     monkeypatch.setattr(plan, "CHUNK_IMAGES", 1)
     assert run(f"fuse {RATERS} -o whole --threads 2").status == 0

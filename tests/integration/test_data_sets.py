@@ -68,7 +68,7 @@ def test_the_ranking_leads_to_each_images_review(api, job, expected):
     page = api.get(job["links"]["ranking.json"], params={"start": 5, "limit": 20}).json()
     assert page["total"] == 120
     for row, own in zip(page["images"], expected.ranking[5:25], strict=True):
-        assert row == own | {"number": row["number"], "has_photo": False}
+        assert row == own | {"number": row["number"], "has_photo": False, "photo_error": None}
         shown = api.get(job["links"]["image"].format(n=row["number"])).json()
         assert shown == {"number": row["number"]} | expected.review(row["image"])
     assert "0 to 119" in problem(api.get(job["links"]["image"].format(n=120)), 404)
@@ -99,6 +99,17 @@ def test_photos_come_as_files_in_zips_and_within_labelmes_files(api):
     answers = [api.get(job["links"]["photo"].format(n=n)) for n in range(4)]
     greys = [Image.open(io.BytesIO(each.content)).getpixel((5, 5))[0] for each in answers[:3]]
     assert (greys, answers[3].status_code, job["result"]["photo_count"]) == ([10, 20, 30], 404, 3)
+
+
+def test_a_photo_that_cannot_be_read_is_named_and_costs_nothing_else(api):
+    cut = packing.zip_of([("1.png", photo(20))]).replace(b"IDAT", b"idat")  # so its checksum fails
+    images = {"0.png": photo(10)[:50], "photos.zip": cut, "2.png": photo(30)}
+    job = send(api, zip("abc", FEW, strict=True), images).json()
+    assert (job["result"]["photo_count"], job["result"]["photo_error_count"]) == (1, 2)
+    rows = api.get(job["links"]["ranking.json"]).json()["images"]
+    errors = {row["image"]: row["photo_error"] for row in rows if row["photo_error"]}
+    assert errors.keys() == {"0.jpg", "1.jpg"}
+    assert errors["1.jpg"].startswith("its photo: the file is damaged")
 
 
 def test_a_bad_image_costs_no_other_and_any_name_can_be_shown(api, client):

@@ -1,8 +1,8 @@
 """Fusing and scoring annotated data sets. Each chunk of a fusion's images is a task."""
 
 import json
-from collections.abc import Iterator
-from contextlib import chdir, suppress
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -28,6 +28,7 @@ from segfuse_worker.lease import JobResult, Lease
 from segfuse_worker.rounds import Round, per_job, step
 
 LISTS = "classes", "missing", "errors", "skipped"  # of the scores, which only their file has
+PHOTO = "its photo"
 MOST_RESULT_BYTES = 2**20
 READ, FUSED = 0.2, 0.85  # the job's progress by then
 
@@ -61,13 +62,16 @@ def pool(lease: Lease, threads: int) -> JobResult:
     for name in data_sets.DOWNLOADS:
         lease.files[name] = data_sets.download(name, files, summary["format"])
     numbers = {name: number for number, name in enumerate(consensus.images)}
-    rows = [
-        {"number": (n := numbers[row["image"]]), "has_photo": f"photo-{n}" in stored, **row}
-        for row in consensus.ranking
-    ]
+    rows = []
+    for row in consensus.ranking:
+        number = numbers[row["image"]]
+        error = json.loads(lease.files[key]) if (key := f"photo-error-{number}") in stored else None
+        photo = {"has_photo": f"photo-{number}" in stored, "photo_error": error}
+        rows.append({"number": number, **photo, **row})
     lease.files[data_sets.ROWS] = pack_file("\n".join(map(json.dumps, rows)).encode())
     summary["error_count"] = len(summary.pop("errors"))
     summary["photo_count"] = sum(row["has_photo"] for row in rows)
+    summary["photo_error_count"] = sum(bool(row["photo_error"]) for row in rows)
     return _result(summary)
 
 
@@ -87,9 +91,9 @@ def _fuse(lease: Lease, number: int) -> None:
     chunk = decode_chunk(unpack_whole(lease.files[f"drawn-{number}"]))
     lease.files[f"fused-{number}"] = pack_file(encode_images(fuse_chunk(chunk)))
     for image in range(number * CHUNK_IMAGES, (number + 1) * CHUNK_IMAGES):
-        if original := lease.files.pop(f"original-{image}", None):
-            with suppress(InputError):  # the image is then reviewed without it
-                picture = read_picture(original, limits=lease.store.settings.limits)
+        if (original := lease.files.pop(f"original-{image}", None)) is not None:
+            with _without_a_bad_photo(lease, image):
+                picture = read_picture(original, name=PHOTO, limits=lease.store.settings.limits)
                 lease.files[f"photo-{image}"] = encode_jpeg(picture.shrunk(PREVIEW_SIDE).rgb)
 
 
@@ -103,8 +107,23 @@ def _store_photos(lease: Lease, plan: Plan) -> None:
             if each.field == "images" or packing.is_zip(data):
                 for image, read in packing.photos_in(data, each.name, [*plan.blank.images]).items():
                     if image in numbers:
-                        with suppress(InputError):
-                            lease.files[f"original-{numbers.pop(image)}"] = read()
+                        _store_photo(lease, numbers.pop(image), read)
+
+
+def _store_photo(lease: Lease, image: int, read: Callable[[], bytes]) -> None:
+    with _without_a_bad_photo(lease, image):
+        with blaming(PHOTO):
+            original = read()
+        lease.files[f"original-{image}"] = original
+
+
+@contextmanager
+def _without_a_bad_photo(lease: Lease, image: int) -> Iterator[None]:
+    """The image is reviewed without it, and its row in the ranking says why."""
+    try:
+        yield
+    except InputError as error:
+        lease.files[f"photo-error-{image}"] = json.dumps(str(error)).encode()
 
 
 def evaluate(lease: Lease, threads: int) -> JobResult:

@@ -19,9 +19,10 @@ from segfuse.data_sets import (
     each_data_set,
     encode_images,
     fuse_chunk,
+    packing,
     survey_chunk,
 )
-from segfuse.io import write_atomically
+from segfuse.io import Format, write_atomically
 from segfuse_cli import console
 from segfuse_cli.batch.inputs import is_folder
 from segfuse_cli.batch.manifest import Manifest, OutputPaths, real_path, sha256_of
@@ -50,9 +51,11 @@ def run(
                 raise InputError(f"{output} is within {folder}: write the results somewhere else")
 
     with console.input_errors(), console.engine_notices():
-        plan = Plan.of(each_data_set(inputs, limits), options)
+        read = [each_data_set([path], limits) for path in inputs]
+        plan = Plan.of([each for own in read for each in own], options)
         asked = {"version": version("segfuse"), "raters": plan.rules.weights, **options}
-        settings, sha256 = json.loads(json.dumps(asked)), " ".join(map(_digest, inputs))
+        settings = json.loads(json.dumps(asked))
+        sha256 = " ".join(map(_digest, inputs, (own[0].format for own in read)))
         manifest = paths.manifest()
         is_done = not force and (manifest.sha256, manifest.settings) == (sha256, settings)
         is_done = is_done and all(paths.is_as_written(each, manifest) for each in manifest.outputs)
@@ -128,15 +131,16 @@ def _write(
     return paths.write(files, manifest, consensus.summary | {"review_first": worst})
 
 
-def _digest(path: Path) -> str:
-    """Of a file, or of all in a folder. Only the size of a photo counts, since there are many."""
+def _digest(path: Path, format: Format) -> str:
+    """Of all the files that were read."""
+    if format in ("yolo", "coco-panoptic"):  # whose names, sizes and PNGs may lie outside the path
+        return hashlib.sha256(packing.packed(path)).hexdigest()
     if not is_folder(path):
         return sha256_of(path)
     digest = hashlib.sha256()
     for file in sorted(filter(Path.is_file, path.rglob("*"))):
-        is_photo = file.suffix.lower() in (".jpg", ".jpeg")
-        content = file.stat().st_size if is_photo else sha256_of(file)
-        digest.update(ascii((file.relative_to(path).as_posix(), content)).encode())
+        if file.suffix.lower() in (".json", ".xml"):
+            digest.update(ascii((file.relative_to(path).as_posix(), sha256_of(file))).encode())
     return digest.hexdigest()
 
 

@@ -7,6 +7,9 @@ import numpy as np
 from segfuse._runtime.jit import inline, kernel
 from segfuse.core.arrays import Doubles, Longs
 from segfuse.core.masks import Masks
+from segfuse.errors import LimitError
+
+MOST_OVERLAPS = 2_000_000  # in one image. Their number can grow as the square of the file's size
 
 
 class Overlaps(NamedTuple):
@@ -44,7 +47,13 @@ class MaskStack(NamedTuple):
         return MaskStack(self.height, spans, offsets, *_measure(spans, offsets, self.height))
 
     def overlaps(self) -> Overlaps:
-        first, second, shared = _overlaps(self, np.argsort(self.boxes[:, 0], kind="stable")).T
+        from_left = np.argsort(self.boxes[:, 0], kind="stable")
+        first, second, shared = _overlaps(self, from_left, MOST_OVERLAPS).T
+        if first.size > MOST_OVERLAPS:
+            raise LimitError(
+                f"over {MOST_OVERLAPS:,} pairs of its objects overlap: "
+                "leave out those of the lowest scores"
+            )
         iou = shared / (self.areas[first] + self.areas[second] - shared)
         return Overlaps(first, second, shared, iou)
 
@@ -98,10 +107,12 @@ def _joined(spans: Longs, owners: Longs, order: Longs, count: int) -> tuple[Long
 
 
 @kernel
-def _overlaps(stack: MaskStack, from_left: Longs) -> Longs:
+def _overlaps(stack: MaskStack, from_left: Longs, most: int) -> Longs:
     """A sweep from left to right, so that only masks whose boxes meet are compared."""
     boxes, found = stack.boxes, []
     for place, one in enumerate(from_left):
+        if len(found) > most:
+            break
         for other in from_left[place + 1 :]:
             if boxes[other, 0] >= boxes[one, 2]:
                 break

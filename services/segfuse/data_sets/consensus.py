@@ -1,7 +1,7 @@
 """The fused images of a data set, pooled: its files, its report, and a reviewer's decisions."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,14 +9,16 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, get_args
 
+from segfuse.core.masks import Mask
 from segfuse.core.options import parse_options
 from segfuse.data_sets.options import ObjectOptions
 from segfuse.data_sets.plan import Plan
 from segfuse.data_sets.raters import object_alpha, pixel_alpha, rater_tallies
-from segfuse.data_sets.records import Dispute, FusedImage
+from segfuse.data_sets.records import Dispute, FusedImage, FusedObject
 from segfuse.data_sets.review import Decisions, image_called, outlined, report_of, settle, shape_of
 from segfuse.errors import InputError
 from segfuse.io.annotations import Annotation, DataSet, Format, Shape, encode_data_set
+from segfuse.io.annotations.shapes import rectangle
 from segfuse.io.encoders import encode_csv, encode_json
 from segfuse.io.files import write_atomically
 
@@ -197,11 +199,8 @@ class DataSetConsensus:
                     for annotation, vote in zip(drawn, each.votes, strict=True)
                     if vote.name == each.name
                 ]
-                size = drawn[0].shape.height, drawn[0].shape.width
-                shape = Shape(*size, each.polygons) if each.polygons else shape_of(each, drawn)
-                yield Annotation(
-                    shape, each.name, each.score, _attributes(voters), drawn[0].is_crowd
-                )
+                shape, attributes = _written_shape(each, drawn), _attributes(voters)
+                yield Annotation(shape, each.name, each.score, attributes, drawn[0].is_crowd)
 
     def _row(self, image: FusedImage) -> dict[str, Any]:
         kept = sum(each.is_kept for each in image.objects)
@@ -217,15 +216,24 @@ class DataSetConsensus:
         }
 
 
+def _written_shape(each: FusedObject, drawn: Sequence[Annotation]) -> Shape | Mask:
+    """Boxes give a box, so that a project of boxes can import the result."""
+    size, (x, y, width, height) = (drawn[0].shape.height, drawn[0].shape.width), each.box
+    if isinstance(each.shape, str) and all(own.corners is not None for own in drawn):
+        return Shape(*size, [rectangle(x, y, x + width, y + height)], is_box=True)
+    return Shape(*size, each.polygons) if each.polygons else shape_of(each, drawn)
+
+
 def _attributes(voters: Sequence[tuple[Annotation, float]]) -> dict[str, Any]:
-    """Each attribute's value by the vote of those who gave one."""
-    values, tally = {}, dict[tuple[str, str], float]()
+    """Each attribute's value by the vote of those who gave one. A tick that one lacks is off."""
+    given = [entry for annotation, _ in voters for entry in annotation.attributes.items()]
+    unticked = {key: False for key, value in given if value is True}
+    tally = defaultdict[tuple[str, str], float](float)
     for annotation, weight in voters:
-        for key, value in annotation.attributes.items():
-            values[key, repr(value)] = value
-            tally[key, repr(value)] = tally.get((key, repr(value)), 0) + weight
-    winners = {key: values[key, text] for key, text in sorted(tally, key=lambda k: (tally[k], k))}
-    return {key: winners[key] for key, _ in values}
+        for key, value in {**unticked, **annotation.attributes}.items():
+            tally[key, repr(value)] += weight
+    winners = dict(sorted(tally, key=lambda entry: (tally[entry], entry)))
+    return {key: value for key, value in given if repr(value) == winners[key]}
 
 
 def _table(rows: Sequence[Mapping[str, Any]]) -> bytes:

@@ -1,6 +1,6 @@
 """Which of the raters' drawings on one image are of the same object."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
@@ -48,8 +48,7 @@ class Matching:
         pairs = list(zip(first, second, strict=True))
         self._shared: dict[tuple[int, int], int] = dict(zip(pairs, shared, strict=True))
         self._iou: dict[tuple[int, int], float] = dict(zip(pairs, iou, strict=True))
-        empty = np.flatnonzero(self.stack.areas == 0).tolist()  # too thin to cover a pixel
-        self._iou |= dict.fromkeys(combinations(empty, 2), 1.0)
+        self._iou |= dict.fromkeys(self._empty_pairs(), 1.0)
 
     def iou(self, one: int, other: int) -> float:
         return self._iou.get((one, other) if one < other else (other, one), float(one == other))
@@ -94,6 +93,15 @@ class Matching:
             if len(parts) > 1 and (whole, rater) not in drawn_too
         )
         return [each for each in found if self._is_divided(each)]
+
+    def _empty_pairs(self) -> Iterator[tuple[int, int]]:
+        """Drawings too thin to cover a pixel are matched by their class and their order."""
+        seen, alike = Counter[tuple[str, str]](), defaultdict(list)
+        for number in np.flatnonzero(self.stack.areas == 0).tolist():
+            each = self.drawings[number]
+            alike[each.name, seen[each.rater, each.name]].append(number)
+            seen[each.rater, each.name] += 1
+        return (pair for numbers in alike.values() for pair in combinations(numbers, 2))
 
     def _is_divided(self, split: Split) -> bool:
         """Whether the parts lie side by side, and cover the whole."""

@@ -39,6 +39,7 @@ class Plan:
         if len(result.images) == sum(len(each.images) for each in inputs):
             examples = ", and ".join(map(_example, inputs[:2]))
             raise InputError(f"no image is in two inputs, so there is nothing to fuse: {examples}")
+        _check_result_lists(inputs)
         target = replace(
             result, format=options["format"] or result.format, images={}, classes={}, original=None
         )
@@ -101,6 +102,18 @@ def _weights(options: DataSetOptions, count: int) -> list[float]:
     if (options["quorum"] or 1) > (voters := sum(map(bool, weights))):
         raise InputError(f"quorum={options['quorum'] or 1}: only {voters} raters have a vote")
     return weights
+
+
+def _check_result_lists(inputs: Sequence[DataSet]) -> None:
+    """A result list counts as having had every image, so one of other images would vote on all."""
+    listed = {name for each in inputs if each.format != "coco-results" for name in each.images}
+    for each in (each for each in inputs if each.format == "coco-results"):
+        found = [name for name, image in each.images.items() if image.objects]
+        if listed and found and listed.isdisjoint(found):
+            raise InputError(
+                f"{each.rater} is of images that no other input has, such as {found[0]}: "
+                "give it the `images` of the file that the model ran on"
+            )
 
 
 def _scores_of(data_set: DataSet) -> Counter[float | None]:

@@ -10,7 +10,8 @@ from PIL import Image
 
 from segfuse import InputError
 from segfuse.data_sets import packing
-from segfuse.io import read_data_sets, write_atomically
+from segfuse.io import encode_data_set, read_data_sets, write_atomically
+from tests.annotations import data_set, square, write
 
 ROW = b"0 .1 .1 .9 .1 .5 .9\n"
 
@@ -72,3 +73,10 @@ def test_a_zip_that_understates_its_size_is_not_unpacked(method, read):
 def test_no_path_leads_out_of_the_folder():
     zipped = packing.zip_of([(path, b"") for path in ("../a", "/b", "C:\\..\\c", "d/.e")])
     assert [path for path, _ in packing.unzipped(zipped)] == ["a", "b", "C_/c", "d/.e"]
+
+
+def test_a_panoptic_file_takes_only_its_own_pngs_along(tmp_path):
+    files = encode_data_set(data_set({"a.jpg": [("cat", square(1, 1, 8))]}), "coco-panoptic")
+    beside = {path.split("/")[-1]: content for path, content in files.items()}
+    file, *_ = write(tmp_path, beside | {"private/scan.png": beside["a.png"]})
+    assert packing.unpacked_sizes(packing.packed(file)).keys() == beside.keys()

@@ -87,6 +87,15 @@ class TestCoco:
         assert boxes(found) == [("object", (1, 2, 3, 4))]
         assert found.skipped == {"keypoints": 1, "polygon of under three points": 1}
 
+    def test_keypoints_beside_a_shape_are_counted(self):
+        entries = [{"bbox": [1, 2, 3, 4], "keypoints": each} for each in ([1, 1, 2], [0, 0, 0])]
+        (found,) = read(coco([(1, "a.jpg")], [], entries))
+        assert (len(objects(found)), found.skipped) == (2, {"keypoints": 1})
+
+    def test_a_box_may_have_its_numbers_as_text(self):
+        (found,) = read(coco([(1, "a.jpg")], [], [{"bbox": ["1", "2", "3", "4"]}]))
+        assert boxes(found) == [("object", (1, 2, 3, 4))]
+
     def test_an_id_is_the_same_as_text_and_with_a_point(self):
         spellings = (7.0, "3"), ("7", 3.0), (8, 3)
         entries = [{"image_id": i, "category_id": c, "bbox": [1, 2, 3, 4]} for i, c in spellings]
@@ -275,6 +284,10 @@ class TestMatching:
         ours, theirs = self.keys(["x/a.jpg", "y/a.jpg", "b.jpg", "b.png"], ["z/y/a.jpg", "b.png"])
         assert (len(set(ours)), theirs) == (4, ours[1::2])
 
+    def test_folders_that_tell_some_images_apart_do_so_for_all(self):
+        ours, theirs = self.keys(["x/a", "y/a", "x/b", "x/c", "x/d"], ["y/b", "x/c", "d"])
+        assert (theirs[0] in ours, theirs[1:]) == (False, ours[3:])
+
     def test_a_result_list_takes_names_and_is_empty_where_it_found_nothing(self):
         (listed,) = read(coco([(7, "a.jpg"), (8, "b.jpg")], [(3, "cat")]))
         (results,) = read([{"image_id": 7, "category_id": 3, "bbox": [1, 2, 3, 4], "score": 1}])
@@ -328,6 +341,17 @@ def test_a_zip_saved_on_windows_reads_the_same_and_pickles(format, encoding):
     saved = {name: text.replace("\n", "\r\n").encode(encoding) for name, text in texts.items()}
     (found,) = read_data_sets(zipped(saved | {"a.png": PHOTO, "__MACOSX/._a.json": b"\0"}))
     assert boxes(pickle.loads(pickle.dumps(found))) == [("café", (4, 3, 9, 9))]
+
+
+def test_the_names_in_a_zip_may_be_as_powershell_and_macos_write_them():
+    files = {"labels\\": "", "labels\\caf__.txt": ROW, "images\\caf__.png": PHOTO}
+    (found,) = read_data_sets(zipped(files).replace(b"caf__", "café".encode()))
+    assert (list(found.images), boxes(found)) == (["café.png"], [("0", (4, 3, 10, 12))])
+
+
+def test_a_zip_in_a_folder_is_counted_as_unread(tmp_path):
+    write(tmp_path, {"ann.xml": cvat(""), "bo.zip": zipped({"annotations.xml": cvat("")})})
+    assert read_data_sets(tmp_path)[0].skipped == {"other file": 1}
 
 
 def test_files_of_other_images_are_one_rater_and_of_the_same_images_several(tmp_path):

@@ -1,6 +1,7 @@
 import json
 from collections import Counter
-from itertools import permutations
+from itertools import combinations, permutations
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from scipy import ndimage
 
 import segfuse
 from segfuse import InputError, Mask
-from segfuse.core import NO_LIMITS, parse_options
+from segfuse.core import NO_LIMITS, mask_stack, parse_options
 from segfuse.core.mask_stack import MaskStack
 from segfuse.data_sets import (
     DataSetOptions,
@@ -23,11 +24,14 @@ from segfuse.data_sets import (
     encode_chunk,
     encode_images,
     fuse_chunk,
+    packing,
     survey_chunk,
 )
+from segfuse.data_sets.matching import Matching
 from segfuse.data_sets.outline import _triangle_blur, fused_outline
-from segfuse.io import FORMATS
+from segfuse.io import FORMATS, encode_data_set, read_data_sets
 from segfuse.io.annotations.shapes import rasterise
+from tests.annotations import cvat, labelme, polygon_result, result, square, task
 from tests.data_sets import as_file, blob, box, document, scenes
 
 STACKS = arrays(bool, st.tuples(st.integers(2, 5), st.integers(1, 7), st.integers(1, 7)))
@@ -189,6 +193,69 @@ def test_copies_come_back_whole():
 def test_attributes_are_voted_on():
     raters = [[CAT | {"attributes": {"pose": pose}}] for pose in ("lying", "sitting", "lying")]
     assert fuse(*raters).data_set.images["a.jpg"].objects[0].attributes == {"pose": "lying"}
+
+
+@pytest.mark.parametrize(("ticks", "expected"), [("100", "0"), ("110", "1")])
+def test_a_tick_needs_the_vote_too(ticks, expected):
+    drawn = '<polygon label="cat" points="1,1;9,1;9,9" occluded="{}"/>'
+    consensus = segfuse.fuse_data_sets([cvat(drawn.format(each)).encode() for each in ticks])
+    assert f'occluded="{expected}"' in consensus.files()["consensus.cvat.xml"].decode()
+
+
+def test_people_outvote_a_prediction_that_one_of_them_left_in():
+    predicted = polygon_result(square(2, 2, 9), "cat") | {"score": 0.6}
+    consensus = segfuse.fuse_data_sets(as_file([task("a.jpg", {1: [predicted], 2: [], 3: []})]))
+    assert not kept(consensus)
+
+
+def test_a_fused_region_has_each_of_its_labels():
+    def drawn(side):
+        value = {"points": square(10, 10, side), "polygonlabels": ["red", "car"]}
+        return [result("polygonlabels", value)]
+
+    files = segfuse.fuse_data_sets(as_file([task("a.jpg", {1: drawn(50), 2: drawn(70)})])).files()
+    (region,) = json.loads(files["consensus.label-studio.json"])[0]["annotations"][0]["result"]
+    assert region["value"]["polygonlabels"] == ["car", "red"]
+    assert b"+" not in files["consensus.label-studio.xml"]
+
+
+@pytest.mark.parametrize("format", ["labelme", "cvat", "label-studio", "yolo"])
+def test_boxes_are_written_as_a_box(format):
+    def as_read(files):
+        photo = segfuse.io.encode_picture(np.zeros((30, 40), np.uint8))
+        return read_data_sets(packing.zip_of((files | {"a.png": photo}).items()))[0]
+
+    corners = [[[2, 2], [22, 12]], [[26, 16], [4, 6]]]
+    drawn = [labelme([("cat", each, {"shape_type": "rectangle"})], "a.png") for each in corners]
+    inputs = [as_read(encode_data_set(*read_data_sets(as_file(each)), format)) for each in drawn]
+    (fused,) = as_read(segfuse.fuse_data_sets(inputs).files()).images["a.png"].objects
+    assert_allclose(fused.corners, [[3, 4], [24, 14]], atol=1e-3)
+
+
+def test_each_image_in_cvats_file_has_its_own_id():
+    inputs = [cvat("", name).encode() for name in ("a.jpg", "a.jpg", "b.jpg")]
+    written = ElementTree.fromstring(segfuse.fuse_data_sets(inputs).files()["consensus.cvat.xml"])
+    assert [each.get("id") for each in written.findall("image")] == ["0", "1"]
+
+
+def test_a_result_list_of_other_images_is_refused():
+    stray = as_file([{"image_id": 99, "category_id": 1, "bbox": [1, 1, 5, 5], "score": 0.5}])
+    with pytest.raises(InputError, match="input 1 is of images that no other input has"):
+        segfuse.fuse_data_sets([as_file(document({"a.jpg": [CAT]})), stray])
+
+
+def test_a_heap_of_objects_fails_only_its_image(monkeypatch):
+    monkeypatch.setattr(mask_stack, "MOST_OVERLAPS", 100)
+    images = fuse(*[{"a.jpg": [CAT] * 10, "b.jpg": [CAT]}] * 2).images
+    assert ("100 pairs" in images["a.jpg"].error, images["b.jpg"].error) == (True, None)
+
+
+def test_drawings_without_pixels_are_not_all_compared():
+    file = as_file(document({"a.jpg": [box(70.1, 70.1, 0.1, 0.1)] * 50}))
+    versions = {rater: read_data_sets(file)[0].images["a.jpg"] for rater in "ab"}
+    matching = Matching(versions, 0.25)
+    assert sum(matching.iou(*pair) for pair in combinations(range(100), 2)) == 50
+    assert list(map(len, matching.groups)) == [2] * 50
 
 
 def test_neither_the_order_nor_the_names_of_the_inputs_matter(tmp_path):

@@ -75,6 +75,7 @@ def read(document: Any, image_name: str, limits: Limits) -> DataSet:
             with reading(f"mask {index}"):
                 if shape := _shape(entry, image):
                     objects.append(annotation(entry, shape, names, classes))
+                    skipped.update(["keypoints"] * any(entry.get("keypoints") or ()))
                 else:
                     skipped[_kind(entry)] += 1
         images[key] = replace(image, objects=tuple(objects))
@@ -192,9 +193,14 @@ def _shape(entry: Record, image: AnnotatedImage) -> Shape | None:
             polygons = [each for each in polygons if len(each) > 2]
             return Shape(*size, polygons, (), original) if polygons else None
     if entry.get("bbox"):
-        x, y, width, height = entry["bbox"]
-        return Shape(*size, [rectangle(x, y, x + width, y + height)], (), original)
+        x, y, width, height = record["bbox"] = [_number(each) for each in entry["bbox"]]
+        return Shape(*size, [rectangle(x, y, x + width, y + height)], (), original, is_box=True)
     return None
+
+
+def _number(value: Any) -> Any:
+    """Some converters write numbers as text."""
+    return float(value) if isinstance(value, str) else value
 
 
 def _kind(entry: Record) -> str:

@@ -25,6 +25,7 @@ from segfuse.io.annotations.model import (
     as_size,
     data_set_of,
     group_ids,
+    numbered,
     reading,
 )
 from segfuse.io.annotations.shapes import (
@@ -39,6 +40,7 @@ from segfuse.io.annotations.shapes import (
 )
 
 AREAS = ("polygon", "box", "ellipse", "mask")
+SIDES = "xtl", "ytl", "xbr", "ybr"
 BOOLEANS = {"true": True, "false": False}
 
 
@@ -86,7 +88,8 @@ def _annotation(parts: Sequence[Element], height: int, width: int) -> Annotation
     drawn = [each for each in parts if each.tag != "box"] or parts
     polygons = [_polygon(each) for each in drawn if each.tag != "mask"]
     bitmaps = [partial(_decode, each.attrib, height, width) for each in drawn if each.tag == "mask"]
-    shape = Shape(height, width, polygons, bitmaps, Original("cvat", parts))
+    is_box = [each.tag for each in parts] == ["box"] and not float(parts[0].get("rotation") or 0)
+    shape = Shape(height, width, polygons, bitmaps, Original("cvat", parts), is_box)
     attributes = _attributes(parts)
     is_crowd = attributes.get("is_crowd") is True and attributes.pop("is_crowd")
     has_score = re.fullmatch(r"0?\.\d+|1\.0*|0|[\d.]+e-\d+", str(attributes.get("score")))
@@ -98,7 +101,7 @@ def _polygon(shape: Element) -> Polygon:
     if shape.tag == "polygon":
         return as_polygon(re.split("[,;]", shape.attrib["points"].strip("; ")))
     if shape.tag == "box":
-        polygon = rectangle(*(float(shape.attrib[key]) for key in ("xtl", "ytl", "xbr", "ybr")))
+        polygon = rectangle(*(float(shape.attrib[key]) for key in SIDES))
     else:
         polygon = ellipse(*(float(shape.attrib[key]) for key in ("cx", "cy", "rx", "ry")))
     return rotated(polygon, float(shape.get("rotation") or 0), polygon.mean(axis=0))
@@ -128,8 +131,12 @@ def encode(data_set: DataSet) -> dict[str, bytes]:
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
     root.append(_meta(data_set))
-    for index, image in enumerate(data_set.images.values()):
-        fields = {"id": str(index), "name": image.name} | (record_of(image.original, "cvat") or {})
+    images = data_set.images.values()
+    records = [record_of(image.original, "cvat") or {} for image in images]
+    # Each rater's task counts its frames from 0, and an importer joins the images of one id.
+    own = [int(id_) if (id_ := each.get("id", "")).isdecimal() else None for each in records]
+    for image, record, id_ in zip(images, records, numbered(own, first=0), strict=True):
+        fields = {"id": "", "name": image.name} | record | {"id": str(id_)}
         fields |= {"width": str(image.width), "height": str(image.height)} if image.has_size else {}
         element = SubElement(root, "image", fields)
         drawn = [each.record("cvat") or _new_shapes(each) for each in image.objects]
@@ -200,6 +207,9 @@ def _text(value: Any) -> str:
 
 def _new_shapes(each: Annotation) -> list[Element]:
     common = {"label": each.name, "occluded": "0", "z_order": "0"}
+    if each.corners is not None:
+        sides = (f"{side:.2f}" for side in each.corners.ravel())
+        return [Element("box", common | dict(zip(SIDES, sides, strict=True)))]
     if each.polygons:
         texts = (";".join(f"{x:.2f},{y:.2f}" for x, y in p.tolist()) for p in each.polygons)
         return [Element("polygon", common, points=text) for text in texts]

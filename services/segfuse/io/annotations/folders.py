@@ -6,7 +6,7 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -18,6 +18,7 @@ from segfuse.io.annotations.model import reading
 
 LONGEST_NAME = 200  # bytes, which leaves room for a suffix
 BOUNDED_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED  # zipfile unpacks others without limit
+IS_UTF8 = 0x800  # among the flags of a zip's member
 SUFFIX = re.compile(
     r"(?i)(?<=[^/\\])\.(jpe?g|jp2|png|bmp|tiff?|webp|avif|gif|hei[cf]|p[bgp]m|dcm|npy|json|xml|zip)$"
 )
@@ -75,7 +76,8 @@ class ZipFolder(Folder):
     def __init__(self, archive: zipfile.ZipFile, limits: Limits) -> None:
         super().__init__(limits)
         self.archive, self.unpacked = archive, 0
-        files = {posixpath.normpath(e.filename): e for e in archive.infolist() if not e.is_dir()}
+        members = {_path_of(each): each for each in archive.infolist()}
+        files = {posixpath.normpath(p): each for p, each in members.items() if not p.endswith("/")}
         if any(each.compress_type not in BOUNDED_METHODS for each in files.values()):
             raise InputError("its compression is not deflate: zip it again, in the usual way")
         shown = _shown(files)
@@ -100,6 +102,14 @@ class ZipFolder(Folder):
             self.limits.check_bytes(self.unpacked)
         with self.open(path) as stream:
             return stream.read(size)
+
+
+def _path_of(member: zipfile.ZipInfo) -> str:
+    """PowerShell writes backslashes, and macOS writes UTF-8 without saying so."""
+    path = member.filename.replace("\\", "/")
+    with suppress(UnicodeError):
+        return path if member.flag_bits & IS_UTF8 else path.encode("cp437").decode()
+    return path
 
 
 def _shown(paths: Iterable[str]) -> list[str]:

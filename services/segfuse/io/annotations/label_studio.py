@@ -44,6 +44,7 @@ ANSWERS = {
     "taxonomy": "taxonomy",
 }
 """The controls that can describe a region, and the field that holds the answer of each."""
+JOINT = " + "  # between the labels of a region that has several
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
@@ -54,6 +55,11 @@ class Project(NamedTuple):
     """The type of each, by name."""
     image: str = "image"
     """The name of the Image tag."""
+    labels: frozenset[str] = frozenset()
+
+    def labels_of(self, name: str) -> list[str]:
+        """Those that a region of this class has."""
+        return parts if self.labels.issuperset(parts := name.split(JOINT)) else [name]
 
 
 class Work(NamedTuple):
@@ -78,7 +84,7 @@ def read(tasks: Sequence[Record], limits: Limits) -> list[DataSet]:
     results = [r for own in works.values() for work in own for r in work.record.get("result") or []]
     controls = {each["from_name"]: each["type"] for each in results if "from_name" in each}
     image = min((each["to_name"] for each in results if "to_name" in each), default="image")
-    original = Original("label-studio", Project(controls, image))
+    original = Original("label-studio", Project(controls, image, _labels(results)))
     # An upload's prefix stays only where it tells two of one annotator's images apart.
     uses = [Counter(map(_unprefixed, {work.address for work in own})) for own in works.values()]
     shared = {name for each in uses for name, count in each.items() if count > 1}
@@ -159,6 +165,8 @@ def _image(work: Work, name: str, skipped: Counter[str], limits: Limits) -> Anno
     for index, result in enumerate(work.record.get("result") or []):
         regions[result.get("id") or index].append(result)
     objects, sizes = [], set()
+    # A region that a person took over from a prediction still has the model's score.
+    has_scores = not work.record.get("completed_by")
     for results in regions.values():
         drawn = next((each for each in results if _kind(each) in AREAS), None)
         if drawn is None or "original_width" not in drawn:
@@ -171,7 +179,8 @@ def _image(work: Work, name: str, skipped: Counter[str], limits: Limits) -> Anno
             skipped[TOO_FEW_POINTS] += 1
         else:
             sizes.add(size := as_size(drawn["original_height"], drawn["original_width"], limits))
-            objects.append(_annotation(results, drawn, work.record.get("score"), *size))
+            score = as_score(drawn.get("score", work.record.get("score"))) if has_scores else None
+            objects.append(_annotation(results, drawn, score, *size))
     if len(sizes) > 1:
         raise InputError("its regions give several sizes for it")
     kept = {
@@ -198,10 +207,10 @@ def _annotation(
             height, width, (), [partial(brush.decode, value["rle"], height, width)], original
         )
     else:
-        shape = Shape(height, width, [_polygon(_kind(drawn), value, height, width)], (), original)
-    return Annotation(
-        shape, class_of(results), as_score(drawn.get("score", score)), answers(results)
-    )
+        polygon = _polygon(_kind(drawn), value, height, width)
+        is_box = _kind(drawn) == "rectangle" and not value.get("rotation")
+        shape = Shape(height, width, [polygon], (), original, is_box)
+    return Annotation(shape, class_of(results), score, answers(results))
 
 
 def _polygon(kind: str, value: Record, height: int, width: int) -> Polygon:
@@ -220,11 +229,14 @@ def _polygon(kind: str, value: Record, height: int, width: int) -> Polygon:
 
 def class_of(results: Sequence[Record]) -> str:
     """A region with several labels has them all as its class."""
+    return JOINT.join(sorted(_labels(results))) or UNNAMED
+
+
+def _labels(results: Sequence[Record]) -> frozenset[str]:
     labelled = [each for each in results if each["type"].lower().endswith("labels")]
-    labels = {
+    return frozenset(
         str(name) for each in labelled for name in each["value"].get(each["type"].lower(), [])
-    }
-    return " + ".join(sorted(labels)) or UNNAMED
+    )
 
 
 def answers(results: Sequence[Record]) -> Record:

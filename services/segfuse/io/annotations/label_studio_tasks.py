@@ -44,7 +44,7 @@ def _region(each: Annotation, image: AnnotatedImage, project: Project) -> list[R
     if class_of(results) != each.name:
         for result in results:
             if result["type"].endswith("labels"):
-                result["value"][result["type"]] = [each.name]
+                result["value"][result["type"]] = project.labels_of(each.name)
     if answers(results) != each.attributes:
         results = [result for result in results if result["type"] not in ANSWERS]
         results += [_answer(results[0], *entry, project) for entry in each.attributes.items()]
@@ -60,8 +60,13 @@ def _listed(value: Record) -> Record:
 
 def _new_shape(each: Annotation, image: AnnotatedImage, project: Project) -> list[Record]:
     value: Record
-    if len(each.polygons) == 1:
-        points = each.polygons[0] * 100 / np.array([image.width, image.height])
+    size = np.array([image.width, image.height])
+    if each.corners is not None:
+        box = (np.diff(each.corners.clip(0, size), axis=0, prepend=0) * 100 / size).round(DECIMALS)
+        sides = dict(zip(("x", "y", "width", "height"), box.ravel().tolist(), strict=True))
+        kind, value = "rectangle", sides | {"rotation": 0}
+    elif len(each.polygons) == 1:
+        points = each.polygons[0] * 100 / size
         kind, value = "polygon", {"points": points.round(DECIMALS), "closed": True}
     elif (mask := each.mask).area:
         kind, value = "brush", {"format": "rle", "rle": brush.encode(mask)}
@@ -73,7 +78,7 @@ def _new_shape(each: Annotation, image: AnnotatedImage, project: Project) -> lis
     return [
         common
         | {"type": type_, "from_name": _control(type_, project), "to_name": project.image}
-        | {"value": value | ({} if type_ == kind else {type_: [each.name]})}
+        | {"value": value | ({} if type_ == kind else {type_: project.labels_of(each.name)})}
         for type_ in ([kind, "labels"] if is_apart else [f"{kind}labels"])
     ]
 
@@ -108,10 +113,11 @@ def _configuration(tasks: Sequence[Record], project: Project, classes: Sequence[
         options = used.setdefault((result["from_name"], type_), {})
         if type_.endswith("labels") or type_ == "choices":
             options |= dict.fromkeys(map(str, value.get(type_) or []))
+    labels = [label for name in classes for label in project.labels_of(name)]
     for (name, type_), options in (used or {("label", "polygonlabels"): {}}).items():
         tag = type_.title().replace("labels", "Labels").replace("area", "Area")
         control = SubElement(view, tag, name=name, toName=project.image)
         control.attrib |= {"perRegion": "true"} if type_ in ANSWERS else {}
-        for option in dict.fromkeys([*classes, *options]) if tag.endswith("Labels") else options:
+        for option in dict.fromkeys([*labels, *options]) if tag.endswith("Labels") else options:
             SubElement(control, "Choice" if type_ == "choices" else "Label", value=option)
     return view

@@ -77,7 +77,8 @@ def _annotation(parts: Sequence[Record], height: int, width: int) -> Annotation:
     polygons = [_polygon(each) for each in parts if each["shape_type"] != "mask"]
     masks = [each for each in parts if each["shape_type"] == "mask"]
     bitmaps = [partial(_decode, each["mask"], each["points"], height, width) for each in masks]
-    shape = Shape(height, width, polygons, bitmaps, Original("labelme", parts))
+    is_box = [(each["shape_type"], len(each["points"])) for each in parts] == [("rectangle", 2)]
+    shape = Shape(height, width, polygons, bitmaps, Original("labelme", parts), is_box)
     name, attributes = parts[0]["label"], _attributes(parts)
     is_crowd = bool(attributes.pop("iscrowd", False))
     score = as_score(parts[0].get("score"))
@@ -150,6 +151,8 @@ def _attribute_fields(attributes: Record) -> Record:
 
 def _new_shapes(each: Annotation) -> list[Record]:
     common: Record = {"label": each.name, "group_id": None, "description": "", "flags": {}}
+    if each.corners is not None:
+        return [common | {"points": each.corners.round(2), "shape_type": "rectangle"}]
     if each.polygons:
         return [common | {"points": p.round(2), "shape_type": "polygon"} for p in each.polygons]
     mask = each.mask

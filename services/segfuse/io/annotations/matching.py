@@ -89,16 +89,33 @@ def _keys(names_by_rater: Sequence[Sequence[str]]) -> dict[str, str]:
         for name in names:
             namesakes[_ends(name)[0]].append((rater, name))
 
+    # Once a rater has `day1/7` and `day2/7`, one's `day1/8` is not another's `day2/8`.
+    telling = {name for group in namesakes.values() for name in _telling_folders(group)}
     keys: dict[str, str] = {}
     for group in namesakes.values():
         ends = {name: _ends(name) for _, name in group}
+        folders = {name: _folder(name) for name in ends if telling and _folder(name) in telling}
         for level in range(max(map(len, ends.values()))):
             end = {name: each[min(level, len(each) - 1)] for name, each in ends.items()}
-            if len({(rater, end[name]) for rater, name in group}) == len(group):
+            places = {(end[name], folder) for name, folder in folders.items()}
+            is_mixed = len(dict(places)) < len(places)
+            if not is_mixed and len({(rater, end[name]) for rater, name in group}) == len(group):
                 break
         fullest = {end[name]: name for name in sorted(end, key=lambda n: (len(ends[n][1]), n))}
         keys |= {name: fullest[each] for name, each in end.items()}
     return keys
+
+
+def _telling_folders(namesakes: Sequence[tuple[int, str]]) -> set[str]:
+    """Those by which alone some rater's images of one stem differ."""
+    folders = defaultdict(set)
+    for rater, name in namesakes if len(dict(namesakes)) < len(namesakes) else ():
+        folders[rater].add(_folder(name))
+    return {each for own in folders.values() if len(own) > 1 for each in own if each}
+
+
+def _folder(name: str) -> str:
+    return "/".join(parts_of(name)[:-1])
 
 
 def _ends(name: str) -> list[str]:

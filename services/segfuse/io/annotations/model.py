@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from segfuse.core.limits import Limits
 from segfuse.core.masks import Mask
 from segfuse.errors import InputError
@@ -41,6 +43,13 @@ class Annotation:
     def polygons(self) -> Sequence[Polygon]:
         """Its polygons, if they are all of it."""
         return () if isinstance(self.shape, Mask) or self.shape.bitmaps else self.shape.polygons
+
+    @property
+    def corners(self) -> Polygon | None:
+        """The top left and the bottom right one, if it was drawn as a box."""
+        if isinstance(self.shape, Mask) or not self.shape.is_box:
+            return None
+        return np.sort(self.shape.polygons[0], axis=0)[[0, -1]]
 
     @property
     def area(self) -> float | None:

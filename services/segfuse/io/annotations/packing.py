@@ -16,8 +16,8 @@ from PIL import Image
 
 from segfuse.core.limits import NO_LIMITS
 from segfuse.errors import InputError, LimitError
-from segfuse.io.annotations import yolo
-from segfuse.io.annotations.folders import DiskFolder, ZipFolder, parts_of, stem_of
+from segfuse.io.annotations import panoptic, yolo
+from segfuse.io.annotations.folders import DiskFolder, ZipFolder, as_text, parts_of
 from segfuse.io.annotations.matching import counterparts
 from segfuse.io.annotations.model import DataSet, reading
 from segfuse.io.annotations.pictures import is_picture
@@ -77,10 +77,9 @@ def packed(path: Path) -> bytes:
     if first.format == "yolo":
         return zip_of([*_read(folder, yolo.flattened(own, folder)), *_blanks(first)])
     wanted = [each for each in own if each.lower().endswith((".json", ".xml"))]
-    if first.format == "coco-panoptic":
-        maps = folder.root / stem_of(path.name)
-        pngs = (maps if maps.is_dir() and path.is_file() else folder.root).rglob("*.png")
-        wanted += sorted(each.relative_to(folder.root).as_posix() for each in pngs)
+    for each in list(wanted) if first.format == "coco-panoptic" else ():
+        if '"segments_info"' in (text := as_text(folder.read(each))):
+            wanted += panoptic.png_paths(json.loads(text), each, folder)
     return zip_of(_read(folder, {each: each for each in wanted}))
 
 

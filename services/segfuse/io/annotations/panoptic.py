@@ -53,6 +53,11 @@ def read(document: Record, path: str, folder: Folder) -> DataSet:
     )
 
 
+def png_paths(document: Record, path: str, folder: Folder) -> list[str]:
+    """Those that `read` reads."""
+    return [_png_path(entry["file_name"], path, folder) for entry in document["annotations"]]
+
+
 def _png_path(name: str, json_path: str, folder: Folder) -> str:
     beside, name = posixpath.dirname(json_path), "/".join(parts_of(name))
     for place in stem_of(json_path), beside:

@@ -115,6 +115,7 @@ def _in_folder(folder: DiskFolder | ZipFolder) -> list[DataSet]:
                 found[path] = _in_document(as_text(data), path, stem_of(path), folder)
         except InputError as error:
             errors[stem_of(path)] = error
+    found |= {path: [] for path in paths if path.lower().endswith(".zip")}  # counted as unread
     data_sets = _joined(found) if any(found.values()) else []
     if errors and [each.format for each in data_sets] != ["labelme"]:
         raise next(iter(errors.values()))  # the file may be of any number of images

@@ -49,6 +49,8 @@ class Shape:
     polygons: Sequence[Polygon] = ()
     bitmaps: Sequence[Bitmap] = ()
     original: Original | None = None
+    is_box: bool = False
+    """Whether it was drawn as one upright box."""
 
     def rasterise(self) -> Mask:
         masks = [decode() for decode in self.bitmaps]

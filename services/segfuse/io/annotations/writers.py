@@ -80,6 +80,8 @@ def _shape(each: Annotation, data_set: DataSet, format: Format) -> Shape | Mask:
         is_kept = writer.takes_pixels and (each.is_crowd or not data_set.has_polygons)
     elif not each.polygons:
         is_kept = writer.takes_pixels
+    elif shape.is_box:
+        is_kept = True
     else:  # the formats that take one polygon also want it within the image
         corner = shape.width + 0.5, shape.height + 0.5
         is_within = each.polygons[0].min() >= -0.5 and (each.polygons[0] <= corner).all()

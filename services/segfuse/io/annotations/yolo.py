@@ -128,10 +128,11 @@ def _row(fields: Sequence[str], height: int, width: int) -> tuple[int, Shape, fl
     polygon = as_polygon(own)
     if not np.abs(polygon - 0.5).max() <= 0.5 + MARGIN:
         raise InputError("its coordinates are not between 0 and 1: divide them by the image's size")
-    if len(polygon) == 2:
+    if is_box := len(polygon) == 2:
         polygon = rectangle(*polygon[0] - polygon[1] / 2, *polygon[0] + polygon[1] / 2)
     original = Original("yolo", " ".join(own))
-    return int(id_), Shape(height, width, [polygon * [width, height]], (), original), score
+    shape = Shape(height, width, [polygon * [width, height]], (), original, is_box)
+    return int(id_), shape, score
 
 
 def encode(data_set: DataSet) -> dict[str, bytes]:
@@ -141,18 +142,13 @@ def encode(data_set: DataSet) -> dict[str, bytes]:
     ]
     ids = dict(zip(data_set.classes, numbered(own, first=0), strict=True))
     images = data_set.images.values()
-    records = [each.record("yolo") or "" for image in images for each in image.objects]
-    keeps_boxes = all(map(_is_box, records))  # YOLO takes no mix of boxes and polygons
+    # YOLO takes no mix of boxes and polygons.
+    as_boxes = all(each.corners is not None for image in images for each in image.objects)
 
     files = {}
     for image, path in zip(images, output_paths([i.name for i in images], ".txt"), strict=True):
-        rows = []
-        for each in (each for each in image.objects if each.polygons):
-            text = each.record("yolo")
-            if not text or _is_box(text) != keeps_boxes:
-                points = (each.polygons[0] / [image.width, image.height]).clip(0, 1)
-                text = " ".join(f"{value:.6f}" for value in points.ravel().tolist())
-            rows.append(f"{ids[each.name]} {text}\n")
+        drawn = (each for each in image.objects if each.polygons)
+        rows = (f"{ids[each.name]} {_coordinates(each, image, as_boxes)}\n" for each in drawn)
         files[path] = "".join(rows).encode()
     names = {id_: str(id_) for id_ in range(max(ids.values(), default=0))}
     names |= {id_: name for name, id_ in ids.items()}
@@ -164,5 +160,10 @@ def _own_id(category: Category) -> int | None:
     return None if is_cocos else category.id
 
 
-def _is_box(text: str) -> bool:
-    return text.count(" ") == 3
+def _coordinates(each: Annotation, image: AnnotatedImage, as_box: bool) -> str:
+    if (own := each.record("yolo")) and (each.corners is not None) == as_box:
+        return str(own)
+    points = (each.polygons[0] / [image.width, image.height]).clip(0, 1)
+    if as_box:
+        points = np.array([points.mean(axis=0), np.ptp(points, axis=0)])
+    return " ".join(f"{value:.6f}" for value in points.ravel().tolist())
