@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import segfuse
+from segfuse.data_sets import packing
 from segfuse.io.encoders import encode_array
 from tests.browser.visitor import encoded
 
@@ -161,3 +162,15 @@ def test_folders_of_exports_are_reviewed_image_by_image(visitor, tmp_path):
     assert [each["label"] for each in found["yard.json"]] == [TAG]
     assert len(found["calm.json"]) == 4
     assert job["result"]["object_count"] == 4
+
+
+def test_skipped_shapes_and_a_photo_that_cannot_be_read_are_named(visitor):
+    drawn = json.loads(labelme("yard.png", [(CAT, 20, 20, 80, 80)]))
+    drawn["shapes"].append({"label": "eye", "shape_type": "point", "points": [[30, 30]]})
+    files = [("yard.json", json.dumps(drawn).encode()), ("yard.png", PHOTO[:50])]
+    visitor.pick(dict.fromkeys(("ann.zip", "bo.zip"), packing.zip_of(files)))
+    expect(visitor.page.get_by_role("radio", name="data sets")).to_be_checked()
+    visitor.button("Fuse").click()
+    visitor.result()
+    expect(visitor.page.locator("#raters small")).to_have_text(["not fused: point (1)"] * 2)
+    expect(visitor.page.locator("#legend")).to_contain_text("This image lacks its photo: ")

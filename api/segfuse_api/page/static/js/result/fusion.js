@@ -77,6 +77,8 @@ function layersOf(job, review, tool, signal) {
     },
     get legend() {
       if (review.item.error) return { text: `This image could not be fused: ${review.item.error}` };
+      const { photoError } = review.item;
+      if (photoError && !review.photo) return { text: `This image lacks ${photoError}` };
       const isAtStart = review.rank === start && !review.dispute;
       return { text: review.source.ranking && !review.photo && isAtStart && NO_PHOTO };
     },

@@ -43,6 +43,7 @@ export async function dataSetSource(job, palette, signal) {
     return {
       name: image.image,
       error: image.error,
+      photoError: row.photo_error,
       size: { width: image.width || 1, height: image.height || 1 },
       disputes: disputesIn(image, raters),
       photo: async () =>
@@ -55,7 +56,7 @@ export async function dataSetSource(job, palette, signal) {
     raters: job.result.raters.map((row) => ({
       name: row.rater,
       agreement: row.iou,
-      note: habitsOf(row),
+      note: habitsOf(row, job.result.skipped[row.rater]),
     })),
     ranking,
     item,
@@ -112,8 +113,9 @@ function boxAround(rings) {
   return { ...box, left: Math.min(box.left, box.right), top: Math.min(box.top, box.bottom) };
 }
 
-/** What stands out in a row of raters.csv. */
-function habitsOf({ size, missed, extra, confuses, with: own, times, skipped }) {
+/** What stands out in a row of raters.csv, and the kinds of shape that were skipped. */
+function habitsOf({ size, missed, extra, confuses, with: own, times }, skipped = {}) {
+  const kinds = Object.entries(skipped).map(([kind, count]) => `${kind} (${number(count)})`);
   const excess = (size ?? 1) - 1;
   return [
     Math.abs(excess) >= NOTABLE &&
@@ -121,7 +123,7 @@ function habitsOf({ size, missed, extra, confuses, with: own, times, skipped }) 
     missed >= NOTABLE && `misses ${percent(missed, 2)}`,
     extra >= NOTABLE && `${percent(extra, 2)} drawn by nobody else`,
     times > 1 && `gave ${own} for ${confuses} ${number(times)} times`,
-    skipped && `${number(skipped)} that cannot be fused`,
+    kinds.length && `not fused: ${kinds.join(", ")}`,
   ]
     .filter(Boolean)
     .join(" · ");
