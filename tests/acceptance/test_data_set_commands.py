@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import segfuse
@@ -80,6 +81,13 @@ def test_a_rerun_notices_the_files_around_an_input(run):
     Path("r0/data.yaml").write_text("names: [cat, dog, cow]")
     run("fuse r0/labels r1/labels -o out")
     assert "cow" in Path("out/data.yaml").read_text()
+
+
+def test_yolos_rows_may_be_as_numpy_saves_them(run):
+    for name in "ab":
+        Path(name).mkdir()
+        np.savetxt(f"{name}/1.txt", [[0, 0.5, 0.5, 0.2, 0.2]])
+    assert json.loads(run("fuse a b -o out --json").out)[0]["format"] == "yolo"
 
 
 def test_a_stopped_run_goes_on_and_processes_change_nothing(run, monkeypatch):

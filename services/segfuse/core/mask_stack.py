@@ -111,8 +111,6 @@ def _overlaps(stack: MaskStack, from_left: Longs, most: int) -> Longs:
     """A sweep from left to right, so that only masks whose boxes meet are compared."""
     boxes, found = stack.boxes, []
     for place, one in enumerate(from_left):
-        if len(found) > most:
-            break
         for other in from_left[place + 1 :]:
             if boxes[other, 0] >= boxes[one, 2]:
                 break
@@ -120,6 +118,8 @@ def _overlaps(stack: MaskStack, from_left: Longs, most: int) -> Longs:
                 shared = _shared(stack.spans, stack.offsets, one, other)
                 if shared:
                     found.append((min(one, other), max(one, other), shared))
+        if len(found) > most:
+            break
     table = np.empty((len(found), 3), np.int64)
     for row, pair in enumerate(found):
         table[row, 0], table[row, 1], table[row, 2] = pair

@@ -9,7 +9,7 @@ from pathlib import Path
 from segfuse.core.limits import Limits
 from segfuse.core.masks import Mask
 from segfuse.errors import InputError
-from segfuse.io.annotations import AnnotatedImage, DataSet, read_data_sets
+from segfuse.io.annotations import AnnotatedImage, DataSet, read_data_sets, yolo
 from segfuse.io.annotations.shapes import rasterise_all
 from segfuse.io.files import split_suffix
 from segfuse.io.maps import LABEL_SUFFIXES
@@ -20,7 +20,6 @@ DataSetSource = Source | DataSet
 
 SHAPES = re.compile(r'"(shapes|from_name|segments_info)"\s*:|"segmentation"\s*:\s*\[\s*\[?\s*[-\d]')
 IMAGE_ID = re.compile(r'"image_id"\s*:\s*"?([^,"}\s]+)')
-YOLO_LINE = re.compile(r"\s*\d+([ \t]+[-+.\deE]+){4}")
 SNIFFED_BYTES = 2**24
 
 
@@ -91,7 +90,7 @@ def _has_objects(file: Path) -> bool:
         return False  # its reader will say why
     text = start.decode(json.detect_encoding(start), "replace")
     if suffix != ".json":
-        return "<annotations" in text if suffix == ".xml" else bool(YOLO_LINE.match(text))
+        return "<annotations" in text if suffix == ".xml" else bool(yolo.ROW.match(text))
     ids = (match[1] for match in IMAGE_ID.finditer(text))
     first = next(ids, None)
     if any(id_ != first for id_ in ids) or SHAPES.search(text):
