@@ -111,8 +111,12 @@ class Connection(Generic[Mode]):
     async def save(self, path: str, to: str | os.PathLike[str], query: Mapping[str, str]) -> None:
         """Write an answer to a file as it comes, however long a worker takes to draw it."""
 
-        async def attempt() -> None:
-            answer = await self._once_drawn(path, query)
+        async def is_saved() -> bool:
+            try:
+                answer = await self.request("GET", path, until=0, stream=True, params=query)
+            except DrawingError as error:
+                await self.mode.sleep(error.retry_after)
+                return False
             try:
                 with replacing(to) as file:
                     async for chunk in self.mode.chunks(answer):
@@ -123,15 +127,10 @@ class Connection(Generic[Mode]):
                 await self.mode.release(answer)
             if warning := answer.headers.get("Segfuse-Warning"):
                 log.warning(warning)
+            return True
 
-        await retrying(self._patience, math.inf, self.mode.sleep)(attempt)
-
-    async def _once_drawn(self, path: str, query: Mapping[str, str]) -> httpx.Response:
-        while True:
-            try:
-                return await self.request("GET", path, until=0, stream=True, params=query)
-            except DrawingError as error:
-                await self.mode.sleep(error.retry_after)
+        while not await retrying(self._patience, math.inf, self.mode.sleep)(is_saved):
+            pass  # the server is well, so the next failure has all our patience
 
     async def events(self, path: str) -> AsyncGenerator[str]:
         """The data of each server-sent event, until the stream closes or breaks."""

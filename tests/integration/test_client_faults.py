@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 import segfuse
 from segfuse_api.app import create_app
+from segfuse_api.problems import DRAWING_TYPE
 from segfuse_client import (
     AccessError,
     Client,
@@ -21,6 +22,8 @@ from segfuse_client import (
     ServiceError,
     UnavailableError,
 )
+from segfuse_client.connection import Connection
+from segfuse_client.modes import Sync
 from segfuse_client.retries import seconds_in
 from segfuse_shared.jobs import Failure, Queue
 from segfuse_shared.store import Store
@@ -88,6 +91,17 @@ def test_a_lost_answer_and_a_busy_server_make_one_job(connect, tmp_path):
     assert [each.id for each in connect().jobs()] == [job.id]
     assert len(network.times) == 4
     assert network.times[2] - network.times[1] >= 2
+
+
+def test_a_long_wait_for_a_drawing_outlasts_each_short_failure(tmp_path):
+    def drawing(send):
+        time.sleep(0.4)  # longer than the client's patience
+        return httpx.Response(503, json={"type": DRAWING_TYPE, "detail": "it is being drawn"})
+
+    network = Meddling(*[answer_with(502), drawing] * 2, answer_with(200, content=b"drawn"))
+    connection = Connection(f"http://127.0.0.1:{free_port()}", "", 0.3, transport=network)
+    Sync.call(connection.save("/labels.tif", tmp_path / "a.tif", {}))
+    assert (tmp_path / "a.tif").read_bytes() == b"drawn"
 
 
 def test_retry_after_may_be_a_date_or_nonsense():
