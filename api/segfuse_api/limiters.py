@@ -8,6 +8,7 @@ from threading import Condition
 
 from werkzeug.exceptions import ServiceUnavailable
 
+from segfuse_api.spools import SceneSpools
 from segfuse_shared.settings import Settings
 
 SMALL_PIXELS = 4_000_000
@@ -80,6 +81,7 @@ class Limiters:
         self.storing_scene = Limiter(4, keys, "scenes are being stored", SCENE_SECONDS)
         self._reading = _by_size(3, "files are being read")
         self._storing = _by_size(8, "files are being stored")
+        self.scene_spools = SceneSpools()  # bounds the disk
 
     def reading(self, owner: str, *, large: bool) -> AbstractContextManager[None]:
         return self._reading[large].held(owner)

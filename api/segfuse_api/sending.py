@@ -18,7 +18,8 @@ from segfuse import InputError
 from segfuse_api.context import service
 from segfuse_api.problems import NotYetDrawn
 from segfuse_api.readiness import ready_workers
-from segfuse_api.uploads import SPOOL_BYTES, Upload
+from segfuse_api.spools import SPOOL_BYTES
+from segfuse_api.uploads import Upload
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.files import Files
 from segfuse_shared.jobs import DRAWING, METHOD_QUEUES, Input, Job, JobRequest, Queue, Status

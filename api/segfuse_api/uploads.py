@@ -1,12 +1,10 @@
 """Taking files and options from a request, as a multipart form or as a bare body and a query."""
 
-import errno
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager
-from shutil import disk_usage
-from tempfile import SpooledTemporaryFile, gettempdir
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NamedTuple
 
 from flask import g, request
@@ -17,8 +15,8 @@ from segfuse import InputError, LimitError
 from segfuse.methods import is_tiled
 from segfuse_api import named_inputs
 from segfuse_api.context import service
+from segfuse_api.spools import SPOOL_BYTES
 
-SPOOL_BYTES = 2**19  # a longer body waits on disk, so that slow clients hold no memory
 NAME_LENGTH = 255
 NAMED = "_url"  # after a file field's name, makes the option that names its files
 
@@ -81,13 +79,9 @@ def received(
 
     A scene has a limit of its own, if the query tells of it before the body is read.
     """
-    settings, is_form = service().settings, request.mimetype == "multipart/form-data"
-    if is_scene := may_be_scene and is_tiled(request.args):
-        request.max_content_length = settings.max_scene_bytes
-        room = disk_usage(gettempdir()).free
-        if room < (request.content_length or 0) <= settings.max_scene_bytes:
-            raise OSError(errno.ENOSPC, "no room")  # now, and not once others lack room too
-    with SpooledTemporaryFile(SPOOL_BYTES) as spool:
+    is_form = request.mimetype == "multipart/form-data"
+    is_scene = may_be_scene and is_tiled(request.args)
+    with _scene_spool() if is_scene else SpooledTemporaryFile(SPOOL_BYTES) as spool:
         try:
             values = request.values if is_form else request.args
             urls = {field: _given(values, field + NAMED) for field in fields}
@@ -113,6 +107,17 @@ def one_file(
             optional = {field} if is_optional else set()
             sent, values = kept.enter_context(received({field: False}, optional))
         yield next(iter(sent), None), values
+
+
+@contextmanager
+def _scene_spool() -> Iterator[IO[bytes]]:
+    """Raises the request's limit. Its form's files take their room just as this file does."""
+    request.max_content_length = limit = service().settings.max_scene_bytes
+    if (length := request.content_length or 0) > limit:
+        raise _too_large(may_be_scene=True, is_scene=True)
+    with service().limiters.scene_spools.opener(g.owner, length) as new_spool:
+        request._get_file_stream = new_spool  # type: ignore[method-assign]  # Werkzeug's hook
+        yield new_spool()
 
 
 def _too_large(may_be_scene: bool, is_scene: bool) -> LimitError:

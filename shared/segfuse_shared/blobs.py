@@ -44,10 +44,7 @@ log = structlog.get_logger()
 
 
 class BlobStoreError(ConnectionError):
-    """The blob store is slow, away or full. The message says which, and may be shown to anyone.
-
-    The engine's readers let a `ConnectionError` pass, and blame any other on the file.
-    """
+    """The blob store is slow, away or full. The message says which, and may be shown to anyone."""
 
 
 class Blobs(Protocol):
@@ -138,8 +135,7 @@ class FolderBlobs(ObjectBlobs):
 
     def disk_room(self) -> int:
         with self._watched():
-            disk = shutil.disk_usage(self._folder())
-        return disk.free - min(int(disk.total * HEADROOM_SHARE), HEADROOM_BYTES)
+            return room_in(self._folder())
 
     def stream(self, path: str, span: range | None = None) -> Iterator[bytes]:
         with self._watched():
@@ -203,6 +199,12 @@ class RedisBlobs:
             if chunk is None:
                 raise FileNotFoundError(path)
             yield chunk[max(0, span.start - start) : span.stop - start]
+
+
+def room_in(folder: Path | str) -> int:
+    """The bytes that are free on its disk, less the headroom."""
+    disk = shutil.disk_usage(folder)
+    return disk.free - min(int(disk.total * HEADROOM_SHARE), HEADROOM_BYTES)
 
 
 def _sync(path: Path) -> None:

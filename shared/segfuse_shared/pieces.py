@@ -7,6 +7,7 @@ an interrupted upload leaves nothing that a sweep cannot see.
 import io
 import os
 from collections.abc import Iterator, MutableMapping, Sequence
+from contextlib import contextmanager
 from itertools import chain, count, takewhile
 from typing import IO, Any, BinaryIO
 
@@ -35,6 +36,10 @@ class Pieces(Sequence[bytes]):
         return self._file.read(PIECE_BYTES)
 
 
+class _ReadFailure(BaseException):
+    """Carries the store's error past decoders, which blame any `Exception` on the file."""
+
+
 class _InputReader(io.RawIOBase):
     def __init__(self, store: Store, job: Job) -> None:
         self._store, self._job, self._size, self._at = store, job, job.inputs[0].size, 0
@@ -54,14 +59,29 @@ class _InputReader(io.RawIOBase):
         length = min(len(buffer), PIECE_BYTES - start, self._size - self._at)
         if length <= 0:
             return 0
-        buffer[:length] = self._store.input(self._job, piece, range(start, start + length))
+        try:
+            buffer[:length] = self._store.input(self._job, piece, range(start, start + length))
+        except Exception as error:
+            raise _ReadFailure(error) from None
         self._at += length
         return length
 
 
 def open_input(store: Store, job: Job) -> BinaryIO:
-    """The one input of a job whose files were its `Pieces`. Only what is read is fetched."""
+    """The one input of a job whose files were its `Pieces`. Only what is read is fetched.
+
+    Read it within `reading_inputs`.
+    """
     return io.BufferedReader(_InputReader(store, job), READ_AHEAD_BYTES)
+
+
+@contextmanager
+def reading_inputs() -> Iterator[None]:
+    """Raises what the store did, if it has failed a stream of `open_input`."""
+    try:
+        yield
+    except _ReadFailure as failure:
+        raise failure.args[0] from None
 
 
 def put_file(files: MutableMapping[str, bytes], name: str, file: IO[bytes]) -> int:

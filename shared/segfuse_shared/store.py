@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from typing import Any, Literal, TypeVar
 
-from redis import OutOfMemoryError
+from redis import OutOfMemoryError, RedisError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from segfuse_shared.blobs import (
@@ -36,7 +36,7 @@ RULES = {
 }
 # A waiter hears of each change, but looks for itself this often, in case it missed one.
 LOOK_AGAIN_SECONDS = 5
-FILES_PER_TIMEOUT = 50
+UPLOAD_TIMEOUTS = 6  # of the blob store: the lease of an upload
 MODEL = "model"  # among the inputs, the blob of a job's copy of it
 SMALL_JOB_BYTES = 2**20  # a store without room for this counts as full
 
@@ -134,28 +134,24 @@ class Store:
             "stored": size,
             "fingerprint": _fingerprint(request) if idempotency_key or request.subject else "",
         } | ({"subject": request.subject} if request.subject else {})
+        needs = self._by_space(request.memory_reserve, request.blob_reserve + size)
         args = {
             "id": job_id,
             "record": record,
-            "needs": self._by_space(request.memory_reserve, request.blob_reserve + size),
+            "needs": needs,
             "source": request.source,
             "needs_worker": request.queue.is_optional,
             "idempotency": idempotency_key,
         }
-        timeouts = 1 + size / BYTES_PER_TIMEOUT + len(request.files) / FILES_PER_TIMEOUT
         verdict, stored, *more = self.run(
             "admit",
             **args,
-            seconds=timeouts * self.settings.blob_timeout,
+            seconds=UPLOAD_TIMEOUTS * self.settings.blob_timeout,
             disk_room=self.disk_room(),
         )
         if verdict == b"admitted":
             folder = self._new_folder(job_id, *more) if more else None
-            blobs, start = self._place(job_id, folder)
-            for position, data in enumerate(request.files):
-                blobs.put(f"{start}/{INPUTS}/{position}", data)
-            if request.model_file:
-                blobs.put(f"{start}/{INPUTS}/{MODEL}", request.model_file)
+            self._put_inputs(job_id, folder, request, needs)
             record |= {"folder": folder} if folder else {}
             callback = request.callback and asdict(request.callback)
             verdict, stored, *more = self.run("accept", **args, callback=callback)
@@ -232,10 +228,20 @@ class Store:
 
     # For workers
 
-    def claim(self, queue: Queue, holder: str) -> Attempt | None:
-        """Start an attempt at the job or task whose turn it is, if any waits."""
+    def claim(self, queue: Queue, holder: str, most_drawings: int | None = None) -> Attempt | None:
+        """Start an attempt at the job or task whose turn it is, if any waits.
+
+        Where there are several keys, each has at most `most_drawings` on the holder's worker.
+        """
         token = secrets.token_hex(8)
-        claimed = self.run("claim", queue=queue, token=token, holder=holder, format=FORMAT)
+        claimed = self.run(
+            "claim",
+            queue=queue,
+            token=token,
+            holder=holder,
+            format=FORMAT,
+            most_drawings=most_drawings,
+        )
         if not claimed:
             return None
         record, task, has_offered_next = claimed
@@ -342,6 +348,24 @@ class Store:
 
     def _by_space(self, memory: int, blobs: int) -> dict[str, int]:
         return {"memory": memory, "blobs": blobs} if self.blobs else {"memory": memory + blobs}
+
+    def _put_inputs(
+        self, job_id: str, folder: str | None, request: JobRequest, needs: Mapping[str, int]
+    ) -> None:
+        """On a short lease, so that what a request leaves if it dies is soon gone, however much."""
+        (blobs, start), timeout = self._place(job_id, folder), self.settings.blob_timeout
+        upload = {"id": job_id, "space": "blobs" if folder else "memory", "needs": needs}
+        model = [(MODEL, request.model_file)] if request.model_file else []
+        stored, renewed_at = 0, time.monotonic()
+        for name, data in chain(enumerate(request.files), model):
+            if time.monotonic() > renewed_at + timeout or len(data) > BYTES_PER_TIMEOUT:
+                seconds = (UPLOAD_TIMEOUTS + len(data) / BYTES_PER_TIMEOUT) * timeout
+                with suppress(RedisError):  # it may be back before the lease has run out
+                    if not self.run("renew_upload", **upload, stored=stored, seconds=seconds):
+                        return  # for accept.lua to refuse
+                    renewed_at = time.monotonic()
+            blobs.put(f"{start}/{INPUTS}/{name}", data)
+            stored += len(data)
 
     def _new_folder(self, job_id: str, root: bytes, stored: int) -> str:
         if self.blobs and not stored:

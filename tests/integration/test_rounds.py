@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from segfuse_shared import cleanup
 from segfuse_shared.files import AttemptFiles, Files
-from segfuse_shared.jobs import Status, TaskCount
+from segfuse_shared.jobs import DRAWING, Queue, Status, TaskCount
 from segfuse_shared.store import Store
 from tests.integration.test_store import FAILURE, REQUEST, claim, messages
 
@@ -129,6 +129,20 @@ def test_a_job_that_ends_early_stops_all_its_tasks_and_keeps_no_file(cluster, st
     assert (store.stats()["running"], store.redis.keys(f"*{job.id}.*")) == (0, [])
     cleanup.empty_trash(store)
     assert list(cluster.stored_blobs().values()) == [1] * (end != "delete")  # the upload
+
+
+@pytest.mark.parametrize(("keys", "taken"), [("", 3), ("a,b", 2)])
+def test_the_long_drawings_of_a_key_leave_processes_to_the_tasks_of_others(cluster, keys, taken):
+    store = Store(cluster.parsed_settings(api_keys=keys))
+    job = spread(store, ["only"])
+    claim(store)
+    for k in range(4):
+        store.accept(replace(REQUEST, kind=DRAWING, options={"k": k}, subject=job.id), "me", None)
+    attempts = [store.claim(Queue.LIGHT, f"worker/{k}", most_drawings=2) for k in range(3)]
+    assert sum(map(bool, attempts)) == taken
+    assert store.claim(Queue.LIGHT, "second/0", most_drawings=2).job.kind == DRAWING
+    other, _ = store.accept(REQUEST, "other", None)
+    assert store.claim(Queue.LIGHT, "worker/3", most_drawings=2).job.id == other.id
 
 
 def test_other_jobs_wait_for_one_task_however_many_there_are(store):

@@ -1,7 +1,9 @@
 """A scene over HTTP: the library's labels and files, whatever befalls the workers."""
 
 import io
+import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -10,11 +12,17 @@ import pyogrio
 import pytest
 import rasterio
 from PIL import Image
+from redis import RedisError
 
 import segfuse
 from segfuse.outputs import SCENE_OUTPUTS
 from segfuse_client import Client
+from segfuse_shared.jobs import Queue
 from segfuse_shared.pieces import PIECE_BYTES
+from segfuse_shared.store import LostBlobError, Store
+from segfuse_worker import scenes
+from segfuse_worker.lease import Lease
+from segfuse_worker.rounds import take_step
 from tests.cluster import PHOTO, WAIT, Cluster, problem, until
 from tests.command import run_command
 from tests.files import npy
@@ -125,6 +133,18 @@ def test_a_scene_past_a_limit_makes_no_job(api_with, api, file):
     assert idle.submit(vast.read_bytes(), working_size="full")["pixels"] == 99_000**2
 
 
+@pytest.mark.parametrize("error", [RedisError, LostBlobError])
+def test_a_failure_of_the_store_is_not_blamed_on_the_scene(cluster, api_with, file, error):
+    def failing(*asked):
+        raise error
+
+    api_with().submit(file.read_bytes(), **FULL)
+    store = Store(cluster.parsed_settings())
+    store.input = failing
+    with pytest.raises(error):
+        take_step(Lease(store, store.claim(Queue.SCENE, "test/1")), scenes.segment, 1)
+
+
 def kill_amid_a_task(cluster, worker, done):
     """Once it has done so many tasks. It is frozen first, to be sure that it holds a task."""
 
@@ -168,6 +188,24 @@ def test_photos_pass_a_scene_and_cancel_stops_all_its_tiles(service, api, small_
     assert api.metric('segfuse_queue_depth{queue="scene"}') == 0
     until(lambda: sum(job["id"] in path for path in service.stored_blobs()) == 1)  # the upload
     assert api.job(job) == ended
+
+
+def test_a_worker_removes_the_temporary_files_of_a_process_that_was_killed(service):
+    script = """
+import tempfile, time
+from segfuse_worker.scratch import scratch_folder
+with scratch_folder():
+    print(tempfile.mkdtemp(), flush=True)
+    time.sleep(600)
+"""
+    living, killed = (service.start([sys.executable, "-c", script]) for _ in range(2))
+    kept, left = (Path(until(each.log.read_text).strip()) for each in (living, killed))
+    for folder in (kept, left):
+        os.utime(folder.parent, (0, 0))
+    killed.kill()
+    until(lambda: not left.parent.exists())
+    assert kept.exists()
+    living.kill()
 
 
 def test_the_command_writes_the_files_of_a_local_run(api, file, tmp_path, capsys, monkeypatch):

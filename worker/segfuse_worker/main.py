@@ -20,7 +20,7 @@ from segfuse_shared import cleanup, sweeper
 from segfuse_shared.jobs import Queue
 from segfuse_shared.settings import Settings
 from segfuse_shared.store import Store, Worker
-from segfuse_worker import runners
+from segfuse_worker import runners, scratch
 from segfuse_worker.pool import run_pool
 
 log = structlog.get_logger()
@@ -50,6 +50,7 @@ def work(
             if answered and health_file:
                 with suppress(OSError):  # a full disk must not stop the jobs
                     health_file.touch()
+            scratch.remove_abandoned()
             if wait([pool.sentinel for pool in pools], sweeper.interval(store)):
                 break
     except KeyboardInterrupt:

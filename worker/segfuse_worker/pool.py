@@ -37,7 +37,7 @@ def shape(queue: Queue, processes: int | None, cores: int) -> tuple[int, int]:
 def run_pool(settings: Settings, name: str, queue: Queue, processes: int | None) -> None:
     platforms.set_pdeathsig("SIGKILL")
     processes, threads = shape(queue, processes, cpu_budget().count)
-    app, pool = celery_app(settings), tasks.Pool(settings, name, queue, threads)
+    app, pool = celery_app(settings), tasks.Pool(settings, name, queue, processes, threads)
     app.conf.update(include=[tasks.__name__], pool=pool, task_time_limit=pool.time_limit)
     app.set_current()
     app.Worker(

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
+from segfuse_shared.pieces import reading_inputs
 from segfuse_worker.lease import JobResult, Lease
 
 T = TypeVar("T")
@@ -67,7 +68,8 @@ def take_step(lease: Lease, runner: Step, threads: int) -> bool:
         _made.clear()
     task, goes_on = lease.attempt.task, False
     try:
-        outcome = (_steps[task.step] if task else runner)(lease, threads)
+        with reading_inputs():
+            outcome = (_steps[task.step] if task else runner)(lease, threads)
         if isinstance(outcome, JobResult):
             lease.succeed(outcome)
         else:

@@ -21,6 +21,7 @@ from segfuse_shared.pieces import put_file
 from segfuse_worker import data_sets, images, scenes
 from segfuse_worker.lease import JobResult, Lease
 from segfuse_worker.rounds import Round, Step
+from segfuse_worker.scratch import scratch_folder
 
 
 def segment(lease: Lease, threads: int) -> JobResult | Round:
@@ -57,7 +58,7 @@ def draw(lease: Lease, threads: int) -> JobResult:
     store, asked = lease.store, lease.job.options
     job, name, parameters = store.get(asked["job"]), asked["name"], asked["parameters"]
     if job.is_scene:
-        with TemporaryFile() as file:  # of which a killed process leaves nothing
+        with scratch_folder(), TemporaryFile() as file:
             file.raw.name = name  # type: ignore[attr-defined]  # tifffile takes no number
             scenes.draw(store, job, name, parameters, file)
             return JobResult({"size": put_file(lease.files, KEPT, file)}, {})

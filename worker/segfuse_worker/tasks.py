@@ -39,12 +39,18 @@ class Pool:
     settings: Settings
     worker: str
     queue: Queue
+    processes: int
     threads: int
 
     @property
     def time_limit(self) -> float:
         settings = self.settings
         return settings.scene_time_limit if self.queue is Queue.SCENE else settings.time_limit
+
+    @property
+    def most_drawings(self) -> int | None:
+        """Of one key at once. Those of a scene are long, so they leave processes to other keys."""
+        return max(1, self.processes // 2) if self.queue is Queue.SCENE else None
 
     def holder(self, task_id: str) -> str:
         """The name in which a task holds its job."""
@@ -67,7 +73,7 @@ def run(task: Any, *unused: object) -> None:
     pool: Pool = task.app.conf.pool
     store, holder = _store(pool.settings, patient=True), pool.holder(task.request.id)
     try:
-        if attempt := store.claim(pool.queue, holder):
+        if attempt := store.claim(pool.queue, holder, pool.most_drawings):
             with bound_contextvars(job_id=attempt.job.id):
                 _run(store, attempt, holder, pool.threads)
     except RedisError as error:

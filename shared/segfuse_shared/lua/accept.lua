@@ -3,7 +3,7 @@ local id, record = args.id, args.record
 if field(id, 'id') then return answer('accepted', id) end
 
 local verdict = objection() -- other requests may have come first
-if not verdict and redis.call('ZREM', UPLOADING, id) == 0 then verdict = refuse('upload_late') end
+if not verdict and not end_upload(id) then verdict = refuse('upload_late') end
 if verdict then
   remove(id, record.owner)
   if record.folder then trash(record.folder) end -- a sweep may have been there before the files

@@ -1,13 +1,14 @@
 -- Say whether a job may be made, before its files are stored. If it may, its id is on record from
--- here on, so that the files of a request that goes no further are removed.
+-- here on: its room is promised to no other, and the files of a request that dies are removed.
 local id, record, owner = args.id, args.record, args.record.owner
 local FRESH = 2 -- seconds in which those who waited for a drawing start to download it
 
 -- A key may fill an equal share, and more as long as it leaves as much free as it holds.
 local function lack(space, free)
-  local holding = held_by(space, owner) + args.needs[space]
+  local holding = held_by(space, owner) + held_by(promised(space), owner) + args.needs[space]
+  local whole = free + held(space, 'all') + held(promised(space), 'all')
   if args.needs[space] > free then return space .. '_full' end
-  if holding > math.max(free, (free + held(space, 'all')) / args.keys) then return 'share_full' end
+  if holding > math.max(free, whole / args.keys) then return 'share_full' end
 end
 
 -- Kept drawings can be drawn again, so they give way, oldest first.
@@ -30,6 +31,7 @@ local function seconds_to_room()
   return (number(field(first, 'expires_at')) - now) / 1e6
 end
 
+end_upload(id) -- in case this is a repeat
 local verdict = objection()
 if verdict then return verdict end
 
@@ -45,6 +47,8 @@ for space, need in pairs(args.needs) do
 end
 
 redis.call('ZADD', UPLOADING, after(args.seconds), id)
+redis.call('HSET', UPLOADERS, id, owner)
+for space, need in pairs(args.needs) do charge(promised(space), id, owner, need) end
 if not args.needs.blobs then return {'admitted', {}} end
 charge('blobs', id, owner, 0)
 return {'admitted', {}, root(), held('blobs', 'all')}

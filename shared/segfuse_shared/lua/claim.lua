@@ -5,17 +5,33 @@ local SCAN = 100
 
 local function losses(of) return tonumber(field(of, 'losses') or 0) end
 
+local function on_this_worker()
+  local worker, found = args.holder:match('.*/'), {}
+  for _, id in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do
+    if (field(id, 'holder') or ''):sub(1, #worker) == worker then table.insert(found, id) end
+  end
+  return found
+end
+
 -- A job that kills a whole worker costs those beside it an attempt too. So that only the culprit
 -- fails, a last attempt never shares a worker with another job that has lost one.
 local function suspects_would_meet(id)
   if losses(id) == 0 then return false end
-  local worker = args.holder:match('.*/')
-  for _, other in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do
-    local is_beside = (field(other, 'holder') or ''):sub(1, #worker) == worker
+  for _, other in ipairs(on_this_worker()) do
     local is_last = math.max(losses(id), losses(other)) >= args.max_attempts - 1
-    if is_beside and is_last and losses(other) > 0 then return true end
+    if is_last and losses(other) > 0 then return true end
   end
   return false
+end
+
+-- A drawing cannot be put aside, and that of a scene may take hours.
+local function would_crowd_out(id)
+  if not args.most_drawings or args.keys == 1 or field(id, 'kind') ~= 'drawing' then return false end
+  local same = 0
+  for _, other in ipairs(on_this_worker()) do
+    if lane_of(other) == lane_of(id) then same = same + 1 end
+  end
+  return same >= args.most_drawings
 end
 
 local function choose()
@@ -23,8 +39,8 @@ local function choose()
     if field(id, 'status') ~= 'queued' then
       redis.call('ZREM', queued(args.queue), id) -- its record was removed by hand
     -- A job of a later release waits for a worker of that release.
-    elseif tonumber(field(id, 'format')) <= args.format and not suspects_would_meet(id) then
-      return id
+    elseif tonumber(field(id, 'format')) <= args.format then
+      if not (suspects_would_meet(id) or would_crowd_out(id)) then return id end
     end
   end
 end

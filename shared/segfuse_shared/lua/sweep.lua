@@ -17,7 +17,7 @@ for _, entry in ipairs(due(ENDED, now, BATCH)) do
   local owner, id = entry:match('(.*):(.*)')
   remove(id, owner)
 end
-for _, id in ipairs(due(UPLOADING, now, BATCH)) do remove(id, '') end
+for _, id in ipairs(due(UPLOADING, now, BATCH)) do remove(id, redis.call('HGET', UPLOADERS, id)) end
 
 redis.call('ZREMRANGEBYSCORE', WORKERS, '-inf', now)
 for queue in pairs(args.messages) do

@@ -17,7 +17,8 @@
 -- segfuse:job:ID:drawings     hash     output -> the id of the job that draws and keeps it
 -- segfuse:job:ID:callback     hash     its delivery; while that is pending, it outlives the job
 -- segfuse:calls:HOST          sorted   ids by the next attempt at their callback
--- segfuse:uploading           sorted   ids of admitted jobs, by when their files must be stored
+-- segfuse:uploading           sorted   ids of admitted jobs, by the end of their upload's lease
+-- segfuse:uploaders           hash     such an id -> its owner
 -- segfuse:queued:QUEUE        sorted   ids by turn
 -- segfuse:queued:QUEUE:LANE   sorted   the same for one owner's jobs, drawings or tasks
 -- segfuse:turn:QUEUE          hash     the latest turn that was taken, when, and the pace
@@ -28,6 +29,7 @@
 -- segfuse:owner:OWNER:KEY     string   the id that an idempotency key stands for
 -- segfuse:drawings:OWNER      sorted   ids of its drawings by creation
 -- segfuse:held:SPACE          hash     bytes of memory or of blobs: by id, by owner and in all
+-- segfuse:held:SPACE:promised hash     the same of what admitted jobs have yet to store or reserve
 -- segfuse:reserved[:blobs]    number   bytes that unfinished jobs may yet add
 -- segfuse:root                string   this service's folder in the blob store
 -- segfuse:trash               sorted   folders of the blob store, by when to try removing them
@@ -44,7 +46,7 @@ local now = clock[1] * 1e6 + clock[2] -- one clock for all machines, in microsec
 
 local UPLOADING, RUNNING, ENDED = 'segfuse:uploading', 'segfuse:running', 'segfuse:ended'
 local ROOT, TRASH, REMOVALS = 'segfuse:root', 'segfuse:trash', 'segfuse:removals'
-local COUNTS, WORKERS = 'segfuse:counts', 'segfuse:workers'
+local UPLOADERS, COUNTS, WORKERS = 'segfuse:uploaders', 'segfuse:counts', 'segfuse:workers'
 local RESTART = 120 -- seconds for which a worker that has gone is expected back
 
 local function job(id) return 'segfuse:job:' .. id end

@@ -3,6 +3,7 @@ local RESERVED = {memory = 'segfuse:reserved', blobs = 'segfuse:reserved:blobs'}
 local RESERVE = {memory = 'reserve', blobs = 'blob_reserve'} -- a record's part of those
 
 local function ledger(space) return 'segfuse:held:' .. space end
+local function promised(space) return space .. ':promised' end -- has a ledger as a space does
 local function held(space, holder) return number(redis.call('HGET', ledger(space), holder)) end
 local function held_by(space, owner) return held(space, 'owner:' .. owner) end
 local function reserved(space) return number(redis.call('GET', RESERVED[space])) end
@@ -16,20 +17,33 @@ local function charge(space, id, owner, bytes)
   redis.call('HINCRBY', ledger(space), 'all', change)
 end
 
+-- Take back what was promised to an admitted job. False if it is not among those.
+local function end_upload(id)
+  if redis.call('ZREM', UPLOADING, id) == 0 then return false end
+  local owner = redis.call('HGET', UPLOADERS, id)
+  for space in pairs(RESERVED) do
+    charge(promised(space), id, owner, 0)
+    redis.call('HDEL', ledger(promised(space)), id)
+  end
+  redis.call('HDEL', UPLOADERS, id)
+  return true
+end
+
 local function memory_info(name)
   return tonumber(redis.call('INFO', 'memory'):match('\n' .. name .. ':(%d+)'))
 end
 
 -- The bytes that new jobs may take of a space, and the most that it could ever give.
 local function room(space)
+  local coming = held(promised(space), 'all')
   if space == 'blobs' then
     local limit = args.max_stored or math.huge
     -- Redis may be on the same disk, and need room there to rewrite its file.
     local disk = args.disk_room and args.disk_room - reserved(space) - memory_info('used_memory')
-    return math.min(limit - held(space, 'all'), disk or math.huge), limit
+    return math.min(limit - held(space, 'all'), disk or math.huge) - coming, limit
   end
   local limit = memory_info('maxmemory') * args.max_memory_share
   if limit == 0 then return math.huge, math.huge end
-  return limit - memory_info('used_memory') - reserved(space), limit
+  return limit - memory_info('used_memory') - reserved(space) - coming, limit
 end
 

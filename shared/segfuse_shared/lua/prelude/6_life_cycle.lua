@@ -90,7 +90,8 @@ local function remove(id, owner)
     redis.call('HDEL', ledger(space), id)
   end
   redis.call('UNLINK', unpack(keys_of(id)))
-  for _, list in ipairs({UPLOADING, owned(owner), drawings(owner)}) do redis.call('ZREM', list, id) end
+  end_upload(id)
+  for _, list in ipairs({owned(owner), drawings(owner)}) do redis.call('ZREM', list, id) end
   redis.call('ZREM', ENDED, owner .. ':' .. id)
   redis.call('INCR', REMOVALS)
 end
