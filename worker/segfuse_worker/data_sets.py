@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import segfuse
@@ -26,6 +25,7 @@ from segfuse_shared.arrays import pack_file, unpack_whole
 from segfuse_shared.drawings import PREVIEW_SIDE
 from segfuse_worker.lease import JobResult, Lease
 from segfuse_worker.rounds import Round, per_job, step
+from segfuse_worker.scratch import scratch_folder
 
 LISTS = "classes", "missing", "errors", "skipped"  # of the scores, which only their file has
 PHOTO = "its photo"
@@ -127,7 +127,7 @@ def _without_a_bad_photo(lease: Lease, image: int) -> Iterator[None]:
 
 
 def evaluate(lease: Lease, threads: int) -> JobResult:
-    with TemporaryDirectory() as folder, chdir(folder):  # so that messages name no server's path
+    with scratch_folder() as folder, chdir(folder):  # so that messages name no server's path
         scores = segfuse.evaluate_data_set(
             *_to_score(lease),
             limits=lease.store.settings.limits,
