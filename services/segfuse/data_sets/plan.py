@@ -31,6 +31,7 @@ class Plan:
         if len(data_sets) < 2:
             found = f"{data_sets[0].rater} is the only rater" if data_sets else "there is no input"
             raise InputError(f"{found}: give the annotations of two or more")
+        _check_folders(data_sets)
         given = _weights(options, len(data_sets))
         data_sets = aligned(data_sets)
         weights = {each.rater: weight for each, weight in zip(data_sets, given, strict=True)}
@@ -102,6 +103,16 @@ def _weights(options: DataSetOptions, count: int) -> list[float]:
     if (options["quorum"] or 1) > (voters := sum(map(bool, weights))):
         raise InputError(f"quorum={options['quorum'] or 1}: only {voters} raters have a vote")
     return weights
+
+
+def _check_folders(data_sets: Sequence[DataSet]) -> None:
+    """Beside other inputs, a folder's files may as well be one rater's `train` and `val`."""
+    folders = {each.folder for each in data_sets}
+    if len(folders) > 1:
+        raise InputError(
+            f"{min(filter(None, folders))} has several files of the same images, which may be "
+            "several raters' or one rater's: give each rater's file by itself"
+        )
 
 
 def _check_result_lists(inputs: Sequence[DataSet]) -> None:

@@ -349,6 +349,14 @@ def test_the_names_in_a_zip_may_be_as_powershell_and_macos_write_them():
     assert (list(found.images), boxes(found)) == (["café.png"], [("0", (4, 3, 10, 12))])
 
 
+def test_no_yolo_text_is_passed_over_as_an_empty_image():
+    files = {"a.TXT": ROW, "a.png": PHOTO, "b.txt": ROW.replace(" ", ","), "b.png": PHOTO}
+    first, second = read_data_sets(zipped(files))[0].images.values()
+    assert (first.name, first.objects[0].mask.box) == ("a.png", (4, 3, 10, 12))
+    with pytest.raises(InputError, match=r"b\.txt: line 1: expected"):
+        second.objects[0].mask.decode()
+
+
 def test_a_zip_in_a_folder_is_counted_as_unread(tmp_path):
     write(tmp_path, {"ann.xml": cvat(""), "bo.zip": zipped({"annotations.xml": cvat("")})})
     assert read_data_sets(tmp_path)[0].skipped == {"other file": 1}

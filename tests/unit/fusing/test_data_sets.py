@@ -244,6 +244,14 @@ def test_a_result_list_of_other_images_is_refused():
         segfuse.fuse_data_sets([as_file(document({"a.jpg": [CAT]})), stray])
 
 
+def test_a_folder_is_several_raters_only_if_it_is_the_only_input():
+    file = as_file(document({"a.jpg": [CAT]}))
+    folder = packing.zip_of([("train.json", file), ("val.json", file)])
+    assert len(segfuse.fuse_data_sets([folder]).raters) == 2
+    with pytest.raises(InputError, match="input 1 has several files of the same images"):
+        segfuse.fuse_data_sets([file, folder])
+
+
 def test_a_heap_of_objects_fails_only_its_image(monkeypatch):
     monkeypatch.setattr(mask_stack, "MOST_OVERLAPS", 100)
     images = fuse(*[{"a.jpg": [CAT] * 10, "b.jpg": [CAT]}] * 2).images

@@ -95,6 +95,8 @@ class DataSet:
     original: Original | None = None
     has_polygons: bool = True
     """Whether a new mask is written as polygons, in a format that takes pixels too."""
+    folder: str | None = None
+    """The input in which it is one of several files that share images, if it is."""
 
 
 def data_set_of(

@@ -40,7 +40,10 @@ def read_data_sets(
         with opened(source, name, limits) as stream:
             found = data_sets_in(stream, source, limits)
     raters = [f"{name}: {each.rater}" if len(found) > 1 else name for each in found]
-    return [replace(each, rater=rater) for each, rater in zip(found, raters, strict=True)]
+    return [
+        replace(each, rater=rater, folder=each.folder and name)
+        for each, rater in zip(found, raters, strict=True)
+    ]
 
 
 def looks_annotated(start: bytes) -> bool:
@@ -124,14 +127,10 @@ def _in_folder(folder: DiskFolder | ZipFolder) -> list[DataSet]:
 
 def _yolo_in(paths: Sequence[str], folder: Folder) -> DataSet:
     texts = {}
-    for path in (path for path in paths if path.endswith(".txt")):
+    for path in (path for path in paths if yolo.TEXT.search(path)):
         with reading(path):
             texts[path] = as_text(folder.read(path))
-    rows = {
-        path: text
-        for path, text in texts.items()
-        if not text.strip() or any(map(yolo.ROW.match, text.splitlines()))
-    }
+    rows = {path: text for path, text in texts.items() if yolo.is_labels(text)}
     if not rows:
         raise InputError(f"it has no file of {KNOWN}")
     data_set = yolo.read(rows, [path for path in paths if path not in rows], folder)
@@ -158,7 +157,7 @@ def _joined(found: dict[str, list[DataSet]]) -> list[DataSet]:
         if max(uses.values(), default=1) == 1:
             joined.append(_sum([each for _, each in parts]))
         elif "labelme" not in examples or len(uses) == 1:
-            joined += [replace(each, rater=f"{path} {rater}".strip()) for path, each in parts]
+            joined += (replace(e, rater=f"{p} {rater}".strip(), folder=".") for p, e in parts)
         else:
             name = uses.most_common(1)[0][0]
             first, second, *_ = (path for path, each in parts if name in each.images)

@@ -25,11 +25,17 @@ from segfuse.io.annotations.pictures import SUFFIXES, is_picture, upright_size
 from segfuse.io.annotations.shapes import Original, Shape, as_polygon, record_of, rectangle
 
 ROW = re.compile(r"\s*\d+(\.\d*(e\+0+\d)?)?([ \t]+[-+.\d][^\s]*){4}")
+TEXT = re.compile(r"(?i)\.txt$")
 NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names")
 SPLITS = "train", "val", "valid", "test"
 STAND_IN = 1024, 1024  # the size of an image that is not there
 MOST_CLASSES = 2**16
 MARGIN = 0.5  # how far outside 0..1 a coordinate may be
+
+
+def is_labels(text: str) -> bool:
+    """Also if its rows have commas: passed over, it would leave its image a vote for nothing."""
+    return not text.strip() or any(map(ROW.match, re.sub("[,;]", " ", text).splitlines()))
 
 
 def read(texts: Mapping[str, str], others: Sequence[str], folder: Folder) -> DataSet:
@@ -53,7 +59,7 @@ def read(texts: Mapping[str, str], others: Sequence[str], folder: Folder) -> Dat
 
 def flattened(paths: Sequence[str], folder: Folder) -> dict[str, str]:
     """The texts and the classes' names, by paths at which they need no folders around them."""
-    texts = {f"{_name(path)}.txt": path for path in paths if path.endswith(".txt")}
+    texts = {f"{_name(path)}.txt": path for path in paths if TEXT.search(path)}
     listed = enumerate(path for path in _name_files(paths, folder) if path not in texts.values())
     return texts | {f"{number}-{posixpath.basename(path)}": path for number, path in listed}
 
@@ -88,12 +94,12 @@ def _class_names(others: Sequence[str], folder: Folder) -> dict[int, str]:
 def _name(path: str) -> str:
     """Of a text or of a picture, each of which may lie in either folder."""
     parts = (part for part in path.split("/") if part not in ("labels", "images"))
-    return "/".join(parts).removesuffix(".txt")
+    return TEXT.sub("", "/".join(parts))
 
 
 def _picture(path: str, folder: Folder) -> str | None:
     """It lies beside the text, or in `images` as the text does in `labels`."""
-    stem, lead = path.removesuffix(".txt"), folder.parts[-2:]
+    stem, lead = TEXT.sub("", path), folder.parts[-2:]
     before, has_labels, after = "/".join(["", *lead, stem]).rpartition("/labels/")
     stems = [f"{'../' * len(lead)}.{before}/images/{after}", stem] if has_labels else [stem]
     paths = (s + each for s in stems for suffix in SUFFIXES for each in (suffix, suffix.upper()))
