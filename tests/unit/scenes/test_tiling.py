@@ -90,6 +90,16 @@ def test_a_model_has_its_own_tiles_and_default_level(tmp_path, image):
     assert wary.cut(level=0.5).max() > 2 * usual.cut(level=0.5).max()
     assert_array_equal(wary.labels, wary.cut(level=LEVEL_SHARE))
 
+    card = card.model_copy(update={"levels": {"hierarchy": 0.6}, "started_from": ("open",)})
+    trained = full(crop, model=load_model(encode_model(card, {"hierarchy": arrays})))
+    assert_array_equal(trained.labels, wary.cut(level=0.6))
+
+
+def test_a_scene_has_one_view(image):
+    assert full(image[:64, :64], views=1).region_count
+    with pytest.raises(segfuse.InputError, match="a scene has one view"):
+        full(image, views=2)
+
 
 @pytest.mark.parametrize("hindrance", ["tiles disagree", "blocks merge"])
 def test_a_river_across_the_scene_is_one_region(monkeypatch, hindrance):

@@ -36,6 +36,6 @@ _EIGHT = (
     View(0.5, is_mirrored=True),
     View(0.9, is_transposed=True),
     View(0.5, is_mirrored=True, is_transposed=True),
-    View(1.7),
+    View(1.4),
 )
 VIEWS = (*_EIGHT, *(view._replace(is_mirrored=not view.is_mirrored) for view in _EIGHT))

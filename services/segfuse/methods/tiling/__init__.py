@@ -13,7 +13,7 @@ Each step is a pure function whose result is plain arrays, so that any process c
 from collections.abc import Mapping
 from typing import Annotated, Literal, TypedDict
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from segfuse.core.hierarchy import AreaOptions, CutOptions
 from segfuse.methods.method import Seed
@@ -39,12 +39,19 @@ class TileOptions(TypedDict, total=False):
     ]
 
 
+def _one_view(views: int) -> int:
+    if views > 1:
+        raise ValueError("a scene has one view: for more, give a number as working_size")
+    return views
+
+
 class SceneOptions(CutOptions, AreaOptions, TileOptions, ModelOptions, total=False):
     """One hierarchy of a whole scene at full resolution, made tile by tile."""
 
     working_size: Annotated[
         Literal["full"], Field(FULL), "With full, every pixel is analysed, in tiles."
     ]
+    views: Annotated[int, Field(1, ge=1), AfterValidator(_one_view), "A scene has one view."]
     seed: Seed
 
 

@@ -51,7 +51,8 @@ def result_of(plan: Plan, store: Store, origin: Origin, options: SceneOptions) -
     """The cut that the options ask for, once the root is done."""
     regions, level = options["regions"], options["level"]
     if regions is None and level is None:
-        level = LEVEL_SHARE * plan.model.level_for("hierarchy")
+        is_own = bool(plan.model.card.started_from)  # its level was picked on such images
+        level = plan.model.level_for("hierarchy") * (1 if is_own else LEVEL_SHARE)
     return SceneSegmentation(tree_of(plan, store), origin, regions, level, options["min_area"])
 
 
