@@ -32,7 +32,7 @@ def random_crop(example: Example, side: int, random: Random) -> Example:
         return cv2.warpAffine(image, view, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT)
 
     truths = [warp(truth, cv2.INTER_NEAREST) for truth in example.truths]
-    return Example(warp(example.rgb, cv2.INTER_CUBIC), np.array(truths))
+    return example._replace(rgb=warp(example.rgb, cv2.INTER_CUBIC), truths=np.array(truths))
 
 
 def _random_view(shape: Sequence[int], side: int, random: Random) -> Floats:

@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from segfuse.core.label_map import VOID
 from segfuse.methods.nn.edge_network import network_input
 from segfuse.training.augmentation import Random, recoloured
-from segfuse.training.examples import Example
+from segfuse.training.examples import BACKGROUND, Example
 
 SIDE = 208
 POINTS = 256  # in each crop, all pairs of which teach the embedding
@@ -30,8 +30,8 @@ class Lesson(NamedTuple, Generic[Array]):
     image: Array
     boundary: Array
     """Out of 255, how many annotators have a boundary beside each pixel."""
-    is_known: Array
-    """Whether any of them labelled the pixel and its surroundings."""
+    weights: Array
+    """Of each pixel, in thirds: 0 unless some annotator labelled it and its surroundings."""
     points: Array
     """Flat places in the embedding."""
     regions: Array
@@ -54,18 +54,28 @@ def lesson_of(crop: Example, random: Random) -> Lesson[NDArray[np.generic]]:
     return Lesson(
         network_input(recoloured(crop.rgb, random)),
         cv2.convertScaleAbs(boundary, alpha=255),
-        asked > 0,
+        (asked > 0) * _thirds(crop),
         points,
         crop.truths[annotators[:, None], y, x].astype(np.int32),
         np.empty(0, np.float32),
     )
 
 
+def _thirds(crop: Example) -> NDArray[np.uint8]:
+    """Objects count for more than their background, and most of all where two touch."""
+    truth, near = crop.truths[0], np.ones((5, 5), np.uint8)
+    if not crop.has_objects:
+        return np.full(truth.shape, 3, np.uint8)
+    is_object = truth > BACKGROUND
+    least = cv2.erode(np.where(is_object, truth, np.iinfo(truth.dtype).max), near)
+    return (2 + 4 * is_object + 10 * (least < cv2.dilate(truth, near))).astype(np.uint8)
+
+
 def loss(logits: Tensor, embedding: Tensor, batch: Lesson[Tensor]) -> Tensor:
     on_edges = cross_entropy(
         logits.float(),
         batch.boundary / 255,
-        batch.is_known.float(),
+        batch.weights / 3,
         pos_weight=logits.new_full((), BOUNDARY_WEIGHT, dtype=torch.float32),
     )
     vectors = embedding.permute(0, 2, 3, 1).flatten(1, 2).float()
