@@ -276,7 +276,7 @@ def test_help_gives_every_option_with_its_default_and_loads_no_numba():
         check=True,
     )
     assert "segfuse.outputs.table" in answer.stderr
-    assert "numba" not in answer.stderr
+    assert " numba" not in answer.stderr  # the extra cuda has a hook, _numba_cuda_redirector
     for declared in (*METHOD_OPTIONS.values(), ReadOptions):
         for name in declared.__annotations__:
             flag = f"│ --{name.replace('_', '-')} "

@@ -69,7 +69,7 @@ def test_a_bad_file_is_named_the_rest_finish_and_no_kernel_is_loaded(api):
     assert [entry["status"] for entry in json.loads(ran.stdout)] == ["done"] * 3 + ["failed"]
     assert "error: in/deep/cut.png: the file is damaged" in ran.stderr
     assert "segfuse_client" in ran.stderr
-    assert "numba" not in ran.stderr
+    assert " numba" not in ran.stderr  # the extra cuda has a hook, _numba_cuda_redirector
 
 
 def test_a_wrong_address_is_said_once_and_nothing_is_written(segment, monkeypatch):
