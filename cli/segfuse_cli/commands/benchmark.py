@@ -29,7 +29,7 @@ def benchmark(
     limit: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
     threads: flags.ThreadCount = None,
     force: Annotated[bool, Parameter(negative="")] = False,
-    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
+    as_json: flags.AsJson = False,
     method: flags.MethodFlag = DEFAULT_METHOD,
     **given: object,
 ) -> None:

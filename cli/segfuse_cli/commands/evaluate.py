@@ -31,7 +31,7 @@ def evaluate(
     ],
     page: int | None = None,
     threads: flags.ThreadCount = None,
-    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
+    as_json: flags.AsJson = False,
     max_pixels: flags.MaxPixels = Limits.max_pixels,
     max_bytes: flags.MaxBytes = Limits.max_bytes,
     **given: object,

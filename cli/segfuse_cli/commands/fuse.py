@@ -62,7 +62,7 @@ def fuse(
     threads: flags.ThreadCount = None,
     device: flags.DeviceFlag = "cpu",
     force: Annotated[bool, Parameter(negative="")] = False,
-    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
+    as_json: flags.AsJson = False,
     criterion: Annotated[
         str, Parameter(group=CRITERION_GROUP, help=CRITERION_HELP)
     ] = DEFAULT_CRITERION,

@@ -69,7 +69,7 @@ def segment(
     ] = None,
     device: flags.DeviceFlag = "cpu",
     force: Annotated[bool, Parameter(negative="")] = False,
-    as_json: Annotated[bool, Parameter(name="--json", negative="")] = False,
+    as_json: flags.AsJson = False,
     method: flags.MethodFlag = DEFAULT_METHOD,
     max_pixels: flags.MaxPixels = Limits.max_pixels,
     max_bytes: flags.MaxBytes = Limits.max_bytes,

@@ -36,9 +36,9 @@ class Pyramid:
 
         scale = min(1, working_size / max(picture.rgb.shape[:2]))
         shape = tuple(max(1, round(side * scale)) for side in picture.rgb.shape[:2])
-        self._reduced = working = (_averaged if averaged else _picked)(self._levels[0], shape)
+        self._reduced = working = (_averaged if averaged else picked)(self._levels[0], shape)
         if picture.valid is not None:
-            sources = _picked(picture.valid.view(np.uint8), shape)
+            sources = picked(picture.valid.view(np.uint8), shape)
             if shape != picture.valid.shape:  # its edge may be averaged with hidden black pixels
                 sources = cv2.erode(sources, np.ones((3, 3), np.uint8))
             working = filled(working, sources > 0)
@@ -98,7 +98,8 @@ def _halved(rgb: Bytes) -> Bytes:
     return np.asarray(cv2.resize(rgb, (width, height), interpolation=cv2.INTER_LINEAR), np.uint8)
 
 
-def _picked(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+def picked(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """At another height and width, with no value that it did not have."""
     return cv2.resize(image, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 

@@ -11,6 +11,7 @@ from segfuse.core.arrays import Floats, Ints, narrowed
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.run_kernels import relabel
 from segfuse.core.runs import Runs
+from segfuse.image.pyramid import picked
 from segfuse.methods.hierarchy.evidence import MAX_LOGIT
 from segfuse.methods.segmentation import Member
 
@@ -42,8 +43,7 @@ def mean_logits(own: Floats, members: Sequence[Member]) -> Floats:
 
 
 def runs_in_shape(labels: Ints, shape: tuple[int, ...]) -> Runs:
-    picked = cv2.resize(labels, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    return Runs.encode(np.asarray(picked, np.int32))
+    return Runs.encode(np.asarray(picked(labels, shape[:2]), np.int32))
 
 
 def resized(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
