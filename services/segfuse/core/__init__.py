@@ -1,6 +1,6 @@
 """The label model, and what follows from labels alone. Importing this loads no kernel."""
 
-from segfuse._runtime.threads import available_cores
+from segfuse._runtime.cores import available_cores
 from segfuse.core.arrays import Labels, narrowed
 from segfuse.core.geometry import Geometry, check_size
 from segfuse.core.hierarchy import CutOptions, shortfall
