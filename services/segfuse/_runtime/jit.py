@@ -1,29 +1,35 @@
 """How kernels are compiled and cached."""
 
+import gc
 import hashlib
 import logging
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.core.runtime.nrt import rtsys
 from numpy.typing import NDArray
+
+from segfuse._runtime import ahead
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 NO_CACHE = "happens in every run: set NUMBA_CACHE_DIR to a folder that can be written to"
 IMPORT = re.compile(r"^(?:from ([\w.]+) )?import (\([^)]*|.*)", re.MULTILINE)
+OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL."""
-    return cast(Function, cached(_dispatcher(function, nogil=True)))
+    return cast(Function, cached(_Kernel(function, nogil=True)))
 
 
 def cached(compiled: Any) -> Any:
@@ -37,7 +43,7 @@ def cached(compiled: Any) -> Any:
 
 def inline(function: Function) -> Function:
     """Compile a step of a kernel. It cannot allocate, and so never counts references."""
-    return cast(Function, _dispatcher(function, forceinline=True, _nrt=False))
+    return cast(Function, _Step(function, forceinline=True, no_cpython_wrapper=True, _nrt=False))
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -47,23 +53,67 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
-    with _jit_enabled():
-        dispatcher: Any = numba.njit(error_model="numpy", **options)(function)
-    dispatcher.compile = _jit_enabled()(dispatcher.compile)
-    return dispatcher
+class _Kernel(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        super().__init__(function, targetoptions=OPTIONS | options)
+
+    def enable_caching(self) -> None:
+        self._cache = _Cache(self.py_func)  # type: ignore[no-untyped-call]
+
+    def compile(self, signature: Any) -> Any:
+        with _compiling():
+            return super().compile(signature)
+
+    def _compilation_chain_init_hook(self) -> None:
+        """Numba would search all installed packages for extensions, and import them."""
+
+
+class _Step(_Kernel):
+    """Has no entry for Python, which takes longer to compile than the step. Tests get a twin."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._twin(*arguments)
+
+    @cached_property
+    def _twin(self) -> Any:
+        return _Kernel(self.py_func)
+
+
+class _Contents(caching.CompileResultCacheImpl):
+    def reduce(self, compiled: Any) -> Any:
+        """Less its steps' modules, which only `print` needs, and which loading would import."""
+        return (*super().reduce(compiled)[:-1], ())  # type: ignore[no-untyped-call]
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _Contents
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all that it can compile, and SciPy: a third of a short run."""
+        rtsys.initialize(context)
+        load = partial(self._load_overload, signature, context)
+        found = load()
+        has_come = found is None and ahead.is_compiled_elsewhere(self._py_func, signature)
+        return load() if has_come else found
 
 
 @contextmanager
-def _jit_enabled() -> Iterator[None]:
-    """NUMBA_DISABLE_JIT is for the caller's own code: Python has no SIMD, and other integers."""
+def _compiling() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for the caller's own code: Python has no SIMD, and other integers.
+
+    The garbage collector would add a tenth to the time.
+    """
     config: Any = numba.config
     with global_compiler_lock:
         was_disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+        was_collecting = gc.isenabled()
+        gc.disable()
         try:
             yield
         finally:
             config.DISABLE_JIT = was_disabled
+            if was_collecting:
+                gc.enable()
 
 
 @cache
