@@ -2,22 +2,13 @@
 
 import logging
 import math
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TaskProgressColumn,
-    TextColumn,
-    TimeRemainingColumn,
-)
-from rich.table import Table
-from rich.text import Text
+from itertools import zip_longest
+from typing import TextIO
 
 from segfuse import InputError
 
@@ -36,28 +27,34 @@ SCORE_TITLES = {
 
 def say(line: str) -> None:
     """Print one line of results."""
-    print(_printable(line), flush=True)
+    _print(_printable(line), sys.stdout)
+
+
+def dump(document: str) -> None:
+    """Print results for a program, as they are."""
+    _print(document, sys.stdout)
 
 
 def warn(line: str) -> None:
     """Print one line that is not a result: an error, or a notice."""
-    print(_printable(line), file=sys.stderr, flush=True)
+    _print(_printable(line), sys.stderr)
 
 
 def show_table(rows: Iterable[Sequence[object]], decimals: int = 3) -> None:
     """Print rows with the first column to the left, and the others to the right."""
+    from rich.cells import cell_len
 
-    def cell(value: object) -> Text:
+    def cell(value: object) -> str:
         text = f"{value:.{decimals}f}" if isinstance(value, float) else str(value)
-        return Text("-" if value is None else _printable(text))
+        return "-" if value is None else _printable(text)
 
-    table = Table.grid(padding=(0, 2))
-    for row in rows:
-        table.add_row(*map(cell, row))
-    for column in table.columns[1:]:
-        column.justify = "right"
-    for line in Console(width=10_000).render_lines(table):  # so wide that no name is wrapped
-        say("".join(piece.text for piece in line).rstrip())
+    cells = [list(map(cell, row)) for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip_longest(*cells, fillvalue="")]
+    for first, *others in cells:
+        line = first + " " * (widths[0] - cell_len(first))
+        for text, width in zip(others, widths[1:], strict=False):
+            line += " " * (2 + width - cell_len(text)) + text
+        say(line.rstrip())
 
 
 def counted(count: int, noun: str) -> str:
@@ -70,23 +67,23 @@ def listed_files(files: Iterable[object]) -> str:
 
 
 @contextmanager
-def usage_errors() -> Iterator[None]:
+def fatal_errors(*kinds: type[Exception], status: int = 1) -> Iterator[None]:
+    """Show such an error, and exit."""
+    try:
+        yield
+    except kinds as error:
+        warn(f"error: {error}")
+        sys.exit(status)
+
+
+def usage_errors() -> AbstractContextManager[None]:
     """Show an `InputError` as wrong usage, and exit with 2."""
-    try:
-        yield
-    except InputError as error:
-        warn(f"error: {error}")
-        sys.exit(2)
+    return fatal_errors(InputError, status=2)
 
 
-@contextmanager
-def input_errors() -> Iterator[None]:
+def input_errors() -> AbstractContextManager[None]:
     """Show an error as the fault of a file, and exit with 1."""
-    try:
-        yield
-    except (InputError, OSError) as error:
-        warn(f"error: {error}")
-        sys.exit(1)
+    return fatal_errors(InputError, OSError)
 
 
 def warn_of_gaps(skipped: Mapping[str, Mapping[str, int]], errors: Mapping[str, str]) -> None:
@@ -112,16 +109,21 @@ def engine_notices() -> Iterator[None]:
 @contextmanager
 def progress_bar(title: str, total: int) -> Iterator[Callable[..., None]]:
     """Gives the function that counts one step, or a share of one. It shows only on a terminal."""
-    with Progress(
-        TextColumn(title, markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
+    if not sys.stderr.isatty():
+        yield lambda steps=1: None
+        return
+    from rich import progress  # slow to import
+    from rich.console import Console
+
+    with progress.Progress(
+        progress.TextColumn(title, markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
         console=Console(stderr=True, soft_wrap=True),
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
-        disable=not sys.stderr.isatty(),
     ) as bar:
         task = bar.add_task(title, total=total)
         yield partial(bar.advance, task)
@@ -151,6 +153,13 @@ def share_bar(title: str) -> Iterator[Callable[[str, float], None]]:
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         warn(record.getMessage())
+
+
+def _print(text: str, stream: TextIO) -> None:
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:  # `head` has seen enough, but the files are still wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _printable(text: str) -> str:

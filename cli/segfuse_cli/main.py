@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+from importlib import import_module
 
 from cyclopts import App, CycloptsError
 
@@ -32,8 +33,18 @@ def main() -> None:
     """Exit with 0 when done, 1 if some input failed, 2 on wrong usage."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's characters
         sys.stdout.reconfigure(errors="backslashreplace")
+    _load_command()
     atexit.register(gc.freeze)  # or Python spends a tenth of a second on collecting as it ends
     try:
         app(exit_on_error=False)
     except CycloptsError:
         sys.exit(2)
+
+
+def _load_command() -> None:
+    """What a module makes is no garbage, and looking for some costs a tenth of a short run."""
+    if sys.argv[1:] and sys.argv[1] in COMMANDS:
+        gc.disable()
+        import_module(f"segfuse_cli.commands.{COMMANDS[sys.argv[1]][0]}")
+        gc.freeze()
+        gc.enable()

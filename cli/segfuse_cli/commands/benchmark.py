@@ -96,7 +96,7 @@ def benchmark(
         console.warn(f"error: {error}")
         sys.exit(1)
     if as_json:
-        print((folder / "summary.json").read_text())
+        console.dump((folder / "summary.json").read_text())
         return
     console.say(title)
     console.show_table(score_table(summary), decimals=4)

@@ -68,7 +68,7 @@ def evaluate(
         read = labels if page is None else segfuse.read_labels(labels, limits=limits, page=page)
         scores = segfuse.evaluate(read, truth, names=names, limits=limits, **options)
         if as_json:
-            print(json.dumps(scores.to_dict(), indent=2))
+            console.dump(json.dumps(scores.to_dict(), indent=2))
         else:
             show_scores(scores, is_detected=options["kind"] is None)
 
@@ -87,7 +87,7 @@ def _evaluate_data_set(
         )
     console.warn_of_gaps(scores.skipped, scores.errors)
     if as_json:
-        print(json.dumps(scores.to_dict(), indent=2))
+        console.dump(json.dumps(scores.to_dict(), indent=2))
     else:
         show_data_set_scores(scores)
     return int(bool(scores.errors))

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from segfuse import Device, InputError, Limits, ModelError
+from segfuse import InputError, Limits, ModelError
 from segfuse.core import NO_LIMITS, parse_options, split_options
 from segfuse.data_sets import DataSetOptions, ObjectOptions, are_data_sets
 from segfuse.fusion import (
@@ -48,7 +48,7 @@ def fuse(
     maps: Annotated[list[Path], Parameter(name="MAP...|FOLDER...")],
     /,
     *,
-    output: Annotated[Path, Parameter(alias="-o", metavar="DIR")],
+    output: flags.OutputFolder,
     outputs: Annotated[
         str | None,
         Parameter(
@@ -61,7 +61,7 @@ def fuse(
     model: Annotated[str | None, Parameter(metavar="NAME|FILE", show_default=DEFAULT_MODEL)] = None,
     threads: flags.ThreadCount = None,
     device: flags.DeviceFlag = "cpu",
-    force: Annotated[bool, Parameter(negative="")] = False,
+    force: flags.Force = False,
     as_json: flags.AsJson = False,
     criterion: Annotated[
         str, Parameter(group=CRITERION_GROUP, help=CRITERION_HELP)
@@ -84,16 +84,12 @@ def fuse(
     ----------
     maps
         Masks, label maps, volumes, probabilities, or stacks of masks. Or else folders, or exports.
-    output
-        Folder for the results.
     image
         The picture that was labelled, or their folder. Its edges settle the disputed pixels.
     model
         The fitted weights that find those edges: a model's name, or a file from segfuse train.
     threads
         Threads in all. That many images are under way at once. The labels do not depend on it.
-    force
-        Fuse again what is already done, and replace files that you made or changed.
     as_json
         Print one JSON array with each fusion's figures and files, in place of lines.
     """
@@ -117,7 +113,8 @@ def fuse(
         asked = {"criterion": criterion, **options, **parse_options(MapReadOptions, reading)}
         asked |= {**parse_options(PolygonOptions, polygons)} if polygons else {}
         if device != "cpu":
-            _check_device(criterion, device)
+            with console.fatal_errors(ModelError):  # once, and not for each fusion
+                check_criterion_device(criterion, device)
             asked["device"] = device
         if image:
             asked |= with_model({"model": DEFAULT_MODEL if model is None else model})
@@ -149,21 +146,12 @@ def fuse(
         table = encode_csv(summary.image_table(fused, folders), bom=True)
         sheet.write({"csv": table}, sheet.manifest())
     if as_json:
-        print(json.dumps(list(map(asdict, fused)), default=str, indent=2))
+        console.dump(json.dumps(list(map(asdict, fused)), default=str, indent=2))
     elif folders:
         console.show_table(summary.folder_table(fused, folders))
     elif fused[0].inputs:
         console.show_table(summary.input_table(fused[0]))
     if any(group.error or group.missing for group in fused):
-        sys.exit(1)
-
-
-def _check_device(criterion: str, device: Device) -> None:
-    """A missing GPU is named once, and not for each fusion."""
-    try:
-        check_criterion_device(criterion, device)
-    except ModelError as error:
-        console.warn(f"error: {error}")
         sys.exit(1)
 
 

@@ -67,7 +67,7 @@ def refine(
     batch = Batch("Refining", threads, limits, force)
     outcomes = batch.run(tasks) if as_json else batch.run(tasks, _say)
     if as_json:
-        print(as_json_array(outcomes, "kind"))
+        console.dump(as_json_array(outcomes, "kind"))
     if any(outcome.status == "failed" for outcome in outcomes):
         sys.exit(1)
 

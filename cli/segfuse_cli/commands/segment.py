@@ -33,15 +33,13 @@ from segfuse_cli.batch.inputs import find_inputs
 from segfuse_cli.batch.outputs import make_folder, output_names, outputs_help
 from segfuse_cli.batch.runner import Batch, Outcome, Product, Task, Work, as_json_array
 from segfuse_cli.models import as_settings, with_model
-from segfuse_cli.segmenting import remote
 from segfuse_cli.segmenting.local import segment_file
 from segfuse_cli.segmenting.naming import assign_output_paths
 from segfuse_cli.segmenting.scenes import SceneSegmenter
-from segfuse_client import ServiceError
-from segfuse_client.connection import KEY_VARIABLE
 
 USUAL_OUTPUTS, USUAL_OF_SCENE = "labels.png,overlay.png", "labels.tif"
-SERVER_HELP = f"Send the images to this segfuse server. Its key, if any, goes in {KEY_VARIABLE}."
+SERVER_HELP = "Send the images to this segfuse server. Its key, if any, goes in SEGFUSE_CLIENT_KEY."
+AT_ONCE = 8  # enough to keep a small server's workers busy between uploads
 
 
 @flags.option_flags(flags.READING_GROUP, {"reading": ReadOptions})
@@ -52,7 +50,7 @@ def segment(
     images: Annotated[list[Path], Parameter(name="IMAGE|FOLDER...")],
     /,
     *,
-    output: Annotated[Path, Parameter(alias="-o", metavar="DIR")],
+    output: flags.OutputFolder,
     outputs: Annotated[
         str | None,
         Parameter(
@@ -65,10 +63,10 @@ def segment(
         str | None, Parameter(metavar="URL", help=SERVER_HELP, show_default="work locally")
     ] = None,
     threads: Annotated[
-        flags.ThreadCount, Parameter(show_default=f"one per core; {remote.AT_ONCE} with --server")
+        flags.ThreadCount, Parameter(show_default=f"one per core; {AT_ONCE} with --server")
     ] = None,
     device: flags.DeviceFlag = "cpu",
-    force: Annotated[bool, Parameter(negative="")] = False,
+    force: flags.Force = False,
     as_json: flags.AsJson = False,
     method: flags.MethodFlag = DEFAULT_METHOD,
     max_pixels: flags.MaxPixels = Limits.max_pixels,
@@ -88,12 +86,8 @@ def segment(
     ----------
     images
         Image files, and folders to search for them. Subfolders are mirrored.
-    output
-        Folder for the results.
     threads
         Threads in all. That many images are under way at once. The labels do not depend on it.
-    force
-        Segment again what is already done, and replace files that you made or changed.
     as_json
         Print one JSON array with each input's status, regions and files, in place of lines.
     """
@@ -123,12 +117,14 @@ def segment(
         make = scenes = SceneSegmenter(asked, limits, force, by_input)
         batch.check, batch.in_turn = scenes.check, True
     if server is not None:
+        from segfuse_cli.segmenting import remote
+
         make = segmenter = (
             remote.RemoteSceneSegmenter(server, asked, by_input)
             if is_scene
             else remote.RemoteSegmenter(server, asked)
         )
-        batch.threads, batch.on_stop = threads or remote.AT_ONCE, segmenter.stop
+        batch.threads, batch.on_stop = threads or AT_ONCE, segmenter.stop
     tasks = [
         Task(str(f.path), [f.path], paths[f], settings, partial(make, f.path), names, f.fault)
         for f in inputs
@@ -137,7 +133,7 @@ def segment(
     outcomes = batch.run(tasks) if as_json else batch.run(tasks, _say)
     statuses = Counter(outcome.status for outcome in outcomes)
     if as_json:
-        print(as_json_array(outcomes, "regions"))
+        console.dump(as_json_array(outcomes, "regions"))
     elif len(outcomes) > 1:
         console.say(", ".join(f"{statuses[s]:,} {s}" for s in ("done", "skipped", "failed")))
     if statuses["failed"]:
@@ -180,18 +176,16 @@ def _prepared(
 
     If it cannot be done, that is said once and not per file.
     """
-    try:
-        if server is not None:
-            with console.engine_notices():
-                return remote.prepared(server, asked, names_model=names_model)
+    if server is not None:
+        from segfuse_cli.segmenting import remote  # the HTTP client is slow to import
+
+        return remote.prepared(server, asked, names_model=names_model)
+    with console.fatal_errors(ModelError):
         asked = with_model(asked)
         if cure := missing(asked["method"]):
             raise ModelError(cure)
         check_device(asked["method"], asked.get("device", "cpu"))
         return asked, {"version": version("segfuse")} | as_settings(asked)
-    except (ModelError, ServiceError) as error:
-        console.warn(f"error: {error}")
-        sys.exit(1)
 
 
 def _say(outcome: Outcome) -> None:

@@ -129,7 +129,7 @@ def select(
     batch = Batch("Selecting", threads, limits, force)
     outcomes = batch.run(tasks) if as_json else batch.run(tasks, _say)
     if as_json:
-        print(as_json_array(outcomes, "areas"))
+        console.dump(as_json_array(outcomes, "areas"))
     if any(outcome.status == "failed" for outcome in outcomes):
         sys.exit(1)
 

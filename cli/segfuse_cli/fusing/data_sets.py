@@ -74,7 +74,7 @@ def run(
     files = [str(paths.file(name)) for name in manifest.outputs]
     console.warn_of_gaps(summary["skipped"], summary["errors"])
     if as_json:
-        print(json.dumps([summary | {"outputs": files}], indent=2))
+        console.dump(json.dumps([summary | {"outputs": files}], indent=2))
     else:
         _show(summary, files, is_done)
     return int(bool(summary["errors"]))

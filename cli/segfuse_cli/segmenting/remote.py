@@ -7,6 +7,7 @@ from typing import Any
 from segfuse import InputError
 from segfuse.core import split_options
 from segfuse.outputs import SEGMENTATION_OUTPUTS, PolygonOptions
+from segfuse_cli import console
 from segfuse_cli.batch.manifest import OutputPaths
 from segfuse_cli.batch.runner import BatchError, Product, Work
 from segfuse_cli.segmenting.scenes import WRITING_SHARE
@@ -24,16 +25,17 @@ from segfuse_client.connection import KEY_VARIABLE
 from segfuse_client.modes import Sync
 from segfuse_client.outstanding import Outstanding
 
-AT_ONCE = 8  # enough to keep a small server's workers busy between uploads
 FIRST_PATIENCE = 3  # a mistyped address is likelier than a restart just now
 
 
+@console.engine_notices()
+@console.fatal_errors(ServiceError)
 def prepared(
     url: str, asked: Mapping[str, Any], *, names_model: bool
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The options to send, with the server's model unless they name one, and the settings.
 
-    Raises what would otherwise fail every file: a wrong address or key, a method or model it lacks.
+    Stops at what would fail every file: a wrong address or key, a method or model that it lacks.
     """
     with Client(url, patience=FIRST_PATIENCE) as client:
         method, options = _method(client, asked["method"]), {**asked}
