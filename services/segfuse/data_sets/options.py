@@ -42,7 +42,7 @@ class DataSetOptions(ObjectOptions, total=False):
         int | None,
         Field(None, ge=1),
         "How many raters must have drawn an object. By default, half of the weight, or one if "
-        "there are scores.",
+        "all inputs are models' results.",
     ]
     weights: Annotated[
         Collection[float] | None,

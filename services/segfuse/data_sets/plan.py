@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from segfuse.data_sets.options import DataSetOptions
 from segfuse.data_sets.records import FusedImage
 from segfuse.data_sets.reliability import Survey, pooled_reliability
+from segfuse.data_sets.scores import has_scores, models_among
 from segfuse.data_sets.task import Chunk, Reliability, Rules, Versions
 from segfuse.errors import InputError
 from segfuse.io.annotations import DataSet, aligned, blank
@@ -45,13 +46,9 @@ class Plan:
             result, format=options["format"] or result.format, images={}, classes={}, original=None
         )
         reliability = dict.fromkeys(weights, Reliability())
-        scores = list(map(_scores_of, inputs))
-        has_scores = all(2 * each[None] <= each.total() for each in scores)
-        # Scores rank the doubtful objects last, unless a tool gave people's work a score of 1.
-        quorum = options["quorum"] or (
-            1 if has_scores and set().union(*scores) - {1, None} else None
-        )
-        rules = Rules(options, weights, reliability, has_scores, quorum, target)
+        models, are_scored = models_among(inputs), all(map(has_scores, inputs))
+        quorum = options["quorum"] or (1 if len(models) == len(inputs) else None)
+        rules = Rules(options, weights, reliability, are_scored, models, quorum, target)
         return cls(inputs, result, rules)
 
     def versions(self, image: str) -> Versions:
@@ -125,10 +122,6 @@ def _check_result_lists(inputs: Sequence[DataSet]) -> None:
                 f"{each.rater} is of images that no other input has, such as {found[0]}: "
                 "give it the `images` of the file that the model ran on"
             )
-
-
-def _scores_of(data_set: DataSet) -> Counter[float | None]:
-    return Counter(each.score for image in data_set.images.values() for each in image.objects)
 
 
 def _example(data_set: DataSet) -> str:

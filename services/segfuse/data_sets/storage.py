@@ -41,11 +41,11 @@ def encode_chunk(chunk: Chunk) -> bytes:
 
 def decode_chunk(content: bytes, places: slice = slice(None)) -> Chunk:
     first, *lines = content.splitlines()
-    options, weights, trust, has_scores, quorum, format, has_polygons = json.loads(first)
+    options, weights, trust, has_scores, models, quorum, format, has_polygons = json.loads(first)
     reliability = {rater: Reliability(*each) for rater, each in trust.items()}
     target = DataSet("", format, {}, {}, has_polygons=has_polygons)
     images = [(name, _versions(each)) for name, each in map(json.loads, lines[places])]
-    return Chunk(images, Rules(options, weights, reliability, has_scores, quorum, target))
+    return Chunk(images, Rules(options, weights, reliability, has_scores, models, quorum, target))
 
 
 def _lines(values: Iterable[Any]) -> bytes:

@@ -24,6 +24,8 @@ class Rules(NamedTuple):
     weights: Mapping[str, float]
     reliability: Mapping[str, Reliability]
     has_scores: bool
+    models: Sequence[str]
+    """The raters whose scores weigh their drawings."""
     quorum: int | None
     """None stands for half of the weight."""
     target: DataSet

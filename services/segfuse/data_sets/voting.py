@@ -55,7 +55,9 @@ class _Ballot:
     def fused_object(self, number: int) -> FusedObject:
         group = self.groups[number]
         drawings = [self.drawings[each] for each in group]
-        says = [self.weights[each.rater] * max(_score(each), LEAST_SAY) for each in drawings]
+        says = [
+            self.weights[each.rater] * max(self._confidence(each), LEAST_SAY) for each in drawings
+        ]
         name = self._class(drawings, says)
         mask, ious = self._mask(group, says)
         score = self._score(drawings, name, ious)
@@ -90,6 +92,10 @@ class _Ballot:
         covered = self.matching.stack.unions(owners, len(numbers))
         pixels = self.image.height * self.image.width
         return pixels, int(covered.areas.sum()), int(covered.overlaps().shared.sum())
+
+    def _confidence(self, drawing: Drawing) -> float:
+        """A person stands by an object, whatever score it came with."""
+        return _score(drawing) if drawing.rater in self.rules.models else 1.0
 
     def _class(self, drawings: Sequence[Drawing], says: Sequence[float]) -> str:
         """By vote. A tie goes to the more reliable raters, or else to the first name."""
@@ -161,7 +167,7 @@ class _Ballot:
         """How far the raters are from the object, or from leaving it out if that is nearer."""
         agreed = sum(iou for each, iou in zip(drawings, ious, strict=True) if each.name == name)
         share = min(len(self.weights) - agreed, len(drawings)) / len(self.weights)
-        return round(share * min(max(0.0, *map(_score, drawings)), 1.0), 4)
+        return round(share * min(max(0.0, *map(self._confidence, drawings)), 1.0), 4)
 
     def _disputes(self, number: int, votes: Sequence[Vote]) -> tuple[Dispute, ...]:
         rivals = (self.drawn_by[each] for each in self.wholes[number])

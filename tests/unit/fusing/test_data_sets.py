@@ -208,6 +208,27 @@ def test_people_outvote_a_prediction_that_one_of_them_left_in():
     assert not kept(consensus)
 
 
+def exported(objects, format):
+    (data_set,) = read_data_sets(as_file(document({"a.jpg": objects})))
+    (content,) = encode_data_set(data_set, format).values()
+    return content
+
+
+@pytest.mark.parametrize("format", ["coco", "labelme", "cvat"])
+def test_people_who_correct_predictions_vote_as_if_those_had_no_scores(format):
+    doubted, sure = CAT | {"score": 0.3}, box(100, 10, 30, 30, score=0.9)
+    overlooked, redrawn = box(90, 90, 9, 9, score=0.6), box(10, 10, 40, 40, "dog")
+    people = [doubted, sure, overlooked], [doubted, sure], [redrawn, sure]
+    consensus = segfuse.fuse_data_sets([exported(each, format) for each in people])
+    assert kept(consensus) == [("cat", (10, 10, 40, 40)), ("cat", (100, 10, 30, 30))]
+
+
+def test_result_lists_keep_their_doubtful_objects_though_they_share_scores():
+    sure, stray = CAT | {"score": 0.9}, box(90, 90, 9, 9, score=0.6)
+    models = [exported(each, "coco-results") for each in ([sure, stray], [sure], [sure])]
+    assert len(kept(segfuse.fuse_data_sets(models), "1")) == 2
+
+
 def test_a_fused_region_has_each_of_its_labels():
     def drawn(side):
         value = {"points": square(10, 10, side), "polygonlabels": ["red", "car"]}
