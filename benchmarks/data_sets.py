@@ -1,6 +1,6 @@
-"""Fusing and scoring annotated data sets, beside Datumaro and pycocotools.
+"""Fusing annotated data sets, beside other ways and Datumaro.
 
-    python -m benchmarks.data_sets [models] [lvis] [crowd] [polygons] [scale] [service] [scoring]
+    python -m benchmarks.data_sets [models] [lvis] [crowd] [polygons] [scale]
 
 requirements.txt says how to install Datumaro. Without it, its rows are left out.
 """
@@ -31,8 +31,7 @@ import segfuse
 from benchmarks.berkeley import DATA, ROOT, print_table
 from segfuse.io import Annotation, read_data_sets, traced
 from segfuse.io.annotations.outlines import fill_opencv, fill_pillow
-from segfuse_client import Client
-from tests.cluster import SEGFUSE, Cluster
+from tests.cluster import SEGFUSE
 
 TRUTH = DATA / "coco" / "instances.json"
 DATUMARO = Path(os.environ.get("DATUMARO_PYTHON", ROOT / ".tools/datumaro/bin/python"))
@@ -310,29 +309,6 @@ def scale(arguments):
     print_table(title, header, rows)
 
 
-def service(arguments):
-    with tempfile.TemporaryDirectory() as folder, Cluster(folder) as cluster:
-        paths, api = made_up_files(folder, arguments.images), cluster.api()
-        cluster.worker(processes=os.cpu_count())
-
-        def timed(work, *given):
-            start = time.perf_counter()
-            return work(*given), time.perf_counter() - start
-
-        with Client(str(api.base_url), trust_env=False) as client:
-            consensus, fusing = timed(client.fuse_data_sets, paths)
-            names = list(consensus.images)[:: max(arguments.images // 100, 1)]
-            reviewing = np.median([timed(consensus.review, name)[1] for name in names])
-            reviewed = consensus.take(names[0], 0, consensus.raters[0]["rater"])
-            rows = [
-                ["From the files to the client's result", fusing],
-                ["One image's review, median", reviewing],
-                ["All files", timed(consensus.files)[1]],
-                ["All files, with a decision", timed(reviewed.files)[1]],
-            ]
-    print_table(f"The same {arguments.images:,} images over HTTP", ["", "s"], rows)
-
-
 def polygons(arguments):
     """`coco`'s masks as each format's polygons, filled by pycocotools and by the tool's own way."""
     (truth,), rows = read_data_sets(TRUTH), []
@@ -363,33 +339,7 @@ def connected_iou(inside):
     return inside.sum() / (inside.sum() + minimum_spanning_tree(steps).sum() - count + 1)
 
 
-def scoring(arguments):
-    random, rows = np.random.default_rng(0), []
-    for count in arguments.images // 50, arguments.images:
-        results = made_up_rater(count, 1)["annotations"]
-        for each in results:
-            rle = coco.merge(coco.frPyObjects(each["segmentation"], 480, 640))
-            each.update(
-                segmentation=rle | {"counts": rle["counts"].decode()}, score=random.random()
-            )
-        with tempfile.TemporaryDirectory() as folder:
-            found, truth = Path(folder, "results.json"), Path(folder, "truth.json")
-            found.write_bytes(as_file(results)), truth.write_bytes(as_file(made_up_rater(count, 0)))
-            if not rows:
-                segfuse.evaluate_data_set(found, truth)  # loads the kernels
-            start = time.perf_counter()
-            ours = segfuse.evaluate_data_set(found, truth).ap
-            between = time.perf_counter()
-            theirs = quietly(official_ap, quietly(COCO, truth), str(found))
-            seconds = time.perf_counter() - between, between - start
-        rows.append(
-            [count, *seconds, f"{seconds[0] / seconds[1]:.1f}", f"{abs(ours - theirs):.0e}"]
-        )
-    header = ["Images", "pycocotools, s", "segfuse, s", "Times as fast", "Difference in AP"]
-    print_table("Mask AP from files; segfuse also gives PQ, mIoU and Dice", header, rows)
-
-
-PARTS = {part.__name__: part for part in (models, lvis, crowd, polygons, scale, service, scoring)}
+PARTS = {part.__name__: part for part in (models, lvis, crowd, polygons, scale)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

@@ -1,14 +1,11 @@
 """Fusing people's maps, and the methods `nmf` and `fastcon`, on BSDS val and on made-up inputs.
 
-python -m benchmarks.fusion [annotators] [junk] [instances] [methods] [scaling]
+python -m benchmarks.fusion [annotators] [junk] [instances] [methods]
 """
 
-import resource
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 
 import numpy as np
 import SimpleITK as sitk  # noqa: N813
@@ -19,7 +16,7 @@ import segfuse
 from benchmarks.berkeley import DATA, load, print_table
 from benchmarks.speed import median_seconds
 from segfuse.metrics.truths import Truths
-from tests.maps import JUNK, correct_instances, mosaic, perturbed
+from tests.maps import JUNK, correct_instances, perturbed
 
 CRITERIA = "voi", "fmeasure", "nmf"
 STAPLE = "Hungarian matching, then `MultiLabelSTAPLE`"
@@ -145,37 +142,7 @@ def methods():
     print_table("The methods; but for the first column, with the automatic count", header, rows)
 
 
-def cost(criterion, shape, count):
-    """The CPU seconds of one fusion, and this process's peak memory with the inputs in it."""
-    random = np.random.default_rng(0)
-    kind = "classes" if criterion == "vote" else "regions"
-    fused([mosaic(random, (64, 64)) for _ in range(3)], criterion, kind)
-    maps = [mosaic(random, shape) for _ in range(count)]
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        consensus = segfuse.fuse(maps, criterion, kind=kind, threads=1)
-        times.append(time.process_time() - start)
-    if count == 10:
-        assert consensus.report  # the memory includes the explanation
-    return min(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-
-
-def scaling():
-    rows = []
-    for criterion in (*CRITERIA, "vote"):
-        costs = []
-        for size in ((949, 1265), 10), ((3000, 4000), 10), ((949, 1265), 100):
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                costs.append(process.submit(cost, criterion, *size).result())
-        (base, _), (large, memory), (many, _) = costs
-        figures = base, large, memory, large / base, many / base
-        rows.append([criterion, *(f"{figure:.2f}" for figure in figures)])
-    header = ["", "10 x 1.2 MP, s", "10 x 12 MP, s", "Its peak, GB", "Pixels x 10", "Maps x 10"]
-    print_table("Made-up int32 maps of 60 regions whose boundaries wander", header, rows)
-
-
-PARTS = {part.__name__: part for part in (annotators, junk, instances, methods, scaling)}
+PARTS = {part.__name__: part for part in (annotators, junk, instances, methods)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

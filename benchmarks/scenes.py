@@ -1,6 +1,6 @@
-"""Whole scenes at full resolution: seams, speed, and time and memory at scale.
+"""Whole scenes at full resolution: seams, and time and memory at scale.
 
-python -m benchmarks.scenes [seams|blocks|speed|scale] [--count N] [--gigapixel]
+python -m benchmarks.scenes [seams|blocks|scale] [--count N] [--gigapixel]
 """
 
 import argparse
@@ -8,7 +8,9 @@ import resource
 import sys
 import time
 import zlib
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
@@ -17,11 +19,9 @@ import cv2
 import numpy as np
 import tifffile
 from PIL import Image
-from skimage.segmentation import felzenszwalb
 
 import segfuse
 from benchmarks.berkeley import DATA, print_table
-from benchmarks.large_images import in_a_new_process, seconds
 from segfuse.io import read_picture
 
 SIDE, SMALL_TILE = 2048, 256
@@ -107,19 +107,6 @@ def blocks(_):
     print_seams(title, [(full(image), whole)], BLOCK)
 
 
-def speed(arguments):
-    image = next(collages(1))
-    full(image[:300, :300], tile_size=128)  # loads the kernels
-    ways = {
-        "felzenszwalb": lambda: felzenszwalb(image, 100),
-        "segfuse": lambda: full(image, threads=1).labels,
-        "segfuse, zoom 2": lambda: full(image, threads=1, zoom=2).labels,
-    }
-    times = np.min([list(map(seconds, ways.values())) for _ in range(arguments.count or 3)], axis=0)
-    rows = zip(ways, SIDE**2 / 1e6 / times, times[0] / times, strict=True)
-    print_table(f"A {SIDE}-pixel picture", ["Method", "MP per CPU second", "Ratio"], rows)
-
-
 def write_scene(path, side):
     """A compressed, tiled TIFF of the real pictures, each turned and mirrored in its own way."""
     random = np.random.default_rng(0)
@@ -148,6 +135,12 @@ def from_file_to_labels(path, threads):
     return *times, peak * (1 if sys.platform == "darwin" else 1024), result.region_count
 
 
+def in_a_new_process(function, *arguments):
+    """So that the peak memory is the function's own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def scale(arguments):
     runs = [(10_000, 2), (10_000, 1)][: arguments.count] + [(31_623, 2)] * arguments.gigapixel
     rows, rates = [], []
@@ -166,7 +159,7 @@ def scale(arguments):
 
 
 def main():
-    parts = {part.__name__: part for part in (seams, blocks, speed, scale)}
+    parts = {part.__name__: part for part in (seams, blocks, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument(

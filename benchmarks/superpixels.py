@@ -1,19 +1,17 @@
-"""Superpixels on BSDS val against scikit-image's SLIC: accuracy, shape and time, on one thread.
+"""Superpixels on BSDS val against scikit-image's SLIC: accuracy and shape.
 
-python -m benchmarks.superpixels [accuracy] [speed] [--count PHOTOS]
+python -m benchmarks.superpixels [--count PHOTOS]
 """
 
 from collections import defaultdict
 from functools import partial
 
-import cv2
 import numpy as np
 from skimage.segmentation import slic
 
 import segfuse
-from benchmarks.berkeley import ROOT, load, print_table
+from benchmarks.berkeley import load, print_table
 from benchmarks.parts import run_parts
-from benchmarks.speed import median_seconds, seconds
 
 COUNTS = 300, 1200, 5000
 
@@ -60,28 +58,5 @@ def accuracy(photos):
     print_table("BSDS val", header, rows)
 
 
-def contestants_on(image, count):
-    result = segfuse.segment(image)
-    return {
-        "SLIC": partial(slic, n_segments=count),
-        "alone": lambda _: result.superpixels(count),
-        "in all": partial(segfuse.segment, superpixels=count, threads=1),
-    }
-
-
-def speed(photos):
-    small, rows = [image for image, _ in load(["val"], min(photos or 4, 4))], []
-    large = cv2.resize(segfuse.read_image(ROOT / "examples" / "coffee.jpg"), (4000, 3000))
-    times = {}
-    for count in COUNTS:
-        each = [median_seconds(contestants_on(image, count), [image]).values() for image in small]
-        times["481x321", count] = np.mean(list(map(list, each)), axis=0)
-    times["4000x3000", 5000] = [seconds(w, large) for w in contestants_on(large, 5000).values()]
-    for key, (peer, *ours) in times.items():
-        rows.append([*key, round(peer * 1000), *(f"{each / peer:.2f}" for each in ours)])
-    header = ["Photo", "Count", "SLIC, ms", "Times SLIC, from a result", "With the segmentation"]
-    print_table("Time", header, rows)
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, accuracy, speed)
+    run_parts(__doc__, accuracy)

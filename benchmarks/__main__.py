@@ -1,0 +1,3 @@
+from benchmarks.features.report import main
+
+main()
