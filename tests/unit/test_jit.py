@@ -20,7 +20,7 @@ def lanes(floats):
 
 @kernel
 def scaled(floats):
-    return GAIN * lanes(np.sort(floats))
+    return GAIN * lanes(np.ascontiguousarray(floats))
 """
 MAIN = """\
 import numba, numpy
@@ -50,7 +50,11 @@ def run(tmp_path):
 
 def test_a_kernel_is_compiled_again_once_a_constant_that_it_imports_changes(run, tmp_path):
     assert [run(), run()] == ["32.0 0 0", "32.0 1 0"]
+    [code] = tmp_path.rglob("*.nbc")
+    stale = code.read_bytes()
     (tmp_path / "package" / "constants.py").write_text("GAIN = 3")
+    assert run() == "48.0 0 0"
+    code.write_bytes(stale)  # as if that run was killed once it had written the index
     assert run() == "48.0 0 0"
 
 

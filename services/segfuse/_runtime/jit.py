@@ -37,7 +37,8 @@ def cached(compiled: Any) -> Any:
     with suppress(RuntimeError):  # no folder can be written to, so each process compiles
         compiled.enable_caching()
         # Numba watches only the kernel's own file, and would keep what it took from an edited one.
-        compiled._cache._cache_file._source_stamp = _digest_with_imports(compiled.__module__)
+        kept, stamp = compiled._cache, _digest_with_imports(compiled.__module__)
+        kept._cache_file = _Files(kept.cache_path, kept._impl.filename_base, stamp)  # type: ignore[no-untyped-call]
     return compiled
 
 
@@ -77,6 +78,17 @@ class _Step(_Kernel):
     @cached_property
     def _twin(self) -> Any:
         return _Kernel(self.py_func)
+
+
+class _Files(caching.IndexDataCacheFile):
+    """Numba writes the index first, so after a race or a kill it may point at other code."""
+
+    def save(self, key: Any, code: Any) -> None:
+        super().save(key, (self._source_stamp, key, code))  # type: ignore[no-untyped-call]
+
+    def load(self, key: Any) -> Any:
+        found = super().load(key)  # type: ignore[no-untyped-call]
+        return found[2] if found and found[:2] == (self._source_stamp, key) else None
 
 
 class _Contents(caching.CompileResultCacheImpl):
