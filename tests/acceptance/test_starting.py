@@ -17,6 +17,7 @@ HEAVY = {
     *("httpx", "rich", "matplotlib", "nibabel", "torch", "celery", "redis", "flask"),
     *("scipy.linalg", "scipy.sparse", "scipy.ndimage", "numba.np.arrayobj"),
     *("segfuse.fusing", "segfuse.metrics", "segfuse.training", "segfuse.data_sets"),
+    "segfuse.io.annotations.readers",
 }
 LIST_MODULES = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
 
