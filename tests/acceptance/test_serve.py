@@ -9,6 +9,7 @@ import subprocess
 import sys
 from zipfile import ZipFile
 
+import httpx
 import numpy as np
 import pytest
 import redis
@@ -93,6 +94,23 @@ def test_jobs_outlive_the_death_of_everything_and_ctrl_c_leaves_nothing(serve, t
     assert api.process.popen.wait(60) == 0
     assert not process_table().keys() & family
     assert "Traceback" not in api.process.log.read_text()
+
+
+def test_it_is_not_ready_before_its_worker_is(tmp_path):
+    port = free_port()
+    flags = ["--port", str(port), "--workers", "1", "--data-dir", str(tmp_path / "data")]
+    process = Process([*SEGFUSE, "serve", *flags], tmp_path / "log", environment())
+    try:
+        [worker, *_] = until(lambda: process.events("process started")[1:])  # after Redis
+        os.kill(worker["pid"], signal.SIGSTOP)  # as if it were compiling
+        api = Api(f"http://127.0.0.1:{port}", process)
+        with pytest.raises(httpx.ReadTimeout):
+            api.get("/readyz", timeout=2)
+        assert "is ready" not in process.log.read_text()
+        os.kill(worker["pid"], signal.SIGCONT)
+        assert api.get("/readyz", timeout=180).json() == {"status": "ok", "workers": 1}
+    finally:
+        process.kill()
 
 
 def test_children_are_started_again_and_never_outlive_the_launcher(serve, tmp_path):

@@ -20,21 +20,32 @@ from segfuse_shared import cleanup, sweeper
 from segfuse_shared.jobs import Queue
 from segfuse_shared.settings import Settings
 from segfuse_shared.store import Store, Worker
-from segfuse_worker import runners, scratch
+from segfuse_worker import runners, scratch, warming
 from segfuse_worker.pool import run_pool
 
 log = structlog.get_logger()
 
 
 def work(
-    settings: Settings, queues: Sequence[Queue], processes: int | None, health_file: Path | None
+    settings: Settings,
+    queues: Sequence[Queue],
+    processes: int | None,
+    health_file: Path | None,
+    *,
+    is_hurried: bool = False,
 ) -> bool:
-    """Run jobs until told to stop. False if a pool died first."""
+    """Run jobs until told to stop. False if a pool died first.
+
+    It first compiles every kernel, unless it `is_hurried` because no other worker takes the jobs.
+    """
     cv2.setNumThreads(0)
-    runners.warm_up()
+    fork = multiprocessing.get_context("fork")
+    if not is_hurried:
+        runners.warm_up()
+    elif not warming.warm_up_quickly():
+        fork.Process(target=warming.fill_cache, daemon=True).start()
     gc.freeze()  # keeps the collector off the pages that all processes share
     name = f"{socket.gethostname()}-{secrets.token_hex(4)}"
-    fork = multiprocessing.get_context("fork")
     pools = [fork.Process(target=run_pool, args=(settings, name, q, processes)) for q in queues]
     for pool in pools:
         pool.start()
@@ -51,6 +62,7 @@ def work(
                 with suppress(OSError):  # a full disk must not stop the jobs
                     health_file.touch()
             scratch.remove_abandoned()
+            multiprocessing.active_children()  # reaps the one that filled the cache
             if wait([pool.sentinel for pool in pools], sweeper.interval(store)):
                 break
     except KeyboardInterrupt:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from celery import platforms
-from celery.utils.sysinfo import cpu_budget
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 
+from segfuse.core import available_cores
 from segfuse_shared.broker import celery_app, celery_queue
 from segfuse_shared.jobs import Queue
 from segfuse_shared.settings import Settings
@@ -36,7 +36,7 @@ def shape(queue: Queue, processes: int | None, cores: int) -> tuple[int, int]:
 
 def run_pool(settings: Settings, name: str, queue: Queue, processes: int | None) -> None:
     platforms.set_pdeathsig("SIGKILL")
-    processes, threads = shape(queue, processes, cpu_budget().count)
+    processes, threads = shape(queue, processes, available_cores())
     app, pool = celery_app(settings), tasks.Pool(settings, name, queue, processes, threads)
     app.conf.update(include=[tasks.__name__], pool=pool, task_time_limit=pool.time_limit)
     app.set_current()

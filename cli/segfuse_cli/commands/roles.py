@@ -2,6 +2,7 @@
 
 import socket
 import sys
+import time
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -32,6 +33,7 @@ def api(
     port: Port = 8000,
     processes: Count = 1,
     fd: Annotated[int | None, Parameter(show=False)] = None,
+    after: Annotated[Path | None, Parameter(show=False)] = None,
 ) -> None:
     """Serve the HTTP API, against the Redis in SEGFUSE_REDIS_URL.
 
@@ -45,6 +47,8 @@ def api(
         Server processes.
     fd
         A socket that `segfuse serve` has opened, in place of host and port.
+    after
+        The health file of its worker. Until that exists, requests wait: `/readyz` too.
     """
     settings = load_settings()
     import structlog
@@ -53,6 +57,8 @@ def api(
 
     check_stores(settings)
     listener = listen(host, port, settings) if fd is None else socket.socket(fileno=fd)
+    while after and not after.exists():
+        time.sleep(0.05)
     structlog.get_logger().info("API listening", url=url_of(listener))
     Server(settings, listener, processes).run()
 
@@ -62,6 +68,7 @@ def worker(
     processes: Count | None = None,
     queue: Queues = (),
     health_file: Path | None = None,
+    hurried: Annotated[bool, Parameter(show=False)] = False,
 ) -> None:
     """Run jobs, from the Redis in SEGFUSE_REDIS_URL.
 
@@ -74,6 +81,8 @@ def worker(
         only where its extra is installed. light brings draw with it, and heavy brings scene.
     health_file
         A file to touch every few seconds while the worker is well and Redis answers.
+    hurried
+        For `segfuse serve`: take jobs once the default method is compiled.
     """
     settings = load_settings()
     from segfuse import methods
@@ -88,5 +97,5 @@ def worker(
                 give_up(cure, WRONG_USAGE)
             queues.remove(own_queue)
     check_stores(settings)
-    if not work(settings, queues, processes, health_file):
+    if not work(settings, queues, processes, health_file, is_hurried=hurried):
         sys.exit(FAILED)

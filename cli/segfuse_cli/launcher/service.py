@@ -47,9 +47,9 @@ def run_service(
 
         env["SEGFUSE_REDIS_URL"] = url
         health = Path(running.enter_context(TemporaryDirectory(prefix="segfuse-"))) / "health"
-        worker = [*SEGFUSE, "worker", "--health-file", str(health)]
+        worker = [*SEGFUSE, "worker", "--hurried", "--health-file", str(health)]
         worker += ["--processes", str(workers)] if workers else []
-        api = [*SEGFUSE, "api", "--fd", str(listener.fileno())]
+        api = [*SEGFUSE, "api", "--fd", str(listener.fileno()), "--after", str(health)]
         for child in (
             Child("worker", worker, env=env, grace=settings.stop_grace + 10),
             Child("API", api, env=env, grace=10, keep_open=[listener.fileno()]),
