@@ -19,6 +19,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 from PIL import Image
 
+from segfuse_shared.attempts import Attempt
 from segfuse_shared.settings import Settings
 from segfuse_shared.store import Store
 
@@ -257,7 +258,8 @@ class Cluster:
     def claim(self, job_id):
         """An attempt at a queued job, in the name `test/ID`. Those before it are left running."""
         store = Store(self.parsed_settings())
-        while (attempt := store.claim(store.get(job_id).queue, "test/other")).job.id != job_id:
+        queue = store.get(job_id).queue
+        while (attempt := Attempt.claim(store, queue, "test/other")).job.id != job_id:
             pass
         self.redis.hset(f"segfuse:job:{job_id}", "holder", f"test/{job_id}")
         return attempt

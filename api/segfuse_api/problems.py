@@ -12,8 +12,9 @@ from werkzeug import exceptions as http
 from segfuse import InputError, LimitError
 from segfuse_api.context import service
 from segfuse_api.readiness import disk_is_full
+from segfuse_shared.admission import RefusedError
 from segfuse_shared.blobs import DISK_FULL, BlobStoreError
-from segfuse_shared.store import GoneError, LostBlobError, RefusedError
+from segfuse_shared.store import GoneError, LostBlobError
 
 MEDIA_TYPE = "application/problem+json"
 OPTIONS_TYPE = "urn:segfuse:options"

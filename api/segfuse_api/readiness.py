@@ -5,8 +5,9 @@ import time
 from contextlib import suppress
 from functools import lru_cache
 
+from segfuse_shared.admission import RefusedError
 from segfuse_shared.blobs import INPUTS, BlobStoreError, ObjectBlobs
-from segfuse_shared.store import RefusedError, Store
+from segfuse_shared.store import Store
 
 
 def ready_workers(store: Store) -> int:

@@ -20,13 +20,13 @@ from segfuse_api.problems import NotYetDrawn
 from segfuse_api.readiness import ready_workers
 from segfuse_api.spools import SPOOL_BYTES
 from segfuse_api.uploads import Upload
+from segfuse_shared.admission import RefusedError, accept
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.files import Files
 from segfuse_shared.jobs import DRAWING, METHOD_QUEUES, Input, Job, JobRequest, Queue, Status
 from segfuse_shared.pieces import stream_file
 from segfuse_shared.scenes import OUTPUT_BYTES_PER_PIXEL
 from segfuse_shared.sizes import OUTPUT_BYTES_PER_COST, RECORD_BYTES
-from segfuse_shared.store import RefusedError
 
 CHEAP = 1  # the most that the API draws by itself, which bounds its memory
 MOST_RESERVED = 16  # in cost: past it, time grows with the work much faster than the file does
@@ -94,7 +94,7 @@ def _drawn(drawing: Drawing, upload: Upload | None, held: ExitStack) -> Body:
 def _kept(drawing: Drawing, upload: Upload | None, held: ExitStack) -> Body:
     store, owner = service().store, drawing.job.owner
     with service().limiters.storing(owner, upload.size) if upload else nullcontext():
-        made, _ = store.accept(_job_request(drawing, [upload] if upload else []), owner, None)
+        made, _ = accept(store, _job_request(drawing, [upload] if upload else []), owner, None)
     if not made.status.ended:
         with service().limiters.waiting.held(owner):
             *_, made = store.watch(made.id, store.settings.max_wait, progress=False)

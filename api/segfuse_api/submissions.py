@@ -20,6 +20,7 @@ from segfuse_api.limiters import SMALL_BYTES, SMALL_PIXELS
 from segfuse_api.problems import NO_DEEP_WORKER, WrongOptions
 from segfuse_api.uploads import Upload
 from segfuse_api.views import JobView, reply, waited_for
+from segfuse_shared.admission import accept
 from segfuse_shared.callbacks import Callback
 from segfuse_shared.jobs import METHOD_QUEUES, Input, Job, JobRequest, Model, Queue
 from segfuse_shared.models import model_name, stored_model, with_model
@@ -257,7 +258,7 @@ def _accept(job_request: JobRequest, files: Iterable[bytes]) -> tuple[Job, bool]
     pieces = files if isinstance(files, Pieces) else None  # of which one at a time is in memory
     with limiters.storing_scene.held(g.owner) if pieces else limiters.storing(g.owner, size):
         job_request = replace(job_request, files=pieces or tuple(files))
-        job, new = service().store.accept(job_request, g.owner, key)
+        job, new = accept(service().store, job_request, g.owner, key)
     structlog.contextvars.bind_contextvars(job_id=job.id)
     log.info("job accepted" if new else "job replayed", kind=job.kind, queue=job.queue)
     return job, new

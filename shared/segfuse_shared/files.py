@@ -9,9 +9,10 @@ from collections.abc import Iterator, Mapping, MutableMapping
 from itertools import count
 from typing import TypedDict
 
+from segfuse_shared.attempts import Attempt
 from segfuse_shared.connection import job_key
 from segfuse_shared.jobs import Job
-from segfuse_shared.store import Attempt, Store
+from segfuse_shared.store import Store
 
 
 class Entry(TypedDict):
@@ -61,15 +62,15 @@ class Files(Mapping[str, bytes]):
 class AttemptFiles(Files, MutableMapping[str, bytes]):
     """The same as one attempt sees them, with the changes that are to count once it has ended."""
 
-    def __init__(self, store: Store, attempt: Attempt) -> None:
-        super().__init__(store, attempt.job)
+    def __init__(self, attempt: Attempt) -> None:
+        super().__init__(attempt.store, attempt.job)
         self._attempt, self._numbers = attempt, count()
         self.changes: dict[str, Entry | None] = {}
 
     def __setitem__(self, name: str, data: bytes) -> None:
         token = self._attempt.token
         blob = f"{token}-{next(self._numbers)}"  # in Redis, all attempts' blobs share one hash
-        self._store.put_result(self._attempt, blob, data)
+        self._attempt.put(blob, data)
         self.changes[name] = Entry(writer=token, blob=blob, size=len(data))
 
     def __delitem__(self, name: str) -> None:

@@ -121,7 +121,7 @@ def test_every_way_of_ending_is_reported(calling, api, receiver, stuck):
     store = Store(calling.parsed_settings(max_attempts=1))
 
     def fail(job):
-        store.fail(calling.claim(job["id"]), Failure(code="input", message="für"))
+        calling.claim(job["id"]).fail(Failure(code="input", message="für"))
 
     def lose_its_worker(job):
         calling.claim(job["id"])

@@ -25,6 +25,7 @@ from segfuse_client import (
 from segfuse_client.connection import Connection
 from segfuse_client.modes import Sync
 from segfuse_client.retries import seconds_in
+from segfuse_shared.attempts import Attempt
 from segfuse_shared.jobs import Failure, Queue
 from segfuse_shared.store import Store
 from tests.cluster import Cluster, free_port, until
@@ -191,7 +192,7 @@ def test_a_callback_is_signed_with_the_callers_secret(connect, receiver):
 
 def test_a_failed_job_raises_with_its_code(connect, idle):
     job, store = connect().submit(IMAGE), Store(idle.parsed_settings())
-    store.fail(store.claim(Queue.LIGHT, "test"), Failure(code="memory", message="out of memory"))
+    Attempt.claim(store, Queue.LIGHT, "test").fail(Failure(code="memory", message="out of memory"))
     with pytest.raises(JobFailedError, match=r"^out of memory$") as failed:
         job.wait()
     assert failed.value.code == "memory"
@@ -203,7 +204,7 @@ def test_map_returns_an_images_own_failure_but_raises_the_models(connect, idle, 
     with ThreadPoolExecutor() as pool, client:  # closing it ends a wait that would never end
         first = pool.submit(next, client.map([IMAGE], return_errors=True))
         until(lambda: list(client.jobs()))
-        store.fail(store.claim(Queue.LIGHT, "test"), Failure(code=code, message="no luck"))
+        Attempt.claim(store, Queue.LIGHT, "test").fail(Failure(code=code, message="no luck"))
         assert (first.exception(60) if code == "model" else first.result(60)).code == code
 
 

@@ -11,6 +11,7 @@ import segfuse
 from segfuse.image import Picture
 from segfuse.io.label_writers import encode_tiff
 from segfuse.outputs import SEGMENTATION_OUTPUTS
+from segfuse_shared.attempts import Attempt
 from segfuse_shared.drawings import KEPT
 from segfuse_shared.files import Files
 from segfuse_shared.jobs import Queue
@@ -126,9 +127,9 @@ def test_without_a_worker_the_answer_is_503_and_the_drawing_waits_its_own_turn(
     answer = api.get(large["links"]["preview.png"])
     assert "waits for a worker" in problem(answer, 503)
     assert answer.headers["Retry-After"] == "1"
-    first, second = (store.claim(Queue.LIGHT, "worker/task") for _ in range(2))
+    first, second = (Attempt.claim(store, Queue.LIGHT, "worker/task") for _ in range(2))
     assert (first.job.id, second.job.kind) == (backlog[0]["id"], "drawing")
 
     api.delete(large["links"]["self"])
-    assert not store.renew(second, None, {})
+    assert not second.renew(None, {})
     assert not cluster.redis.keys(f"*{second.job.id}*")

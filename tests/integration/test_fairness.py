@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from segfuse.io import encode_png
+from segfuse_shared.attempts import Attempt
 from segfuse_shared.jobs import Queue
 from segfuse_shared.store import Store
 from tests.cluster import bearer, photo_of_width, problem, until
@@ -50,7 +51,7 @@ def test_retry_after_follows_the_pace_of_the_queue(cluster, api_with, small_phot
 
     cluster.redis.hset("segfuse:turn:light", "pace", 40e6)
     assert api.send_image(small_photo, FLOOD).headers["Retry-After"] == "80"
-    store.claim(Queue.LIGHT, "worker/task")
+    Attempt.claim(store, Queue.LIGHT, "worker/task")
     assert 30 < int(api.send_image(small_photo, FLOOD).headers["Retry-After"]) < 40
 
     cluster.redis.hset("segfuse:turn:light", "at", 0)  # and then no worker for ten minutes

@@ -10,8 +10,9 @@ from werkzeug.exceptions import ServiceUnavailable
 
 from segfuse_api import spools
 from segfuse_shared import cleanup
+from segfuse_shared.admission import UPLOAD_TIMEOUTS, RefusedError, accept
 from segfuse_shared.jobs import Input
-from segfuse_shared.store import UPLOAD_TIMEOUTS, RefusedError, Store
+from segfuse_shared.store import Store
 from tests.cluster import SEGFUSE, Api, problem, until
 from tests.files import npy
 from tests.integration.test_store import REQUEST
@@ -22,7 +23,7 @@ MB, TIMEOUT = 10**6, 0.2
 
 def upload(store, pieces, size=2 * MB, owner="me"):
     inputs = (Input(field="image", name="a", size=size),)
-    return store.accept(replace(REQUEST, inputs=inputs, files=pieces), owner, None)[0]
+    return accept(store, replace(REQUEST, inputs=inputs, files=pieces), owner, None)[0]
 
 
 @pytest.mark.parametrize(("allowance", "reason"), [(3 * MB, "blobs_full"), (5 * MB, "share_full")])

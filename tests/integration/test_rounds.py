@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from segfuse_shared import cleanup
+from segfuse_shared.admission import accept
+from segfuse_shared.attempts import Attempt
 from segfuse_shared.files import AttemptFiles, Files
 from segfuse_shared.jobs import DRAWING, Queue, Status, TaskCount
 from segfuse_shared.store import Store
@@ -26,21 +28,21 @@ def store(cluster, request):
 
 
 def spread(store, tasks, parents=None, owner="me"):
-    job, _ = store.accept(REQUEST, owner, None)
+    job, _ = accept(store, REQUEST, owner, None)
     onward = {"stage": "tiles", "step": "tile", "then": "link", "until": 0.9, "spent": "{}"}
-    assert store.advance(claim(store), {}, {}, onward | {"tasks": tasks, "parents": parents or {}})
+    assert claim(store).advance({}, {}, onward | {"tasks": tasks, "parents": parents or {}})
     return job
 
 
 def do(store, attempt):
     """A task's file lists its own attempt, and those in its children's files, which it deletes."""
-    files, name = AttemptFiles(store, attempt), attempt.task.name
+    files, name = AttemptFiles(attempt), attempt.task.name
     children = [child for child, parent in PARENTS.items() if parent == name] if name else ["abc"]
     inherited = [token for child in children for token in json.loads(files.pop(child, "[]"))]
     files[name] = json.dumps([*inherited, attempt.token]).encode()
     if name:
-        return store.advance(attempt, {}, files.changes, None)
-    return store.succeed(attempt, {}, files=files.changes)
+        return attempt.advance({}, files.changes, None)
+    return attempt.succeed({}, files=files.changes)
 
 
 @pytest.mark.parametrize("store", ["folder", "redis"], indirect=True)
@@ -97,7 +99,7 @@ def test_progress_counts_tasks_and_each_free_worker_is_told(store):
     assert claim(store) is None
     assert messages(store) == 1 + 4
     for _ in range(2):  # as a client that retries would
-        assert store.advance(attempts[2], {}, {}, None)
+        assert attempts[2].advance({}, {}, None)
     job = store.get(job.id)
     assert (job.status, job.stage, job.progress) == (Status.RUNNING, "tiles", 0.9 / 4)
     assert job.tasks == TaskCount(done=1, total=4)
@@ -113,9 +115,9 @@ def test_a_job_that_ends_early_stops_all_its_tasks_and_keeps_no_file(cluster, st
     job = spread(store, list("wxyz"))
     assert do(store, claim(store))
     doomed, other = claim(store, "doomed/1"), claim(store, "other/1")
-    AttemptFiles(store, other)["half"] = b"done"
+    AttemptFiles(other)["half"] = b"done"
     if end == "fail":
-        store.fail(doomed, FAILURE)
+        doomed.fail(FAILURE)
     elif end == "worker_lost":
         for _ in range(store.settings.max_attempts):
             assert store.get(job.id).status == Status.RUNNING
@@ -124,7 +126,7 @@ def test_a_job_that_ends_early_stops_all_its_tasks_and_keeps_no_file(cluster, st
         assert store.get(job.id).error.code == "worker_lost"
     else:
         getattr(store, end)(job.id)
-    assert not store.renew(other, None, {})
+    assert not other.renew(None, {})
     assert claim(store) is None
     assert (store.stats()["running"], store.redis.keys(f"*{job.id}.*")) == (0, [])
     cleanup.empty_trash(store)
@@ -137,18 +139,18 @@ def test_the_long_drawings_of_a_key_leave_processes_to_the_tasks_of_others(clust
     job = spread(store, ["only"])
     claim(store)
     for k in range(4):
-        store.accept(replace(REQUEST, kind=DRAWING, options={"k": k}, subject=job.id), "me", None)
-    attempts = [store.claim(Queue.LIGHT, f"worker/{k}", most_drawings=2) for k in range(3)]
+        accept(store, replace(REQUEST, kind=DRAWING, options={"k": k}, subject=job.id), "me", None)
+    attempts = [Attempt.claim(store, Queue.LIGHT, f"worker/{k}", most_drawings=2) for k in range(3)]
     assert sum(map(bool, attempts)) == taken
-    assert store.claim(Queue.LIGHT, "second/0", most_drawings=2).job.kind == DRAWING
-    other, _ = store.accept(REQUEST, "other", None)
-    assert store.claim(Queue.LIGHT, "worker/3", most_drawings=2).job.id == other.id
+    assert Attempt.claim(store, Queue.LIGHT, "second/0", most_drawings=2).job.kind == DRAWING
+    other, _ = accept(store, REQUEST, "other", None)
+    assert Attempt.claim(store, Queue.LIGHT, "worker/3", most_drawings=2).job.id == other.id
 
 
 def test_other_jobs_wait_for_one_task_however_many_there_are(store):
     spread(store, list(map(str, range(2 * store.settings.max_queued))))
     claim(store)
     for owner in ("other", "me"):
-        jobs = [store.accept(replace(REQUEST, files=()), owner, None)[0].id for _ in range(3)]
+        jobs = [accept(store, replace(REQUEST, files=()), owner, None)[0].id for _ in range(3)]
         turns = [claim(store) for _ in range(6)]
         assert [attempt.job.id for attempt in turns if not attempt.task] == jobs

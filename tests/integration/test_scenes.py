@@ -17,6 +17,7 @@ from redis import RedisError
 import segfuse
 from segfuse.outputs import SCENE_OUTPUTS
 from segfuse_client import Client
+from segfuse_shared.attempts import Attempt
 from segfuse_shared.jobs import Queue
 from segfuse_shared.pieces import PIECE_BYTES
 from segfuse_shared.store import LostBlobError, Store
@@ -142,7 +143,7 @@ def test_a_failure_of_the_store_is_not_blamed_on_the_scene(cluster, api_with, fi
     store = Store(cluster.parsed_settings())
     store.input = failing
     with pytest.raises(error):
-        take_step(Lease(store, store.claim(Queue.SCENE, "test/1")), scenes.segment, 1)
+        take_step(Lease(Attempt.claim(store, Queue.SCENE, "test/1")), scenes.segment, 1)
 
 
 def kill_amid_a_task(cluster, worker, done):

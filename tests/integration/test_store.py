@@ -12,10 +12,12 @@ from structlog.testing import capture_logs
 
 from segfuse.core import CutOptions
 from segfuse_shared import cleanup, results
+from segfuse_shared.admission import RefusedError, accept
 from segfuse_shared.arrays import pack
+from segfuse_shared.attempts import Attempt
 from segfuse_shared.broker import celery_queue
 from segfuse_shared.jobs import FORMAT, Failure, Input, JobRequest, Queue, Status
-from segfuse_shared.store import GoneError, RefusedError, Store, Worker
+from segfuse_shared.store import GoneError, Store, Worker
 from segfuse_shared.sweeper import sweeps
 from tests.hierarchies import layered_results
 
@@ -39,7 +41,7 @@ def messages(store):
 
 
 def claim(store, holder="worker/task"):
-    return store.claim(Queue.LIGHT, holder)
+    return Attempt.claim(store, Queue.LIGHT, holder)
 
 
 @pytest.mark.parametrize("store", ["folder", "redis"], indirect=True)
@@ -49,7 +51,7 @@ def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(clust
     store.redis.flushall()
     for root in cluster.blobs.iterdir():
         shutil.rmtree(root)
-    job_id = store.accept(REQUEST, "me", "key")[0].id
+    job_id = accept(store, REQUEST, "me", "key")[0].id
     attempts = []
 
     def state():
@@ -57,13 +59,13 @@ def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(clust
             return store.get(job_id)
 
     def succeed(attempt):
-        store.put_result(attempt, "a", attempt.token.encode())
-        return store.succeed(attempt, {}, stored=16)
+        attempt.put("a", attempt.token.encode())
+        return attempt.succeed({}, stored=16)
 
     writes = {
-        "renew": lambda attempt: store.renew(attempt, ("fusion", 0.5), {"a": b"a"}),
+        "renew": lambda attempt: attempt.renew(("fusion", 0.5), {"a": b"a"}),
         "succeed": succeed,
-        "fail": lambda attempt: store.fail(attempt, FAILURE),
+        "fail": lambda attempt: attempt.fail(FAILURE),
     }
     for step, age in steps:
         before = state()
@@ -106,11 +108,11 @@ def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(clust
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)
 @given(layered_results(), st.integers(1, 400))
 def test_a_stored_hierarchy_cuts_as_the_original_does(store, result, regions):
-    store.accept(REQUEST, "me", None)
+    accept(store, REQUEST, "me", None)
     attempt = claim(store)
     for name, array in results.arrays_of(result).items():
-        store.put_result(attempt, name, pack(array))
-    store.succeed(attempt, results.describe(result, {"all": result.members}))
+        attempt.put(name, pack(array))
+    attempt.succeed(results.describe(result, {"all": result.members}))
 
     job = store.get(attempt.job.id)
     stored = results.StoredSegmentation(store, job, CutOptions(regions=regions))
@@ -121,7 +123,7 @@ def test_a_stored_hierarchy_cuts_as_the_original_does(store, result, regions):
 @pytest.mark.parametrize("store", ["folder", "redis"], indirect=True)
 def test_any_span_of_a_blob_can_be_read(store):
     data = np.random.default_rng(0).bytes(5 * 2**19)
-    job, _ = store.accept(replace(REQUEST, files=(data,)), "me", None)
+    job, _ = accept(store, replace(REQUEST, files=(data,)), "me", None)
     assert store.input(job, 0) == data
     for start, stop in [(0, 1), (5, 2**20), (2**20 - 1, 2**21 + 1), (2**21, len(data))]:
         assert store.input(job, 0, range(start, stop)) == data[start:stop]
@@ -129,7 +131,7 @@ def test_any_span_of_a_blob_can_be_read(store):
 
 def test_lost_messages_are_made_up_for_and_no_more(store):
     for _ in range(3):
-        store.accept(REQUEST, "me", None)
+        accept(store, REQUEST, "me", None)
     store.redis.rpop(celery_queue(Queue.LIGHT), 2)
     store.sweep()
     store.sweep()
@@ -144,7 +146,7 @@ def test_no_key_has_two_turns_while_another_waits_for_one(store, steps):
     waiting, passed_by = {owner: [] for owner in "abc"}, {owner: [] for owner in "abc"}
     for step in [*steps, *"-" * len(steps)]:
         if step != "-":
-            waiting[step].append(store.accept(replace(REQUEST, files=()), step, None)[0].id)
+            waiting[step].append(accept(store, replace(REQUEST, files=()), step, None)[0].id)
         elif attempt := claim(store):
             served = attempt.job.owner
             assert attempt.job.id == waiting[served].pop(0)
@@ -158,14 +160,14 @@ def test_no_key_has_two_turns_while_another_waits_for_one(store, steps):
 def test_a_claim_that_is_repeated_takes_no_second_job(cluster):
     store = Store(cluster.parsed_settings())
     for _ in range(2):
-        store.accept(REQUEST, "me", None)
+        accept(store, REQUEST, "me", None)
     same = {"queue": Queue.LIGHT, "token": "a", "holder": "worker/task", "format": FORMAT}
     assert store.run("claim", **same) == store.run("claim", **same)
     assert store.stats()["running"] == 1
 
 
 def test_a_job_that_kills_whole_workers_takes_no_other_with_it(store):
-    culprit, innocent = (store.accept(REQUEST, "me", None)[0].id for _ in range(2))
+    culprit, innocent = (accept(store, REQUEST, "me", None)[0].id for _ in range(2))
     for worker in range(store.settings.max_attempts):
         claim(store, f"{worker}/first")
         claim(store, f"{worker}/second")
@@ -175,7 +177,7 @@ def test_a_job_that_kills_whole_workers_takes_no_other_with_it(store):
 
 
 def test_an_interrupted_job_is_sent_again_even_to_a_full_redis(store):
-    store.accept(REQUEST, "me", None)
+    accept(store, REQUEST, "me", None)
     claim(store)
     store.redis.delete(celery_queue(Queue.LIGHT))
     store.redis.config_set("maxmemory", 1)
@@ -184,7 +186,7 @@ def test_an_interrupted_job_is_sent_again_even_to_a_full_redis(store):
 
 
 def test_a_job_can_be_waited_for_even_in_a_full_redis(store):
-    job = store.accept(REQUEST, "me", None)[0]
+    job = accept(store, REQUEST, "me", None)[0]
     store.redis.config_set("maxmemory", 1)
     assert list(store.watch(job.id, 0.1, progress=False))[-1] == job
 
@@ -194,20 +196,20 @@ def test_a_deep_job_is_accepted_only_while_a_worker_serves_its_queue(cluster, st
     lasting = Store(cluster.parsed_settings(lease=600))
     lasting.sweep(Worker("other", [Queue.LIGHT, Queue.HEAVY]))
     with pytest.raises(RefusedError, match="no_worker"):
-        store.accept(order, "me", "first")
+        accept(store, order, "me", "first")
 
     lasting.sweep(worker)
-    job, _ = store.accept(order, "me", "first")
+    job, _ = accept(store, order, "me", "first")
     for go in (store.leave, store.sweep):  # it stops, or falls silent for a lease
         lasting.sweep(worker)
         go(worker)
         with pytest.raises(RefusedError, match="worker_away"):
-            store.accept(order, "me", "second")
-    assert store.accept(order, "me", "first") == (job, False)
+            accept(store, order, "me", "second")
+    assert accept(store, order, "me", "first") == (job, False)
 
 
 def test_a_job_of_a_later_format_waits_for_a_later_worker(store):
-    job = store.accept(REQUEST, "me", None)[0]
+    job = accept(store, REQUEST, "me", None)[0]
     assert store.redis.hincrby(f"segfuse:job:{job.id}", "format") == FORMAT + 1
     assert claim(store) is None
     assert store.get(job.id).status == Status.QUEUED

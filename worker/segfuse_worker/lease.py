@@ -14,10 +14,10 @@ from redis import RedisError
 
 from segfuse_shared import sizes, stage_times
 from segfuse_shared.arrays import pack
+from segfuse_shared.attempts import Attempt
 from segfuse_shared.files import AttemptFiles
 from segfuse_shared.jobs import DRAWING
 from segfuse_shared.results import Part, pack_part
-from segfuse_shared.store import Attempt, Store
 
 NEWS_SECONDS = 0.08  # progress and members wait this long, to go in one write
 RENEW_SECONDS = 0.5  # at most, and so the longest that a cancel goes unnoticed
@@ -45,11 +45,11 @@ class Lease:
     as its progress callback, and the lease itself as the keeper of its parts.
     """
 
-    def __init__(self, store: Store, attempt: Attempt) -> None:
-        self.store, self.attempt, self.job = store, attempt, attempt.job
+    def __init__(self, attempt: Attempt) -> None:
+        self.store, self.attempt, self.job = attempt.store, attempt, attempt.job
         self.task = attempt.task.name if attempt.task else ""
         """Its name, if this is one task among others."""
-        self.files = AttemptFiles(store, attempt)
+        self.files = AttemptFiles(attempt)
         self.parts: dict[str, Part] = {}
         self._unsaved: list[str] = []
         self._news = self._told = (self.job.stage, self.job.progress)
@@ -86,7 +86,7 @@ class Lease:
         packed = {name: pack(array) for name, array in outcome.arrays.items()}
         blobs = packed | dict(outcome.files)
         for name, blob in blobs.items():  # in turn: a process short of memory can start no thread
-            self.store.put_result(self.attempt, name, blob)
+            self.attempt.put(name, blob)
         stored = sum(map(len, blobs.values()))
         extent = sizes.measure(outcome.arrays, chain(*self.parts.values()))
         parts = self._pack_unsaved()
@@ -94,8 +94,7 @@ class Lease:
         if self.job.started_at:
             self._seconds["queued"] = (self.job.started_at - self.job.created_at).total_seconds()
         counts = {} if self.job.kind == DRAWING else stage_times.to_counts(self._seconds)
-        if not self.store.succeed(
-            self.attempt,
+        if not self.attempt.succeed(
             outcome.result,
             stored=stored,
             extent=extent,
@@ -107,7 +106,7 @@ class Lease:
 
     def advance(self, onward: Mapping[str, Any] | None) -> None:
         """End with a round of tasks, or as a task that is done."""
-        if not self.store.advance(self.attempt, self._pack_unsaved(), self.files.changes, onward):
+        if not self.attempt.advance(self._pack_unsaved(), self.files.changes, onward):
             raise LeaseLostError
 
     def stage_seconds(self) -> Mapping[str, float]:
@@ -137,7 +136,7 @@ class Lease:
         news = self._news
         try:
             parts = self._pack_unsaved()
-            kept = self.store.renew(self.attempt, None if news == self._told else news, parts)
+            kept = self.attempt.renew(None if news == self._told else news, parts)
         except (RedisError, MemoryError) as error:
             log.warning("lease not renewed", job_id=self.job.id, error=repr(error))
             return True

@@ -17,12 +17,13 @@ from redis import RedisError
 from structlog.contextvars import bound_contextvars
 
 from segfuse import InputError, ModelError
+from segfuse_shared.attempts import Attempt
 from segfuse_shared.blobs import BlobStoreError
 from segfuse_shared.broker import RUN_TASK
 from segfuse_shared.jobs import Failure, Queue
 from segfuse_shared.logs import configure_logging
 from segfuse_shared.settings import Settings
-from segfuse_shared.store import Attempt, GoneError, LostBlobError, Store
+from segfuse_shared.store import GoneError, LostBlobError, Store
 from segfuse_worker.lease import Lease, LeaseLostError
 from segfuse_worker.rounds import take_step
 from segfuse_worker.runners import RUNNERS
@@ -73,9 +74,9 @@ def run(task: Any, *unused: object) -> None:
     pool: Pool = task.app.conf.pool
     store, holder = _store(pool.settings, patient=True), pool.holder(task.request.id)
     try:
-        if attempt := store.claim(pool.queue, holder, pool.most_drawings):
+        if attempt := Attempt.claim(store, pool.queue, holder, pool.most_drawings):
             with bound_contextvars(job_id=attempt.job.id):
-                _run(store, attempt, holder, pool.threads)
+                _run(attempt, holder, pool.threads)
     except RedisError as error:
         log.warning("job left to its lease: Redis does not answer", error=str(error))
 
@@ -98,27 +99,27 @@ signals.worker_process_init.connect(_set_up_process)
 shared_task(name=RUN_TASK, bind=True, on_failure=on_failure)(run)
 
 
-def _run(store: Store, attempt: Attempt, holder: str, threads: int) -> None:
+def _run(attempt: Attempt, holder: str, threads: int) -> None:
     started = time.monotonic()
     if attempt.task:
         log.info("task started", stage=attempt.job.stage, task=attempt.task.name)
     else:
         log.info("job started", kind=attempt.job.kind, attempt=attempt.job.attempts)
     try:
-        with Lease(store, attempt) as lease:
+        with Lease(attempt) as lease:
             has_succeeded = take_step(lease, RUNNERS[attempt.job.kind], threads)
     except (LeaseLostError, GoneError):
         log.info(DROPPED)
-        store.fail(attempt, GONE)  # which ends a drawing whose job has expired, and nothing else
+        attempt.fail(GONE)  # which ends a drawing whose job has expired, and nothing else
     except BlobStoreError as error:
         log.warning("job put off", cause=str(error))
-        store.release(holder, "blob_store")
+        attempt.store.release(holder, "blob_store")
     except RedisError:
         raise
     except Exception as error:
         failure = _failure(error)
         is_ours = failure.code in ("internal", "model")  # for the operator to mend, not the client
-        if store.fail(attempt, failure):
+        if attempt.fail(failure):
             log.error("job failed", code=failure.code, exc_info=is_ours)
         else:  # what it needed was removed before it learned that it had lost the job
             log.info(DROPPED)
