@@ -1,11 +1,12 @@
-"""What the service costs over the library, and how it scales. Needs two idle cores.
+"""What the service costs over the library, with the default method. Needs two idle cores.
 
-Usage: python -m benchmarks.service
+Usage: python -m benchmarks.service [--photos N] [--rounds N] [--no-deep]
 """
 
+import argparse
 import multiprocessing
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -13,15 +14,16 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import cv2
+from PIL import Image
 
 import segfuse
-from segfuse import methods
-from tests.cluster import WAIT, Cluster, photo_of_width, process_table
+from segfuse_client import Client
+from tests.cluster import PHOTO, WAIT, Cluster, photo_of_width, process_table
 
-PHOTO = photo_of_width(481)
-HEAVY = 1536
-PAIRS, JOBS, ROUNDS = 40, 30, 7
-CLIENTS = 4
+SIZE, HEAVY = (481, 321), 1536
+CORES = 2
+IN_A_ROW = 10
+SETTLE_SECONDS = 0.05  # for a worker to end what it does after a job
 
 
 def seconds(work):
@@ -30,115 +32,125 @@ def seconds(work):
     return time.perf_counter() - started
 
 
-def run_job(api, image=PHOTO, method="fmbfm", **options):
-    job = api.submit(image, headers=WAIT, method=method, **options)
+def in_turns(rounds, *works):
+    """Each one's median seconds. Taking turns spreads any drift in the machine's speed evenly."""
+    times = [[time.sleep(SETTLE_SECONDS) or work() for work in works] for _ in range(rounds)]
+    return map(median, zip(*times, strict=True))
+
+
+def write_photos(folder, count):
+    """Crops of the example photos, each a little different."""
+    originals = [Image.open(path) for path in sorted(PHOTO.parent.glob("*.jpg"))]
+    for number in range(count):
+        photo, margin = originals[number % len(originals)], number % 40
+        photo = photo.resize(SIZE, box=(margin, margin / 2, *photo.size))
+        photo.save(path := folder / f"{number}.jpg", quality=95)
+        yield path
+
+
+def read_segment_save(path):
+    segfuse.save(path.with_suffix(".labels.png"), segfuse.segment(path, threads=1))
+
+
+def run_job(api, image, **options):
+    job = api.submit(image, headers=WAIT, **options)
     assert job["status"] == "succeeded", job
     return job
 
 
-def latencies(api):
-    """Of a waited-for job and of the in-process call, taken in turns."""
-    image = segfuse.read_image(PHOTO)
-    works = (lambda: run_job(api), lambda: segfuse.segment(image, "fmbfm", threads=1))
-    pairs = [[seconds(work) for work in works] for _ in range(PAIRS)]
-    return map(median, zip(*pairs, strict=True))
+def latencies(api, client, paths, rounds):
+    def in_two_requests(path):
+        link = run_job(api, path.read_bytes())["links"]["labels.png"]
+        path.with_suffix(".png").write_bytes(api.get(link).raise_for_status().content)
+
+    def in_one_request(path):
+        answer = api.send_image(path.read_bytes(), output="labels.png")
+        path.with_suffix(".png").write_bytes(answer.raise_for_status().content)
+
+    def typical(work):
+        return median(seconds(partial(work, path)) for path in paths[:IN_A_ROW])
+
+    routes = {
+        "A job that answers with its `labels.png`": in_one_request,
+        "A job, and then a request for its `labels.png`": in_two_requests,
+        "`Client.segment`": client.segment,
+    }
+    works = (partial(typical, work) for work in (read_segment_save, *routes.values()))
+    library, *served = in_turns(3 * rounds, *works)
+    for name, each in zip(routes, served, strict=True):
+        yield name, f"{each * 1e3:.1f} ms", f"{library * 1e3:.1f} ms", f"{each / library:.2f}"
 
 
-def in_turns(*works):
-    """Each one's median seconds. Taking turns spreads any drift in the machine's speed evenly."""
-    rounds = [[work() for work in works] for _ in range(1 + ROUNDS)]
-    return map(median, zip(*rounds[1:], strict=True))
+def rates(pool, client, paths, rounds):
+    def bare_loop():
+        list(pool.map(read_segment_save, paths, chunksize=max(1, len(paths) // (4 * CORES))))
+
+    def mapped(given_as):
+        assert sum(1 for _ in client.map(given_as(paths))) == len(paths)
+
+    routes = {"a list": list, "a generator": iter}
+    works = bare_loop, *(partial(mapped, given_as) for given_as in routes.values())
+    times = in_turns(rounds, *(partial(seconds, work) for work in works))
+    bare, *served = (len(paths) / each for each in times)
+    for name, rate in zip(routes, served, strict=True):
+        yield f"`Client.map` on {name}", f"{rate:.0f} a second", f"{bare:.0f}", f"{rate / bare:.2f}"
 
 
-def served_seconds(api):
-    """For many jobs, each uploaded, waited for and its labels downloaded."""
-
-    def one(_):
-        api.get(run_job(api)["links"]["labels.png"]).raise_for_status()
-
-    with ThreadPoolExecutor(CLIENTS) as clients:
-        return seconds(lambda: list(clients.map(one, range(JOBS))))
-
-
-def read_segment_write(path):
-    result = segfuse.segment(segfuse.read_image(path), "fmbfm", threads=1)
-    segfuse.write_labels(path.with_suffix(".png"), result.labels)
-
-
-def bare_seconds(pool, folder):
-    paths = [folder / f"{number}.jpg" for number in range(JOBS)]
-    for path in paths:
-        path.write_bytes(PHOTO)
-    return seconds(lambda: pool.map(read_segment_write, paths, 1))
-
-
-def ensemble_seconds(api):
-    """Of a heavy job, from its claim until its fusion starts."""
-
-    def so_far():
-        stages = ("reading", "ensemble")
-        return sum(api.metric(f'segfuse_stage_seconds_sum{{stage="{stage}"}}') for stage in stages)
-
-    before = so_far()
-    run_job(api, photo_of_width(HEAVY), working_size=HEAVY)
-    return so_far() - before
-
-
-def redis_costs(cluster, api):
-    """One job's kilobytes, and its milliseconds of Redis's CPU."""
+def in_redis(cluster, api, **options):
+    """One job's memory and CPU time."""
 
     def counters():
         info = cluster.redis.info()
         return info["used_memory"] / 1e3, (info["used_cpu_sys"] + info["used_cpu_user"]) * 1e3
 
-    before = counters()
-    for _ in range(PAIRS):
-        run_job(api)
-    return [(now - then) / PAIRS for then, now in zip(before, counters(), strict=True)]
+    before, count = counters(), 2 * IN_A_ROW
+    for _ in range(count):
+        run_job(api, PHOTO.read_bytes(), **options)
+    size, cpu = ((now - then) / count for then, now in zip(before, counters(), strict=True))
+    return f"{size:.0f} kB, {cpu:.1f} ms"
 
 
-def deep_megabytes(cluster, api):
-    """Of a worker's largest process, after `deep` has run at its largest working size."""
-    worker = cluster.worker(1, queue="deep")
-    run_job(api, photo_of_width(HEAVY), "deep", working_size=1024)
-    return max(process_table()[pid][1] for pid in worker.family())
+def megabytes(worker):
+    table = process_table()
+    return f"{max(table[pid][1] for pid in worker.family()):.0f} MB"
 
 
-def main():
+def footprints(cluster, api, worker, with_deep):
+    yield "Redis's memory and CPU time for one job", in_redis(cluster, api)
+    yield "The same for `fmbfm`, with 60 members", in_redis(cluster, api, method="fmbfm")
+    yield "The largest worker process after those jobs", megabytes(worker)
+    if with_deep:
+        worker = cluster.worker(1, queue="deep")
+        run_job(api, photo_of_width(HEAVY), method="deep", working_size=1024)
+        yield "The same after `deep` at working size 1024", megabytes(worker)
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--photos", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--no-deep", action="store_true")
+    asked = parser.parse_args(arguments)
     cv2.setNumThreads(0)
-    methods.warm_up()
     with ExitStack() as stack:
-        pool = stack.enter_context(multiprocessing.get_context("fork").Pool(2))
-        folders = [Path(stack.enter_context(TemporaryDirectory())) for _ in range(2)]
-        single, double = (stack.enter_context(Cluster(folder)) for folder in folders)
-        worker, _ = single.worker(1), double.worker(2)
-        apis = single.api(), double.api()
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        paths = list(write_photos(folder, asked.photos))
+        read_segment_save(paths[0])
+        pool = stack.enter_context(ProcessPoolExecutor(CORES, multiprocessing.get_context("fork")))
+        list(pool.map(read_segment_save, paths[: 2 * CORES]))
+        cluster = stack.enter_context(Cluster(folder))
+        api, worker = cluster.api(), cluster.worker(CORES)
+        client = stack.enter_context(Client(str(api.base_url)))
+        list(client.map(iter(paths[:IN_A_ROW])))
 
-        works = [partial(served_seconds, api) for api in apis]
-        times = in_turns(partial(bare_seconds, pool, folders[0]), *works)
-        bare, *served_rates = (JOBS / each for each in times)
-        served, direct = latencies(apis[0])
-        stored, redis_cpu = redis_costs(single, apis[0])
-        memory = max(process_table()[pid][1] for pid in worker.family())
-        heavy = in_turns(*(partial(ensemble_seconds, api) for api in apis))
-        deep = deep_megabytes(single, apis[0])
-    rate, ensemble = dict(enumerate(served_rates, 1)), dict(enumerate(heavy, 1))
-
-    print("| Figure | Measured | Ratio |\n|---|---|---|")
-    print(
-        f"| Waited-for HTTP job against the in-process call | {served * 1e3:.0f} ms, "
-        f"{direct * 1e3:.0f} ms | {served / direct:.2f} |\n"
-        f"| Two worker processes against one | {rate[2]:.1f}, {rate[1]:.1f} jobs/s | "
-        f"{rate[2] / rate[1]:.2f} |\n"
-        f"| Two worker processes against a bare loop on two cores | {rate[2]:.1f}, {bare:.1f} "
-        f"jobs/s | {rate[2] / bare:.2f} |\n"
-        f"| Ensemble at working size {HEAVY}, one process against two | {ensemble[1]:.2f} s, "
-        f"{ensemble[2]:.2f} s | {ensemble[1] / ensemble[2]:.2f} |\n"
-        f"| Largest worker process after ordinary jobs | {memory:.0f} MB | |\n"
-        f"| Largest worker process after `deep` | {deep:.0f} MB | |\n"
-        f"| One job in Redis | {stored:.0f} kB, "
-        f"{redis_cpu:.1f} ms of CPU | |"
-    )
+        print("| Figure | Service | Library | Ratio |\n|---|---|---|---|")
+        for rows in (
+            latencies(api, client, paths, asked.rounds),
+            rates(pool, client, paths, asked.rounds),
+            ((*row, "", "") for row in footprints(cluster, api, worker, not asked.no_deep)),
+        ):
+            for row in rows:
+                print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

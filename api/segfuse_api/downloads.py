@@ -21,9 +21,10 @@ from segfuse.outputs import (
 )
 from segfuse_api import fields, spec
 from segfuse_api.context import own_job, service
-from segfuse_api.sending import send
+from segfuse_api.sending import send, send_stored
 from segfuse_api.uploads import options_alone, query_options, refuse_options
 from segfuse_shared import data_sets
+from segfuse_shared.batches import ARCHIVE, BATCH
 from segfuse_shared.drawings import Drawing
 from segfuse_shared.fusions import Decision, ReviewOptions, SliceOptions
 from segfuse_shared.jobs import Job, Status
@@ -33,6 +34,7 @@ from segfuse_shared.scenes import OVERVIEW
 routes = spec.blueprint("results")
 
 FILES = {"segmentation": SEGMENTATION_OUTPUTS, "fusion": CONSENSUS_OUTPUTS}
+OUTPUTS = {**CONSENSUS_OUTPUTS, **SEGMENTATION_OUTPUTS}
 BINARY = "application/octet-stream"
 CUT = spec.in_query(fields.of(CutOptions))
 SCENE_CUT = spec.in_query({"min_area": fields.of(SceneCut)["min_area"]})
@@ -45,14 +47,13 @@ class MemberPath(spec.JobPath):
     k: Annotated[int, Field(ge=0, description="Its place in the result's `members`, from 0.")]
 
 
-def segmented(job_id: str) -> tuple[Job, dict[str, Any]]:
-    """A segmentation job that has succeeded, and its `result`."""
-    job = own_job(job_id)
+def segmented(job: Job) -> dict[str, Any]:
+    """The `result` of a job, which must be a segmentation that has succeeded."""
     if job.kind != "segmentation":
         raise NotFound(f"a job of kind {job.kind} has no ensemble")
     if job.is_scene:
         raise NotFound("a scene keeps no ensemble and cannot select: give working_size a number")
-    return job, result_of(job)
+    return result_of(job)
 
 
 def _fused(job_id: str) -> tuple[Job, dict[str, Any]]:
@@ -85,43 +86,43 @@ def _lacks_hierarchy(job: Job) -> str:
     return f"the method {job.options['method']} makes none: use the method hierarchy"
 
 
+def output_of(job: Job, name: str, values: Mapping[str, Any], review: ReviewOptions) -> Response:
+    """The answer with one of the engine's outputs. The `values` are the request's options."""
+    output = OUTPUTS[name]
+    if job.kind == data_sets.FUSION:
+        raise NotFound(f"a {job.kind} has no {name}, but {', '.join(data_sets.DOWNLOADS)}")
+    if job.kind == BATCH:
+        raise NotFound(f"a batch has no {name}, but {ARCHIVE}")
+    if job.kind not in FILES:
+        raise NotFound(f"a job of kind {job.kind} has no files: its result is in the job itself")
+    if name not in FILES[job.kind]:
+        raise NotFound(f"a {job.kind} has no {name}, but {', '.join(FILES[job.kind])}")
+    result = result_of(job)
+    if "geo" in output.needs:
+        require_extra(f"{name} on this server")
+    if name not in job_outputs(job) and (job.kind == "fusion" or job.is_scene):
+        kind = "scene" if job.is_scene else job.kind
+        raise NotFound(f"this {kind} has no {name}, but {', '.join(job_outputs(job))}")
+    if name not in job_outputs(job):
+        raise NotFound(f"{name} holds a hierarchy, and {_lacks_hierarchy(job)}")
+    drawn, others = split_options(PolygonOptions, values) if output.has_polygons else ({}, values)
+    polygons = {**parse_options(PolygonOptions, drawn)} if drawn else {}
+    cut = _asked_cut(job, others)
+    response = send(Drawing(job, name, {**cut, **polygons, **review}), output.media_type)
+    if cut and (warning := shortfall(cut["regions"], result["leaf_count"])):
+        response.headers["Segfuse-Warning"] = warning
+    return response
+
+
 def _add_route(name: str, output: Output) -> None:
     def download(path: spec.JobPath) -> Response:
-        return answer(path, query_options(), {})
+        return output_of(own_job(path.id), name, query_options(), {})
 
     def download_reviewed(path: spec.JobPath) -> Response:
-        _fused(path.id)
+        job, _ = _fused(path.id)
         with service().limiters.transfer.held(g.owner):
             review, values = split_options(ReviewOptions, options_alone())
-        return answer(path, values, parse_options(ReviewOptions, review))
-
-    def answer(path: spec.JobPath, values: Mapping[str, Any], review: ReviewOptions) -> Response:
-        job = own_job(path.id)
-        if job.kind == data_sets.FUSION:
-            raise NotFound(f"a {job.kind} has no {name}, but {', '.join(data_sets.DOWNLOADS)}")
-        if job.kind not in FILES:
-            raise NotFound(
-                f"a job of kind {job.kind} has no files: its result is in the job itself"
-            )
-        if name not in FILES[job.kind]:
-            raise NotFound(f"a {job.kind} has no {name}, but {', '.join(FILES[job.kind])}")
-        result = result_of(job)
-        if "geo" in output.needs:
-            require_extra(f"{name} on this server")
-        if name not in job_outputs(job) and (job.kind == "fusion" or job.is_scene):
-            kind = "scene" if job.is_scene else job.kind
-            raise NotFound(f"this {kind} has no {name}, but {', '.join(job_outputs(job))}")
-        if name not in job_outputs(job):
-            raise NotFound(f"{name} holds a hierarchy, and {_lacks_hierarchy(job)}")
-        drawn, others = (
-            split_options(PolygonOptions, values) if output.has_polygons else ({}, values)
-        )
-        polygons = {**parse_options(PolygonOptions, drawn)} if drawn else {}
-        cut = _asked_cut(job, others)
-        response = send(Drawing(job, name, {**cut, **polygons, **review}), output.media_type)
-        if cut and (warning := shortfall(cut["regions"], result["leaf_count"])):
-            response.headers["Segfuse-Warning"] = warning
-        return response
+        return output_of(job, name, values, parse_options(ReviewOptions, review))
 
     download.__name__ = "get_" + re.sub(r"\W", "_", name)
     options = [*CUT * (name in SEGMENTATION_OUTPUTS), *POLYGONS * output.has_polygons]
@@ -143,7 +144,7 @@ def _add_route(name: str, output: Output) -> None:
 
 
 for _name in dict.fromkeys([*SEGMENTATION_OUTPUTS, *CONSENSUS_OUTPUTS]):
-    _add_route(_name, SEGMENTATION_OUTPUTS.get(_name) or CONSENSUS_OUTPUTS[_name])
+    _add_route(_name, OUTPUTS[_name])
 
 
 @routes.get("/jobs/<id>/preview.png", responses=spec.download("image/png"))
@@ -185,11 +186,22 @@ def get_versions(path: spec.JobPath) -> Response:
     return send(Drawing(job, "versions.json", asked), "application/json")
 
 
+@routes.get(f"/jobs/<id>/{ARCHIVE}", responses=spec.download(BINARY))
+def get_archive(path: spec.JobPath) -> Response:
+    """All of a segmentation, or of each one of a batch, as runs in a NumPy archive"""
+    refuse_options()
+    if (job := own_job(path.id)).kind == BATCH:
+        result_of(job)
+        return send_stored(job, ARCHIVE, BINARY, ARCHIVE)
+    segmented(job)
+    return send(Drawing(job, ARCHIVE, {}), BINARY)
+
+
 @routes.get("/jobs/<id>/members.npz", responses=spec.download(BINARY))
 def get_members(path: spec.JobPath) -> Response:
     """All the ensemble's label maps, as runs in a NumPy archive"""
     refuse_options()
-    job, _ = segmented(path.id)
+    segmented(job := own_job(path.id))
     return send(Drawing(job, "members.npz", {}), BINARY)
 
 
@@ -207,7 +219,7 @@ def get_member_runs(path: MemberPath) -> Response:
 
 def _send_member(path: MemberPath, suffix: str, media_type: str) -> Response:
     refuse_options()
-    job, result = segmented(path.id)
+    result = segmented(job := own_job(path.id))
     if path.k >= len(result["members"]):
         raise NotFound(f"the members are numbered 0 to {len(result['members']) - 1}")
     drawing = Drawing(job, f"member.{suffix}", {"k": path.k})

@@ -22,6 +22,7 @@ from segfuse_api import fields
 from segfuse_api.inspection import File, Survey, unpacked_bytes
 from segfuse_api.uploads import Upload
 from segfuse_shared import data_sets
+from segfuse_shared.batches import BATCH, batch_size
 from segfuse_shared.scenes import scene_size
 from segfuse_shared.settings import Settings
 from segfuse_shared.sizes import (
@@ -36,7 +37,7 @@ from segfuse_shared.sizes import (
 
 @dataclass(frozen=True)
 class JobKind:
-    """`POST /v1/<name>s` makes such a job. The worker's `RUNNERS` has an entry of the same name."""
+    """A `POST` to its name's plural makes such a job. The worker's `RUNNERS` has the name too."""
 
     summary: str
     fields: Mapping[str, bool]
@@ -62,12 +63,24 @@ def _parse_segmentation(values: Mapping[str, Any]) -> dict[str, Any]:
     return {"method": method, **checked, **parse_options(ReadOptions, reading)}
 
 
+def _parse_batch(values: Mapping[str, Any]) -> dict[str, Any]:
+    if methods.is_tiled(values):
+        raise InputError("a scene is a job of its own: send it to /v1/segmentations")
+    return _parse_segmentation(values)
+
+
 def _inspect_image(
     files: Sequence[File], options: Mapping[str, Any], limits: Limits, settings: Settings
 ) -> Size:
     reading, _ = split_options(ReadOptions, options)
     image = read_image(files[0].data, name=files[0].name, limits=limits, **reading)
     return segmentation_size(image.shape[0], image.shape[1], options, mask_runs(image))
+
+
+def _inspect_batch(
+    files: Sequence[File], options: Mapping[str, Any], limits: Limits, settings: Settings
+) -> Size:
+    return batch_size(_inspect_image([file], options, limits, settings) for file in files)
 
 
 def inspect_scene(upload: Upload, options: Mapping[str, Any], limits: Limits) -> Size:
@@ -146,6 +159,16 @@ KINDS: Mapping[str, JobKind] = {
         {"method": METHOD} | fields.of_methods() | {"model": MODEL} | fields.of(ReadOptions),
         _parse_segmentation,
         _inspect_image,
+    ),
+    BATCH: JobKind(
+        "Segment several small images as one job",
+        {"images": True},
+        {"method": METHOD}
+        | fields.of_any(methods.METHOD_OPTIONS)
+        | {"model": MODEL}
+        | fields.of(ReadOptions),
+        _parse_batch,
+        _inspect_batch,
     ),
     "fusion": JobKind(
         "Fuse label maps of one image or volume",

@@ -45,9 +45,9 @@ MASK_BODY = {
 
 
 def _with_hierarchy(job_id: str) -> Job:
-    if (kind := own_job(job_id).kind) != "segmentation":
-        raise NotFound(f"a job of kind {kind} has no objects: segment the image")
-    job, _ = segmented(job_id)
+    if (job := own_job(job_id)).kind != "segmentation":
+        raise NotFound(f"a job of kind {job.kind} has no objects: segment the image")
+    segmented(job)
     if not has_hierarchy(job):
         raise NotFound(
             f"this needs a hierarchy, and the method {job.options['method']} makes none: "

@@ -1,6 +1,6 @@
 """Pieces of the OpenAPI document that several routes share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import Annotated, Any
 
@@ -43,6 +43,11 @@ CALLBACK_SECRET = {
 CALLBACK = {
     "type": "string",
     "description": "A URL to POST the job to when it ends. It needs the header `Callback-Secret`.",
+    "example": "",
+}
+OUTPUT = {
+    "type": "string",
+    "description": "Wait for the job, and answer with this file of it, such as `labels.png`.",
     "example": "",
 }
 WEBHOOK = {
@@ -103,6 +108,12 @@ def document(app: OpenAPI) -> dict[str, Any]:
 
 def file_of(media_type: str) -> dict[str, Any]:
     return {"content": {media_type: {}}}
+
+
+def job_or_file(media_types: Iterable[str]) -> dict[str, Any]:
+    job = {"schema": {"$ref": "#/components/schemas/JobView"}}
+    content: dict[str, Any] = {name: {} for name in media_types} | {"application/json": job}
+    return {"description": "The job that has ended, or its `output`", "content": content}
 
 
 def download(media_type: str) -> dict[Any, Any]:

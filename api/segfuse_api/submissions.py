@@ -1,26 +1,27 @@
 """The routes that make jobs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import structlog
-from flask import Response, g, request
+from flask import Response, after_this_request, g, request
 from redis import RedisError
 
 from segfuse import InputError, LimitError, Limits, methods
 from segfuse.core import CutOptions
 from segfuse_api import fields, spec, uploads
-from segfuse_api.context import service
-from segfuse_api.downloads import segmented
+from segfuse_api.context import own_job, service
+from segfuse_api.downloads import FILES, output_of, segmented
 from segfuse_api.inspection import File
 from segfuse_api.kinds import KINDS, JobKind, inspect_scene
 from segfuse_api.limiters import SMALL_BYTES, SMALL_PIXELS
 from segfuse_api.problems import NO_DEEP_WORKER, WrongOptions
 from segfuse_api.uploads import Upload
-from segfuse_api.views import JobView, reply, waited_for
+from segfuse_api.views import JobView, path_of, reply, waited_for
 from segfuse_shared.admission import accept
+from segfuse_shared.batches import BATCH
 from segfuse_shared.callbacks import Callback
 from segfuse_shared.jobs import METHOD_QUEUES, Input, Job, JobRequest, Model, Queue
 from segfuse_shared.models import model_name, stored_model, with_model
@@ -49,6 +50,10 @@ def _add_route(name: str, kind: JobKind) -> None:
         field + uploads.NAMED: spec.named_input(field, many) for field, many in kind.fields.items()
     }
     options = {**urls, **kind.options, **EVERY_JOB}
+    outputs, answers = FILES.get(name, {}), ANSWERS
+    if outputs:
+        options["output"] = spec.OUTPUT
+        answers = ANSWERS | {200: spec.job_or_file(each.media_type for each in outputs.values())}
     content = spec.form(files | options)
     if list(kind.fields.values()) == [False]:
         content["application/octet-stream"] = {"schema": spec.BINARY}
@@ -59,6 +64,7 @@ def _add_route(name: str, kind: JobKind) -> None:
         with transfer, received as (sent, values):
             try:
                 callback = _take_callback(values)
+                output = _take_output(values, outputs) if outputs else None
                 parsed = kind.parse(values)
                 model = _take_model(parsed, values, sent)
             except InputError as error:
@@ -68,15 +74,15 @@ def _add_route(name: str, kind: JobKind) -> None:
             is_scene = job_request.queue is Queue.SCENE
             files = Pieces(sent[0].stream) if is_scene else (upload.read() for upload in sent)
             job, new = _accept(job_request, files)
-        return _answer(job, new)
+        return _answer_with_file(job, new, output) if output else _answer(job, new)
 
     submit.__name__ = "create_" + name.replace("-", "_")
     routes.post(
-        f"/{name}s",
+        "/batches" if name == BATCH else f"/{name}s",
         summary=kind.summary,
         description="Answers 202, or 200 if the job ends within the wait that `Prefer` asks for.",
         request_body={"required": False, "content": content},
-        responses=ANSWERS,
+        responses=answers,
         openapi_extensions=spec.parameters(*HEADERS, *spec.in_query(options)),
     )(submit)
 
@@ -95,7 +101,7 @@ def fuse_again(path: spec.JobPath) -> Response:
     Makes a new job from the stored image and ensemble, with some options changed. The others
     stay as they were.
     """
-    source, result = segmented(path.id)
+    result = segmented(source := own_job(path.id))
     with service().limiters.transfer.held(g.owner):
         changes = uploads.options_alone()
     callback = _take_callback(changes)
@@ -202,13 +208,21 @@ def _take_callback(values: dict[str, Any]) -> Callback | None:
     return Callback.checked(str(url), secret, service().settings.callback_hosts)
 
 
+def _take_output(values: dict[str, Any], outputs: Collection[str]) -> str | None:
+    """Remove the name of the file to answer with from a request's options, and check it."""
+    output: str | None = values.pop("output", None)
+    if output not in (None, *outputs):
+        raise InputError(f"unknown output {output!r}: the outputs are {', '.join(outputs)}")
+    return output
+
+
 def _take_model(
     parsed: dict[str, Any], given: Mapping[str, Any], sent: Sequence[Upload]
 ) -> tuple[str, methods.Model] | None:
     """Remove the model from a request's options, and find it among those offered."""
     if parsed.pop("model", None) is None:
         return None
-    if any(upload.field == "image" for upload in sent):
+    if any(upload.field in ("image", "images") for upload in sent):
         return service().models.choose(given.get("model"), parsed.get("method", "hierarchy"))
     if "model" in given:
         raise InputError("model finds the edges of image: send both, or neither")
@@ -268,6 +282,19 @@ def _answer(job: Job, new: bool) -> Response:
     waited = False
     with suppress(RedisError, GoneError):  # it is accepted: the client must learn its id
         job, waited = waited_for(job)
-    view = JobView.of(job)
-    headers = {"Location": view.links["self"]} | ({} if new else {"Idempotent-Replayed": "true"})
-    return reply(view, 200 if waited and job.status.ended else 202, headers)
+    return reply(JobView.of(job), 200 if waited and job.status.ended else 202, _headers(job, new))
+
+
+def _answer_with_file(job: Job, new: bool, output: str) -> Response:
+    """What a download would get after the wait. Even an error tells where the job is."""
+
+    @after_this_request
+    def locate(response: Response) -> Response:
+        response.headers.update(_headers(job, new))
+        return response
+
+    return output_of(waited_for(job, service().settings.max_wait)[0], output, {}, {})
+
+
+def _headers(job: Job, new: bool) -> dict[str, str]:
+    return {"Location": path_of(job)} | ({} if new else {"Idempotent-Replayed": "true"})

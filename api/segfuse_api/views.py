@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from segfuse_api.context import service
 from segfuse_shared import data_sets
+from segfuse_shared.batches import ARCHIVE, BATCH
 from segfuse_shared.jobs import Job, Model, Status
 from segfuse_shared.results import has_hierarchy, job_outputs
 from segfuse_shared.scenes import PICTURES
@@ -25,8 +26,7 @@ class JobView(Job):
 
     @classmethod
     def of(cls, job: Job, prefix: str | None = None) -> "JobView":
-        """`prefix` is the path under which the service answers, by default the request's."""
-        path = f"{request.script_root if prefix is None else prefix}/v1/jobs/{job.id}"
+        path = path_of(job, prefix)
         names = ["events"] if job.status.ended else ["events", "cancel"]
         links = {"self": path} | {name: f"{path}/{name}" for name in names}
         if job.callback:
@@ -42,6 +42,8 @@ class JobView(Job):
         if job.status == Status.SUCCEEDED and job.kind == "segmentation":
             links |= {name: f"{path}/{name}" for name in ("fuse", "members.npz")}
             links["members"] = path + "/members/{k}.png"
+        if job.status == Status.SUCCEEDED and job.kind in ("segmentation", BATCH):
+            links[ARCHIVE] = f"{path}/{ARCHIVE}"
         if job.status == Status.SUCCEEDED and job.kind == "fusion":
             links["versions"] = f"{path}/versions.json"
         if job.status == Status.SUCCEEDED and job.kind in data_sets.LINKS:
@@ -80,13 +82,18 @@ def reply(model: BaseModel, status: int = 200, headers: dict[str, Any] | None = 
     return Response(model.model_dump_json(), status, headers, mimetype="application/json")
 
 
-def waited_for(job: Job) -> tuple[Job, bool]:
+def path_of(job: Job, prefix: str | None = None) -> str:
+    """`prefix` is the path under which the service answers, by default the request's."""
+    return f"{request.script_root if prefix is None else prefix}/v1/jobs/{job.id}"
+
+
+def waited_for(job: Job, default: int | None = None) -> tuple[Job, bool]:
     """The job after the wait that `Prefer` asks for, and whether there was such a wish."""
     wish = re.search(r'\bwait\s*=\s*"?([0-9]{1,9})', request.headers.get("Prefer", ""), re.I)
-    waiting = service().limiters.waiting
-    if wish and not job.status.ended and (leave := waiting.try_enter(job.owner)):
+    seconds, waiting = int(wish[1]) if wish else default, service().limiters.waiting
+    if seconds is not None and not job.status.ended and (leave := waiting.try_enter(job.owner)):
         try:
-            seconds = min(int(wish[1]), service().settings.max_wait)
+            seconds = min(seconds, service().settings.max_wait)
             *_, job = service().store.watch(job.id, seconds, progress=False)
         finally:
             leave()

@@ -1,10 +1,12 @@
-"""Many images through one server, a few at a time and in order."""
+"""Many images through one server, a few jobs at a time and in order."""
 
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Mapping, Sized
+from contextlib import aclosing, suppress
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, Generic
 
-from segfuse import InputError
+from segfuse import InputError, LimitError
 from segfuse.methods import is_tiled
 from segfuse_client import uploads
 from segfuse_client.connection import Connection
@@ -15,10 +17,15 @@ from segfuse_client.outstanding import Outstanding
 from segfuse_client.segmentations import RemoteSegmentation
 from segfuse_client.uploads import Image, Upload
 
+Images = Iterable[Image] | AsyncIterable[Image]
+
+BATCH_IMAGES = 8
+SMALL_BYTES = 2**19
+
 
 async def segment_each(
     connection: Connection[Mode],
-    images: Iterable[Image] | AsyncIterable[Image],
+    images: Images,
     options: Mapping[str, object],
     return_errors: bool,
     concurrency: int,
@@ -33,41 +40,100 @@ async def segment_each(
         raise OptionError("a scene's result lasts only as long as its job: give keep=True")
     if concurrency < 1:
         raise InputError(f"concurrency={concurrency!r}: give a whole number from 1")
-    mode = connection.mode
-    outstanding, ahead = Outstanding(mode), mode.queue(concurrency)
+    batch = 1
+    # Nobody notices that a list is read far ahead. A short one must still keep all workers busy.
+    if isinstance(images, Sized) and not keep and options.get("callback") is None:
+        batch = min(BATCH_IMAGES, len(images) // (2 * concurrency))
+    async with aclosing(_Jobs(connection, options, keep, batch).run(images, concurrency)) as run:
+        async for outcome in run:
+            is_error = isinstance(outcome, Exception)
+            if is_error and (not return_errors or _awaits_every_image(outcome)):
+                raise outcome
+            yield outcome
 
-    async def segment(files: list[Upload]) -> Any:
-        submit = partial(create, connection, "/v1/segmentations", files, options)
+
+class _Jobs(Generic[Mode]):
+    """Small images share a job, up to `batch` of them. An outcome is a result or an error."""
+
+    def __init__(
+        self, connection: Connection[Mode], options: Mapping[str, object], keep: bool, batch: int
+    ) -> None:
+        self._connection, self._options, self._keep, self._batch = connection, options, keep, batch
+        self._outstanding = Outstanding(connection.mode)
+
+    async def run(self, images: Images, concurrency: int) -> AsyncGenerator[Any]:
+        """Each image's outcome."""
+        ahead = self._connection.mode.queue(concurrency)
         try:
-            return await outstanding.complete(submit, Job._follow, keep=keep)
-        except (InputError, JobFailedError, JobCanceledError) as error:
-            return await failed(error)
+            async with aclosing(self._groups(images)) as groups:
+                while (group := await anext(groups, None)) or ahead:
+                    if group:
+                        ahead.put(partial(self._segment, group))
+                    if not group or len(ahead) == concurrency:
+                        for outcome in await ahead.take():
+                            is_untried = isinstance(outcome, Upload)
+                            yield (await self._segment([outcome]))[0] if is_untried else outcome
+        finally:
+            await ahead.cancel()
+            await self._outstanding.abandon()
 
-    async def failed(error: Exception) -> Exception:
-        if return_errors and not _awaits_every_image(error):
-            return error
-        raise error
-
-    try:
+    async def _groups(self, images: Images) -> AsyncGenerator[list[Upload] | InputError]:
+        """The files of each job, or why an image cannot be sent."""
+        small: list[Upload] = []
         async for image in images if isinstance(images, AsyncIterable) else _each(images):
-            try:
-                # Encoded now: a source of frames may write its next one into the same array.
-                files = await mode.compute(partial(uploads.of_image, image, options))
-                ahead.put(partial(segment, files))
-            except InputError as error:
-                ahead.put(partial(failed, error))
-            if len(ahead) == concurrency:
-                yield await ahead.take()
-        while ahead:
-            yield await ahead.take()
-    finally:
-        await ahead.cancel()
-        await outstanding.abandon()
+            sent = await self._encoded(image)
+            if self._batch > 1 and isinstance(sent, Upload) and _is_small(sent):
+                small.append(sent)
+                if len(small) >= self._batch:
+                    yield small
+                    small = []
+                continue
+            if small:
+                yield small
+                small = []
+            yield [sent] if isinstance(sent, Upload) else sent
+        if small:
+            yield small
+
+    async def _encoded(self, image: Image) -> Upload | InputError:
+        """At once, since a source of frames may write its next one into the same array."""
+        encode = partial(uploads.of_image, image, self._options)
+        try:
+            return (await self._connection.mode.compute(encode))[0]
+        except InputError as error:
+            return error
+
+    async def _segment(self, group: list[Upload] | InputError) -> list[Any]:
+        """The outcomes. A batch that fails gives back its files, to be tried one by one."""
+        if isinstance(group, InputError):
+            return [group]
+        try:
+            if len(group) == 1:
+                return [await self._complete("/v1/segmentations", group)]
+            files = [each._replace(field="images") for each in group]
+            return list(await self._complete("/v1/batches", files))
+        except JobCanceledError as error:
+            return [error] * len(group)
+        except (InputError, JobFailedError) as error:
+            if len(group) > 1 and isinstance(error, LimitError):
+                self._batch = 1
+            return [error] if len(group) == 1 else group
+
+    async def _complete(self, path: str, files: list[Upload]) -> Any:
+        submit = partial(create, self._connection, path, files, self._options)
+        return await self._outstanding.complete(submit, Job._follow, keep=self._keep)
 
 
 async def _each(images: Iterable[Image]) -> AsyncIterator[Image]:
     for image in images:
         yield image
+
+
+def _is_small(upload: Upload) -> bool:
+    if isinstance(upload.content, Path):
+        with suppress(OSError):  # which its own job will tell of
+            return upload.content.stat().st_size <= SMALL_BYTES
+    return isinstance(upload.content, bytes) and len(upload.content) <= SMALL_BYTES
 
 
 def _awaits_every_image(error: Exception) -> bool:

@@ -12,7 +12,7 @@ from segfuse.fusion import decode_consensus
 from segfuse_client.calls import resolved
 from segfuse_client.modes import Async, Mode
 from segfuse_client.reviewing import data_set_consensus_of, data_set_scores_of
-from segfuse_client.segmentations import segmentation_of
+from segfuse_client.segmentations import segmentation_of, segmentations_of
 
 if TYPE_CHECKING:
     from segfuse_client.job import Job
@@ -52,6 +52,7 @@ async def scores_of(job: "Job[Scores, Mode]") -> Scores:
 
 RESULTS: Mapping[str, Any] = {
     "segmentation": segmentation_of,
+    "batch": segmentations_of,
     "fusion": consensus_of,
     "evaluation": scores_of,
     "data-set-fusion": data_set_consensus_of,

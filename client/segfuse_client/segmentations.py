@@ -10,20 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from segfuse import (
-    Hierarchy,
     InputError,
     Mask,
     Segmentation,
-    read_image,
     read_labels,
     read_masks,
 )
-from segfuse.core import NO_LIMITS, Runs, parse_options
-from segfuse.io import encode_array, encode_tiff, read_geometry
-from segfuse.methods import COMPACTNESS, Origin, PromptOptions, decode_members, is_tiled
+from segfuse.core import NO_LIMITS, parse_options
+from segfuse.io import encode_array, encode_tiff
+from segfuse.methods import COMPACTNESS, PromptOptions, decode_segmentations, is_tiled
 from segfuse_client import prompts
 from segfuse_client.calls import Handle, call, resolved
 from segfuse_client.connection import Connection
+from segfuse_client.errors import NotFoundError
 from segfuse_client.modes import Async, Mode
 from segfuse_client.retries import log
 from segfuse_client.scenes import RemoteScene
@@ -202,7 +201,7 @@ class RemoteSegmentation(Segmentation, Handle[Mode]):
         """
         job = await resolved(self._served.fuse_again(superpixels=count, compactness=compactness))
         try:
-            (file,) = await _files(job, "labels.tif")
+            file = await resolved(job.download("labels.tif"))
         finally:
             await resolved(job.discard())
         return await self._mode.compute(lambda: _labels(file))
@@ -211,6 +210,8 @@ class RemoteSegmentation(Segmentation, Handle[Mode]):
     def _served(self) -> "Job[RemoteSegmentation[Mode], Mode]":
         if self.hierarchy is None:
             raise InputError("this result has one level of detail: use the method hierarchy")
+        if self.job.state.kind == "batch":
+            raise NotFoundError("the server no longer has this image: give map keep=True")
         return self.job
 
 
@@ -218,29 +219,18 @@ AsyncSegmentation = RemoteSegmentation[Async]
 
 
 async def segmentation_of(job: "Job[Any, Mode]") -> RemoteSegmentation[Mode] | RemoteScene[Mode]:
-    summary = job.state.result or {}
-    if warning := summary.get("warning"):
+    if warning := (job.state.result or {}).get("warning"):
         log.warning(warning)
-    if is_tiled(job.state.options):
-        return RemoteScene(job)
-    labels, boundaries, members = await _files(job, "labels.tif", "boundaries.png", "members.npz")
-    tree = None if summary["leaf_count"] is None else await resolved(job.download("hierarchy.json"))
-    return await job._mode.compute(
-        lambda: RemoteSegmentation(
-            _labels(labels),
-            read_image(boundaries, limits=NO_LIMITS) / np.float32(255),
-            decode_members(members),
-            np.array([each["weight"] for each in summary["members"]]),
-            tuple(summary["energy"]),
-            None if tree is None else _hierarchy(tree),
-            _origin=Origin(geometry=read_geometry(labels)),
-            job=job,
-        )
-    )
+    return RemoteScene(job) if is_tiled(job.state.options) else (await segmentations_of(job))[0]
 
 
-async def _files(job: "Job[Any, Mode]", *names: str) -> list[bytes]:
-    return [await resolved(job.download(name)) for name in names]
+async def segmentations_of(job: "Job[Any, Mode]") -> list[RemoteSegmentation[Mode]]:
+    for image in (job.state.result or {}).get("images", ()):
+        if warning := image.get("warning"):
+            log.warning(warning)
+    file = await resolved(job.download("segmentations.npz"))
+    results = decode_segmentations(RemoteSegmentation, file, job=job)
+    return await job._mode.compute(lambda: list(results))
 
 
 def _labels(file: bytes) -> NDArray[np.int32]:
@@ -251,10 +241,3 @@ def _mask(file: bytes) -> NDArray[np.bool_]:
     runs = json.loads(file)
     inside = np.repeat(np.array(runs["labels"], bool), runs["lengths"])
     return inside.reshape(runs["height"], runs["width"])
-
-
-def _hierarchy(file: bytes) -> Hierarchy:
-    document = json.loads(file)
-    shape = document["height"], document["width"]
-    leaves = Runs.from_lengths(shape, document["lengths"], document["leaves"])
-    return Hierarchy(leaves, np.array(document["heights"], float))

@@ -185,17 +185,17 @@ class SegmentingCalls(Handle[Mode]):
         ----------
         images : iterable of path-like, bytes or ndarray
             Read only as far as needed, so it may be endless. For an `AsyncClient` it may be
-            asynchronous.
+            asynchronous. A list is quickest, since up to eight of its small images share a job.
         method, **options
             As for `segment`, but without `idempotency_key`.
         return_errors : bool, default False
             Give a bad image's error in place of its result, and go on. An error that is not one
             image's own, such as a wrong key or option, is raised all the same.
         concurrency : int, default 4
-            The most images that are sent, or whose results are held, ahead of the caller.
+            The most jobs that are sent, or whose results are held, ahead of the caller.
         keep : bool, default False
-            Leave each job on the server until it expires. By default it is deleted as soon as
-            its arrays are fetched. Leaving the loop early deletes the unfinished ones.
+            Give each image a job that stays on the server until it expires. By default a job is
+            deleted once its arrays are fetched. Leaving the loop early deletes the unfinished ones.
 
         Yields
         ------

@@ -24,7 +24,8 @@ class JobState(BaseModel):
     Attributes
     ----------
     id : str
-    kind : {"segmentation", "fusion", "evaluation", "data-set-fusion", "data-set-evaluation"}
+    kind : str
+        "segmentation", "batch", "fusion", "evaluation", "data-set-fusion" or "data-set-evaluation".
     status : {"queued", "running", "succeeded", "failed", "canceled"}
     ended : bool
         Whether `status` is one of the last three.

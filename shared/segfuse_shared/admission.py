@@ -75,10 +75,7 @@ def accept(
         raise RefusedError("key_reused")
     if not stored:
         raise RefusedError(verdict.decode(), *more)
-    job, new = job_in(stored), verdict == b"accepted"
-    if new:
-        store.broker.send(job.queue)
-    return job, new
+    return job_in(stored), verdict == b"accepted"
 
 
 def _put_inputs(

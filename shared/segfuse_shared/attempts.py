@@ -4,13 +4,16 @@ import json
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
-from segfuse_shared.jobs import FORMAT, Extent, Failure, Job, Queue
+from segfuse_shared.jobs import FORMAT, Extent, Failure, Job, Queue, Span
 from segfuse_shared.store import Store, job_in
 
 Parts = Mapping[str, bytes]
 FileChanges = Mapping[str, Mapping[str, Any] | None]  # see files.py
+
+RESULT = "result"  # the name of its blob
 
 
 @dataclass(frozen=True)
@@ -52,38 +55,42 @@ class Attempt:
         )
         if not claimed:
             return None
-        record, task, has_offered_next = claimed
-        if has_offered_next:
-            store.broker.send(queue)
+        record, task = claimed
         return cls(store, job_in(record), token, task and Task(*map(bytes.decode, task)))
 
     def renew(self, news: tuple[str, float] | None, parts: Parts) -> bool:
         """Extend the lease, storing any new stage and progress. False if the lease is lost."""
         stage, progress = news or (None, None)
-        return bool(self._fenced("renew", parts, stage=stage, progress=progress))
+        return self._fenced("renew", parts, stage=stage, progress=progress)
 
     def put(self, name: str, data: bytes) -> None:
         """Store a blob, which counts once the attempt has succeeded."""
-        blobs, start = self.store.place(self.job.id, self.job.folder)
-        self.store.patiently(lambda: blobs.put(f"{start}/{self.token}/{name}", data))
+        self.store.put_blob(self.job, self.token, name, data)
 
     def succeed(
         self,
         result: Mapping[str, Any],
+        contents: Mapping[str, bytes],
         *,
-        stored: int = 0,
         extent: Extent | None = None,
         parts: Parts | None = None,
         files: FileChanges | None = None,
         counts: Mapping[str, float] | None = None,
     ) -> bool:
-        """End the job with the blobs that the attempt has put, which have `stored` bytes."""
+        """End the job. The `contents` go into one blob, from which each can be read by itself."""
+        starts = [0, *accumulate(map(len, contents.values()))]
+        spans = {
+            name: Span(RESULT, *ends) for name, ends in zip(contents, pairwise(starts), strict=True)
+        }
+        if contents:
+            self.put(RESULT, b"".join(contents.values()))
         return self._finish(
             parts,
             files,
             result=json.dumps(result),
+            spans=json.dumps(spans),
             extent=extent.model_dump_json() if extent else "null",
-            stored=stored,
+            stored=starts[-1],
             counts=counts or {},
         )
 
@@ -95,11 +102,8 @@ class Attempt:
         return self._finish(None, None, failure=failure.model_dump())
 
     def _finish(self, parts: Parts | None, files: FileChanges | None, **args: object) -> bool:
-        messages = self._fenced("finish", parts, files=files or {}, **args)
-        if messages:
-            self.store.broker.send(self.job.queue)
-        return messages is not None
+        return self._fenced("finish", parts, files=files or {}, **args)
 
-    def _fenced(self, script: str, parts: Parts | None, **args: object) -> Any:
+    def _fenced(self, script: str, parts: Parts | None, **args: object) -> bool:
         held, folder = (self.task or self.job).id, self.job.folder
-        return self.store.run(script, parts, id=held, token=self.token, folder=folder, **args)
+        return bool(self.store.run(script, parts, id=held, token=self.token, folder=folder, **args))

@@ -126,7 +126,7 @@ class ObjectBlobs:
 
 
 class FolderBlobs(ObjectBlobs):
-    """Adds what obstore leaves out for a folder: syncing, and the files of interrupted writes."""
+    """Plain files: obstore would not sync them, and would pass each call to another thread."""
 
     def make_root(self, root: str) -> None:
         with self._watched():
@@ -138,9 +138,12 @@ class FolderBlobs(ObjectBlobs):
             return room_in(self._folder())
 
     def stream(self, path: str, span: range | None = None) -> Iterator[bytes]:
-        with self._watched():
-            self._folder(path)
-        return super().stream(path, span)
+        with self._watched(may_be_missing=True), (self._folder(path) / path).open("rb") as file:
+            if span:
+                file.seek(span.start)
+                yield file.read(len(span))
+            else:
+                yield from iter(lambda: file.read(CHUNK_BYTES), b"")
 
     def _folder(self, path: str = "") -> Path:
         """Without the root of a blob's path, it is another folder or an empty mount."""
@@ -155,7 +158,8 @@ class FolderBlobs(ObjectBlobs):
     def _put(self, path: str, data: bytes) -> None:
         file = self._folder(path) / path
         new = [file, *takewhile(lambda folder: not folder.exists(), file.parents)]
-        super()._put(path, data)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
         for changed in (*new, new[-1].parent):
             _sync(changed)
 

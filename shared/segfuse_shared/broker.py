@@ -1,7 +1,7 @@
-"""The Celery app, and the messages that tell workers to take the next job or task of a queue.
+"""The Celery app, whose messages tell workers to take the next job or task of a queue.
 
-A message names no job, so that keys can take turns. It may be lost or doubled: the records are the
-truth.
+lua/prelude/2_turns.lua sends them. A message names no job, so that keys can take turns. It may be
+lost or doubled: the records are the truth.
 """
 
 import ssl
@@ -9,34 +9,13 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-import structlog
 from celery import Celery
-from kombu.exceptions import OperationalError
-from kombu.transport import redis as kombu_redis
-from kombu.utils.json import dumps
-from redis import RedisError
 
 from segfuse_shared.jobs import Queue
 from segfuse_shared.settings import Settings
 
 RUN_TASK = "segfuse.run"
 KOMBU_OPTIONS = "socket_timeout", "socket_connect_timeout", "health_check_interval", "client_name"
-
-log = structlog.get_logger()
-
-
-class _Channel(kombu_redis.Channel):
-    """Publishes even to a full Redis, where an interrupted job would otherwise wait for room."""
-
-    PUSH = "#!lua flags=allow-oom\nreturn redis.call('LPUSH', KEYS[1], ARGV[1])"
-
-    def _put(self, queue: str, message: Any, **options: Any) -> None:
-        with self.conn_or_acquire() as client:
-            client.eval(self.PUSH, 1, queue, dumps(message))
-
-
-class Transport(kombu_redis.Transport):
-    Channel = _Channel
 
 
 def celery_queue(queue: Queue) -> str:
@@ -57,7 +36,6 @@ def celery_app(settings: Settings) -> Celery:
     app = Celery("segfuse", set_as_current=False)
     app.conf.update(
         broker_url=_bare_url(options),
-        broker_transport=f"{__name__}:Transport",
         broker_use_ssl=settings.redis_address.startswith("rediss:")
         and {"ssl_cert_reqs": ssl.CERT_REQUIRED} | tls,
         broker_transport_options={
@@ -69,8 +47,6 @@ def celery_app(settings: Settings) -> Celery:
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         broker_channel_error_retry=True,
-        task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
-        task_serializer="json",
         accept_content=["json"],
         task_ignore_result=True,
         # Together: a worker takes a message only when one of its processes is free.
@@ -83,23 +59,3 @@ def celery_app(settings: Settings) -> Celery:
         worker_proc_alive_timeout=30,
     )
     return app
-
-
-class Broker:
-    """Sends messages. A failure is only logged, since the sweep makes up for a lost message."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.app = celery_app(settings)
-
-    def send(self, queue: Queue) -> None:
-        try:
-            self.app.send_task(
-                RUN_TASK,
-                queue=celery_queue(queue),
-                ignore_result=True,
-                # A list needs no declaring, and if kombu reconnects while it declares one, it goes
-                # on to publish on the closed channel.
-                declare=[],
-            )
-        except (OperationalError, RedisError) as error:
-            log.warning("message not sent", queue=queue, error=str(error))

@@ -21,7 +21,8 @@ LUA = files(__package__) / "lua"
 # What the scripts, the store and kombu run, with arguments that stand for theirs.
 KEY = "segfuse:job:0"
 COMMANDS = (
-    *("INFO", "TIME", "MULTI", "EXEC", "PING", f"SUBSCRIBE {KEY}", f"PUBLISH {KEY} 0"),
+    *("INFO", "TIME", "MULTI", "EXEC", "PING", "UNSUBSCRIBE"),
+    *(f"SUBSCRIBE {KEY}", f"PUBLISH {KEY} 0"),
     *("EVALSHA 0 0", "SCRIPT LOAD 0", f"MEMORY USAGE {KEY}", f"COPY {KEY} {KEY}"),
     *(f"{name} {KEY}" for name in ("GET", "INCR", "EXISTS", "UNLINK", "PERSIST", "ZCARD")),
     *(f"{name} {KEY}" for name in ("HGETALL", "HKEYS", "HVALS", "SMEMBERS", "LPOP")),

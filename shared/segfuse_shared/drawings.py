@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, cast
 
 from segfuse.core import CutOptions, Labels, split_options
 from segfuse.io import encode_picture, encode_png, encode_runs
-from segfuse.methods import encode_members
+from segfuse.methods import encode_members, encode_segmentations
 from segfuse.outputs import REFINED, SELECTION_OUTPUTS, PolygonOptions, encode_versions
 from segfuse_shared import selections, sizes
+from segfuse_shared.batches import ARCHIVE
 from segfuse_shared.fusions import stored_consensus
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Job
@@ -101,6 +102,10 @@ def _members(store: Store, job: Job, parameters: Parameters) -> bytes:
     return encode_members(StoredSegmentation(store, job).members)
 
 
+def _archive(store: Store, job: Job, parameters: Parameters) -> bytes:
+    return encode_segmentations([StoredSegmentation(store, job)])
+
+
 def _member(encode: Callable[[Labels], bytes]) -> Drawer:
     def draw(store: Store, job: Job, parameters: Parameters) -> bytes:
         entry = (job.result or {})["members"][parameters["k"]]
@@ -114,6 +119,7 @@ DRAWERS: Mapping[str, Drawer] = {
     "preview.png": Drawer(_preview, sizes.picture_cost),
     "versions.json": Drawer(_versions, sizes.versions_cost),
     "members.npz": Drawer(_members, sizes.members_cost),
+    ARCHIVE: Drawer(_archive, sizes.archive_cost),
     "member.png": _member(encode_png),
     "member.json": _member(encode_runs),
 }

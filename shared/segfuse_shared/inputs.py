@@ -7,9 +7,9 @@ from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
 
 
-def stored_picture(store: Store, job: Job) -> Picture:
-    """Without limits: one that was lowered since must not fail the job."""
+def stored_picture(store: Store, job: Job, position: int | None = None) -> Picture:
+    """By default its only one. No limits hold, since one may have been lowered meanwhile."""
     options, _ = split_options(ReadOptions, job.options)
-    position = job.image_position or 0
+    position = position or job.image_position or 0
     source, name = store.input(job, position), job.inputs[position].name
     return read_picture(source, name=name, limits=NO_LIMITS, **options)

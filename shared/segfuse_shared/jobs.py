@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -15,7 +15,7 @@ from segfuse_shared.callbacks import Callback
 FORMAT = 2
 """The version of all that a job holds: record, inputs, ensemble and result.
 
-A record of format 1 has no `model`, `folder`, `extent` or `turn`.
+A record of format 1 has no `model`, `folder`, `extent`, `spans` or `turn`.
 """
 
 DRAWING = "drawing"
@@ -132,6 +132,14 @@ class Extent(Model):
     member_runs: int
 
 
+class Span(NamedTuple):
+    """Where one of a result's arrays or files lies. Several share a blob, to save writes."""
+
+    blob: str
+    start: int
+    stop: int
+
+
 class TaskCount(Model):
     """How far a job is through its present round of tasks, such as a scene's tiles."""
 
@@ -196,6 +204,9 @@ class Job(Model):
 
     extent: Extent | None = Field(None, exclude=True)
 
+    spans: dict[str, Span] = Field({}, exclude=True)
+    """Of its result, by name. In format 1, each array is a blob of that name."""
+
     spent: dict[str, float] | None = Field(None, exclude=True)
     """The seconds in each stage, up to the end of its latest round."""
 
@@ -214,6 +225,7 @@ class Job(Model):
         fields: dict[str, Any] = {name.decode(): value.decode() for name, value in record.items()}
         for name in ("options", "model", "inputs", "result", "error", "extent", "spent"):
             fields[name] = json.loads(fields.get(name, "null"))
+        fields["spans"] = json.loads(fields.get("spans", "{}"))
         for name in ("created_at", "started_at", "ended_at", "expires_at"):
             fields[name] = time_of(fields.get(name))
         count = fields.get("task_count")

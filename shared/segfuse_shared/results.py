@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segfuse import Hierarchy, Member, Segmentation
-from segfuse.core import CutOptions, Geometry, Runs, narrowed
+from segfuse.core import CutOptions, Geometry, LabelMap, Runs, narrowed, shortfall
 from segfuse.methods import Origin, member_columns, members_from_columns
 from segfuse.outputs import SCENE_OUTPUTS, Output, consensus_outputs, segmentation_outputs
 from segfuse_shared.arrays import pack, stored_array, unpack
@@ -19,6 +19,8 @@ from segfuse_shared.jobs import Job
 from segfuse_shared.store import Store
 
 Part = tuple[Member, ...]
+
+_segmentation_outputs = cache(segmentation_outputs)  # which looks for installed packages
 
 
 def pack_part(members: Part) -> bytes:
@@ -49,19 +51,29 @@ def unpack_part(data: bytes) -> Part:
     )
 
 
-def describe(result: Segmentation, parts: Mapping[str, Part]) -> dict[str, Any]:
+def summarise(result: Segmentation, regions: int | None) -> dict[str, Any]:
+    """What a job says of each of its images, of which so many `regions` were asked."""
+    height, width = result.labels.shape
+    leaves = int(result.hierarchy.leaves.labels.max()) if result.hierarchy else None
+    warning = leaves and shortfall(regions, leaves)
+    return (
+        {"width": width, "height": height, "region_count": result.region_count}
+        | {"leaf_count": leaves}
+        | ({"geometry": result.geometry.to_json()} if result.geometry else {})
+        | ({"warning": warning} if warning else {})
+    )
+
+
+def describe(
+    result: Segmentation, parts: Mapping[str, Part], regions: int | None = None
+) -> dict[str, Any]:
     """The `result` of a segmentation job."""
     places = {
         member: {"part": part, "index": index}
         for part, members in parts.items()
         for index, member in enumerate(members)
     }
-    height, width = result.labels.shape
-    return {
-        "width": width,
-        "height": height,
-        "region_count": result.region_count,
-        "leaf_count": result.hierarchy and int(result.hierarchy.leaves.labels.max()),
+    return summarise(result, regions) | {
         "energy": list(result.energy),
         "members": [
             {"name": member.name, "weight": weight} | places[member]
@@ -111,6 +123,12 @@ class StoredSegmentation(Segmentation):
         return stored_array(self._store, self._job, "labels").astype(np.int32)
 
     @cached_property
+    def label_map(self) -> LabelMap:
+        labels = self.labels if self._cut else stored_array(self._store, self._job, "labels")
+        as_stored = LabelMap.of(labels, void=0)  # whose narrow pixels are quicker to walk
+        return replace(as_stored, geometry=self.geometry, dtype=np.dtype(np.int32))
+
+    @cached_property
     def hierarchy(self) -> Hierarchy | None:
         if not self._has_hierarchy:
             return None
@@ -152,5 +170,5 @@ def job_outputs(job: Job) -> Mapping[str, Output]:
         return consensus_outputs(
             "depth" in result, bool(result.get("class_count")), job.image_position is not None
         )
-    outputs = segmentation_outputs(has_hierarchy(job)) if job.kind == "segmentation" else {}
+    outputs = _segmentation_outputs(has_hierarchy(job)) if job.kind == "segmentation" else {}
     return {name: outputs[name] for name in outputs if name in SCENE_OUTPUTS or not job.is_scene}

@@ -2,11 +2,13 @@
 
 import json
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from redis import RedisError
 
 from segfuse import read_labels, segment
 from segfuse.core import split_options
@@ -15,13 +17,14 @@ from segfuse.methods import Selector
 from segfuse.outputs import SELECTION_OUTPUTS, Selection, SourceImage
 from segfuse_shared import sizes
 from segfuse_shared.arrays import pack, unpack
+from segfuse_shared.blobs import BlobStoreError
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Job
 from segfuse_shared.models import engine_options
 from segfuse_shared.results import geometry_of
-from segfuse_shared.store import Store
+from segfuse_shared.store import GoneError, Store
 
-SELECTOR = "selector"  # the name of its blob
+SELECTOR = "selector"  # its name in a result
 CACHED_SELECTORS = 4  # of about 10 MB each
 SMALL_PIXELS = 1_000_000
 
@@ -38,9 +41,15 @@ def pack_selector(selector: Selector) -> bytes:
     return pack(np.frombuffer(json.dumps(list(arrays)).encode(), np.uint8), *arrays.values())
 
 
+def keep_selector(store: Store, job_id: str, selector: Selector) -> None:
+    """With a job that has succeeded without one. If that fails, it can be made again."""
+    with suppress(BlobStoreError, GoneError, RedisError):
+        store.add_result(store.get(job_id), SELECTOR, pack_selector(selector))
+
+
 def lacks_selector(job: Job) -> bool:
-    """As a job of format 1 does. A worker then has to analyse its image again."""
-    return job.extent is None
+    """As a job of format 1 or of a busy worker does. A worker then analyses its image again."""
+    return SELECTOR not in job.spans
 
 
 @lru_cache(CACHED_SELECTORS)
@@ -48,7 +57,9 @@ def _selector(store: Store, job_id: str) -> Selector:
     job = store.get(job_id)
     if lacks_selector(job):
         _, options = split_options(ReadOptions, engine_options(store, job))
-        return segment(stored_picture(store, job), threads=1, **options).selector
+        selector = segment(stored_picture(store, job), threads=1, **options).selector
+        keep_selector(store, job_id, selector)
+        return selector
     data = store.result(job, SELECTOR)
     names = json.loads(unpack(data, 1)[0].tobytes())
     return Selector.from_arrays(dict(zip(names, unpack(data, 1 + len(names))[1:], strict=True)))

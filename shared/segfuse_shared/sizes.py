@@ -175,6 +175,13 @@ def members_cost(job: Job) -> float:
     return extent.member_runs / MEMBER_RUNS_PER_COST + pixels / ARRAY_VALUES_PER_COST
 
 
+def archive_cost(job: Job) -> float:
+    """Of all that a segmentation has, as runs. Those of its boundaries are twice its leaves'."""
+    extent = extent_of(job)
+    runs = extent.runs + 3 * extent.leaf_runs + extent.member_runs
+    return extent.values / ARRAY_VALUES_PER_COST + runs / MEMBER_RUNS_PER_COST
+
+
 def versions_cost(job: Job) -> float:
     """Of reading a fusion's inputs, which are its members."""
     extent = extent_of(job)

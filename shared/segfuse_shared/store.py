@@ -6,8 +6,8 @@ admission.py makes a job, and attempts.py has a worker's verbs. Each change is o
 import json
 import secrets
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Any, Literal, TypeVar
@@ -22,9 +22,8 @@ from segfuse_shared.blobs import (
     RedisBlobs,
     open_blobs,
 )
-from segfuse_shared.broker import Broker, celery_queue
 from segfuse_shared.connection import PATIENCE_SECONDS, Scripts, connect, job_key
-from segfuse_shared.jobs import Failure, Job, Queue, Status
+from segfuse_shared.jobs import Failure, Job, Queue, Span, Status
 from segfuse_shared.settings import Settings
 
 T = TypeVar("T")
@@ -67,7 +66,6 @@ class Store:
 
     def __init__(self, settings: Settings, *, patient: bool = False) -> None:
         self.settings = settings
-        self.broker = Broker(settings)
         self.redis = connect(settings, patient=patient)
         # The first process to need a root in the blob store gives the service its own.
         more_rules = {"keys": settings.key_count, "new_root": secrets.token_hex(8)}
@@ -77,6 +75,7 @@ class Store:
         """None where Redis is the blob store."""
         self._redis_blobs = RedisBlobs(self.redis, self.run)
         self._patience = PATIENCE_SECONDS if patient else 0
+        self._idle_listeners: list[Any] = []
 
     def get(self, job_id: str) -> Job:
         record = self.redis.hgetall(job_key(job_id))
@@ -94,10 +93,7 @@ class Store:
     def watch(self, job_id: str, seconds: float, *, progress: bool) -> Generator[Job, None, None]:
         """The job now, and again as it changes, until it has ended or the time is up."""
         deadline = time.monotonic() + seconds
-        with closing(self.redis.pubsub()) as news:
-            news.subscribe(job_key(job_id))
-            with suppress(OutOfMemoryError):  # a full Redis may refuse: then looking has to do
-                news.get_message(timeout=self.settings.redis_timeout)  # from here, none is missed
+        with self._listening(job_key(job_id)) as news:
             while True:
                 job = self.get(job_id)
                 yield job
@@ -122,12 +118,32 @@ class Store:
         return self.blob(job, INPUTS, MODEL)
 
     def result(self, job: Job, name: str) -> bytes:
-        """One of the blobs with which a job succeeded."""
+        """One of the arrays or files of a job that has succeeded."""
+        if span := job.spans.get(name):
+            return self.blob(job, job.token, span.blob, range(span.start, span.stop))
         return self.blob(job, job.token, name)
+
+    def add_result(self, job: Job, name: str, data: bytes) -> None:
+        """Keep what follows from a result with it, unless it is there by now or has no room."""
+        span = Span(secrets.token_hex(8), 0, len(data))
+        self.put_blob(job, job.token, span.blob, data)
+        self.run(
+            "add_result",
+            id=job.id,
+            folder=job.folder,
+            name=name,
+            span=span,
+            disk_room=self.disk_room(),
+        )
+
+    def put_blob(self, job: Job, writer: str, name: str, data: bytes) -> None:
+        """It counts once a script has entered it in the job's record."""
+        blobs, start = self.place(job.id, job.folder)
+        self._patiently(lambda: blobs.put(f"{start}/{writer}/{name}", data))
 
     def blob(self, job: Job, writer: str, name: str, span: range | None = None) -> bytes:
         """All its bytes, or those of a span within it."""
-        return self.patiently(lambda: b"".join(self._stream(job, writer, name, span)))
+        return self._patiently(lambda: b"".join(self._stream(job, writer, name, span)))
 
     def stream_blob(self, job: Job, writer: str, name: str) -> Iterator[bytes]:
         """The same in short chunks. A failure to begin is raised here."""
@@ -153,15 +169,14 @@ class Store:
     ) -> None:
         """Queue again, or fail, the running jobs and tasks whose holder's name starts so."""
         why = {"reason": reason} if isinstance(reason, str) else {"failure": reason.model_dump()}
-        self._resend(self.run("release", None, holder=holder, **why))
+        self.run("release", None, holder=holder, **why)
 
     def sweep(self, worker: Worker | None = None) -> None:
         """Make up for leases that ran out and messages that went missing, and remove what expired.
 
         A worker that sweeps counts as alive for the length of a lease.
         """
-        messages = {queue: celery_queue(queue) for queue in Queue}
-        self._resend(self.run("sweep", messages=messages, worker=worker and asdict(worker)))
+        self.run("sweep", queues=list(Queue), worker=worker and asdict(worker))
 
     def leave(self, worker: Worker) -> None:
         self.run("leave", worker=asdict(worker))
@@ -180,9 +195,25 @@ class Store:
     def disk_room(self) -> int | None:
         return self.blobs.disk_room() if self.blobs else None
 
-    def _resend(self, queues: Iterable[bytes]) -> None:
-        for queue in queues:
-            self.broker.send(Queue(queue.decode()))
+    @contextmanager
+    def _listening(self, channel: str) -> Iterator[Any]:
+        """A listener that misses nothing from here on. Closing one would drop its connection."""
+        try:
+            news = self._idle_listeners.pop()
+        except IndexError:
+            news = self.redis.pubsub()
+        try:
+            news.subscribe(channel)
+            with suppress(OutOfMemoryError):  # a full Redis may refuse: then looking has to do
+                while message := news.get_message(timeout=self.settings.redis_timeout):
+                    if message["type"] == "subscribe":  # all before it is of the last channel
+                        break
+            yield news
+            news.unsubscribe()
+        except BaseException:
+            news.close()
+            raise
+        self._idle_listeners.append(news)
 
     def by_space(self, memory: int, blobs: int) -> dict[str, int]:
         """Some bytes of Redis's and some of the blob store's, by the space that they take."""
@@ -204,7 +235,7 @@ class Store:
             self.get(job.id)  # most likely it has just been deleted
             raise LostBlobError from None
 
-    def patiently(self, action: Callable[[], T]) -> T:
+    def _patiently(self, action: Callable[[], T]) -> T:
         return Retrying(
             retry=retry_if_exception_type(BlobStoreError),
             wait=wait_fixed(0.25),

@@ -101,7 +101,7 @@ def test_an_expired_job_leaves_nothing(running, small_photo):
 @outside_redis
 def test_orphans_are_swept_but_not_jobs_or_the_files_of_others(running, small_photo):
     api = running.client
-    job = api.ended(api.submit(small_photo))
+    job = api.ended(api.submit(small_photo, method="fastcon"))  # to which no selector is added
     own = set(running.stored_blobs())
     root = min(own).partition("/")[0]
     others = {f"another-service/{'0' * 32}/inputs/0", "notes.txt"}

@@ -42,7 +42,7 @@ def do(store, attempt):
     files[name] = json.dumps([*inherited, attempt.token]).encode()
     if name:
         return attempt.advance({}, files.changes, None)
-    return attempt.succeed({}, files=files.changes)
+    return attempt.succeed({}, {}, files=files.changes)
 
 
 @pytest.mark.parametrize("store", ["folder", "redis"], indirect=True)

@@ -14,7 +14,8 @@ from PIL import Image
 import segfuse
 from segfuse.io import encode_array, encode_png
 from segfuse_client import AsyncClient, Client, InputError, NotFoundError
-from tests.cluster import PHOTO, WAIT, photo_of_width, problem
+from segfuse_shared.jobs import FORMAT
+from tests.cluster import PHOTO, WAIT, photo_of_width, problem, until
 from tests.files import saved
 
 IMAGE = segfuse.read_image(PHOTO)
@@ -30,8 +31,10 @@ def result():
 
 
 @pytest.fixture(scope="module")
-def path(api):
-    return api.submit(PHOTO.read_bytes(), headers=WAIT)["links"]["self"]
+def path(service, api):
+    job = api.submit(PHOTO.read_bytes(), headers=WAIT)
+    until(lambda: has_selector(service, job))  # which an idle worker adds by itself
+    return job["links"]["self"]
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +45,10 @@ def remote(api):
 
 def picture(answer):
     return np.asarray(Image.open(io.BytesIO(answer.raise_for_status().content)))
+
+
+def has_selector(service, job):
+    return b"selector" in service.redis.hget(f"segfuse:job:{job['id']}", "spans")
 
 
 def drawings(service):
@@ -69,6 +76,24 @@ def test_the_api_answers_a_prompt_by_itself_however_it_is_sent(service, api, pat
     assert drawings(service) == before
     for pid in api.process.family():
         assert "llvmlite" not in Path(f"/proc/{pid}/maps").read_text()
+
+
+def test_a_busy_worker_leaves_the_selector_to_the_first_prompt(service, api, result):
+    service.redis.hset("segfuse:job:later", mapping={"status": "queued", "format": FORMAT + 1})
+    service.redis.zadd("segfuse:queued:light", {"later": 0})  # a job that stays in the queue
+    try:
+        job = api.submit(PHOTO.read_bytes(), headers=WAIT)
+        api.submit(PHOTO.read_bytes(), headers=WAIT)
+    finally:
+        service.redis.zrem("segfuse:queued:light", "later")
+        service.redis.delete("segfuse:job:later")
+    assert not has_selector(service, job)
+    before = drawings(service)
+    for point in ((230, 110), (130, 220)):
+        answer = api.post(job["links"]["mask"], json={"include": [point]})
+        assert_array_equal(picture(answer) > 0, result.select(include=[point]))
+    assert drawings(service) == before + 1
+    assert api.job(job) == job
 
 
 def test_a_worker_answers_many_boxes_and_a_large_cutout(service, api, path, result):

@@ -59,8 +59,7 @@ def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(clust
             return store.get(job_id)
 
     def succeed(attempt):
-        attempt.put("a", attempt.token.encode())
-        return attempt.succeed({}, stored=16)
+        return attempt.succeed({}, {"a": attempt.token.encode()})
 
     writes = {
         "renew": lambda attempt: attempt.renew(("fusion", 0.5), {"a": b"a"}),
@@ -110,14 +109,43 @@ def test_in_any_order_of_events_a_job_ends_once_and_only_its_holder_writes(clust
 def test_a_stored_hierarchy_cuts_as_the_original_does(store, result, regions):
     accept(store, REQUEST, "me", None)
     attempt = claim(store)
-    for name, array in results.arrays_of(result).items():
-        attempt.put(name, pack(array))
-    attempt.succeed(results.describe(result, {"all": result.members}))
+    arrays = {name: pack(array) for name, array in results.arrays_of(result).items()}
+    attempt.succeed(results.describe(result, {"all": result.members}), arrays)
 
     job = store.get(attempt.job.id)
     stored = results.StoredSegmentation(store, job, CutOptions(regions=regions))
     np.testing.assert_array_equal(stored.labels, result.cut(regions=regions), strict=True)
     assert stored.region_count == min(regions, job.result["leaf_count"])
+
+
+@pytest.mark.parametrize("store", ["folder", "redis"], indirect=True)
+def test_an_addition_to_a_result_is_kept_once_where_there_is_room(cluster, store):
+    def held():
+        cleanup.empty_trash(store)
+        in_redis = store.redis.hvals(f"segfuse:job:{job.id}:arrays")
+        sizes = [*cluster.stored_blobs().values(), *map(len, in_redis)]
+        charged = store.redis.hget(f"segfuse:held:{'blobs' if store.blobs else 'memory'}", "all")
+        return [size for size in sizes if size > 99], int(charged)
+
+    accept(store, REQUEST, "me", None)
+    (attempt := claim(store)).succeed({}, {"a": b"a", "b": b"bb"})
+    job = store.get(attempt.job.id)
+    _, before = held()
+
+    store.redis.config_set("maxmemory", "100mb")
+    full = Store(cluster.parsed_settings(max_stored=99, max_memory_share=1e-6))
+    full.add_result(job, "c", bytes(100))
+    assert held() == ([], before)
+    for size in (200, 300):
+        store.add_result(job, "c", bytes(size))
+    assert held() == ([200], before + 200)
+    job = store.get(job.id)
+    assert [store.result(job, name) for name in "abc"] == [b"a", b"bb", bytes(200)]
+
+    store.delete(job.id)
+    held()
+    store.add_result(job, "d", bytes(400))
+    assert held() == ([], 0)
 
 
 @pytest.mark.parametrize("store", ["folder", "redis"], indirect=True)

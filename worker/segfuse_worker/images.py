@@ -1,19 +1,26 @@
-"""Segmenting an image. The parts of a costly ensemble are tasks, for any free workers."""
+"""Segmenting an image, or a batch. The parts of a costly ensemble are tasks, for free workers."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import structlog
 
-from segfuse import methods
-from segfuse.core import Geometry, shortfall, split_options
+from segfuse import Segmentation, methods
+from segfuse.core import Geometry, split_options
 from segfuse.io import ReadOptions
-from segfuse_shared import results, selections
+from segfuse_shared import results
+from segfuse_shared.batches import ARCHIVE
 from segfuse_shared.inputs import stored_picture
 from segfuse_shared.jobs import Queue
 from segfuse_shared.models import engine_options
+from segfuse_shared.selections import SELECTOR, keep_selector, pack_selector
 from segfuse_shared.sizes import Size, segmentation_size
 from segfuse_worker.lease import JobResult, Lease
 from segfuse_worker.rounds import Round, per_job, step
+
+# Up to this cost, the selector is much of a job's work, and a first prompt can repeat the rest.
+QUICK = 2
 
 log = structlog.get_logger()
 
@@ -22,6 +29,9 @@ class Started(NamedTuple):
     run: methods.Run
     size: Size
     geometry: Geometry | None
+
+    def placed(self, result: Segmentation) -> Segmentation:
+        return replace(result, _origin=methods.Origin(geometry=self.geometry))
 
 
 def segment(lease: Lease, threads: int) -> JobResult | Round:
@@ -34,7 +44,7 @@ def segment(lease: Lease, threads: int) -> JobResult | Round:
     if is_costly and not store.has_backlog(job.queue):  # or no process would be free to help
         share = methods.METHODS[job.options["method"]].stages["ensemble"]
         return Round("ensemble", generate, lacking, then=complete, until=share)
-    return complete(lease, threads)
+    return _complete(lease, threads, stored)
 
 
 @step
@@ -44,26 +54,50 @@ def generate(lease: Lease, threads: int) -> None:
 
 @step
 def complete(lease: Lease, threads: int) -> JobResult:
+    return _complete(lease, threads, lease.store.part_names(lease.job.id))
+
+
+def _complete(lease: Lease, threads: int, stored_parts: Iterable[str]) -> JobResult:
     store, job = lease.store, lease.job
-    for part in store.part_names(job.id):
+    for part in stored_parts:
         lease.parts[part] = results.unpack_part(store.part(job.id, part))
-    run, _, geometry = _start(lease)
+    started = _start(lease)
     progress = methods.METHODS[job.options["method"]].in_stages(lease.report)
-    result = methods.complete(run, lease, threads, progress)
-    summary, files = results.describe(result, lease.parts), {}
-    if geometry:
-        summary["geometry"] = geometry.to_json()
-    if result.hierarchy:
-        files[selections.SELECTOR] = selections.pack_selector(result.selector)
-        if warning := shortfall(job.options["regions"], summary["leaf_count"]):
-            summary["warning"] = warning
-    return JobResult(summary, results.arrays_of(result), files)
+    result = started.placed(methods.complete(started.run, lease, threads, progress))
+    summary = results.describe(result, lease.parts, job.options.get("regions"))
+    ended = JobResult(summary, results.arrays_of(result))
+    if not result.hierarchy:
+        return ended
+    if started.size.cost > QUICK:
+        return ended._replace(files={SELECTOR: pack_selector(result.selector)})
+    return ended._replace(spare_work=lambda: keep_selector(store, job.id, result.selector))
+
+
+def segment_batch(lease: Lease, threads: int) -> JobResult:
+    job, summaries = lease.job, []
+
+    def each_result() -> Iterator[Segmentation]:
+        for position in range(len(job.inputs)):
+            lease.report("segmenting", position / len(job.inputs))
+            started = _start_on(lease, position)
+            result = methods.complete(started.run, {}, threads, lambda *_: lease.check())
+            result = started.placed(result)
+            summaries.append(results.summarise(result, job.options.get("regions")))
+            yield result
+
+    lease.files[ARCHIVE] = methods.encode_segmentations(each_result())
+    return JobResult({"image_count": len(summaries), "images": summaries}, {})
 
 
 @per_job
 def _start(lease: Lease) -> Started:
-    job, picture = lease.job, stored_picture(lease.store, lease.job)
+    started = _start_on(lease, 0)
     lease.report("ensemble", 0.0)
+    return started
+
+
+def _start_on(lease: Lease, position: int) -> Started:
+    job, picture = lease.job, stored_picture(lease.store, lease.job, position)
     _, options = split_options(ReadOptions, engine_options(lease.store, job))
     method = options.pop("method")
     device = lease.store.settings.device if methods.METHODS[method].require_cuda else "cpu"

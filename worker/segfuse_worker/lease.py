@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
@@ -33,9 +33,11 @@ class LeaseLostError(Exception):
 class JobResult(NamedTuple):
     result: Mapping[str, Any]
     arrays: Mapping[str, NDArray[Any]]
-    """Each is stored by itself, so that it can be fetched by itself."""
+    """Each can be fetched by itself."""
     files: Mapping[str, bytes] = {}
-    """Stored as they are."""
+    """The same, but stored as they are."""
+    spare_work: Callable[[], None] | None = None
+    """To do once the job has ended, unless another job waits."""
 
 
 class Lease:
@@ -67,9 +69,12 @@ class Lease:
         self._done.set()
         self._keeper.join()
 
-    def report(self, stage: str, done: float) -> None:
+    def check(self) -> None:
         if self._lost:
             raise LeaseLostError
+
+    def report(self, stage: str, done: float) -> None:
+        self.check()
         if not self.task:  # Redis counts a round's progress
             self._clock()
             self._news = stage, max(done, self._news[1])
@@ -84,10 +89,6 @@ class Lease:
     def succeed(self, outcome: JobResult) -> None:
         self.report("storing", 0.0)
         packed = {name: pack(array) for name, array in outcome.arrays.items()}
-        blobs = packed | dict(outcome.files)
-        for name, blob in blobs.items():  # in turn: a process short of memory can start no thread
-            self.attempt.put(name, blob)
-        stored = sum(map(len, blobs.values()))
         extent = sizes.measure(outcome.arrays, chain(*self.parts.values()))
         parts = self._pack_unsaved()
         self._clock()  # even with the lease lost we go on, for the store to trash our blobs
@@ -96,7 +97,7 @@ class Lease:
         counts = {} if self.job.kind == DRAWING else stage_times.to_counts(self._seconds)
         if not self.attempt.succeed(
             outcome.result,
-            stored=stored,
+            packed | dict(outcome.files),
             extent=extent,
             parts=parts,
             files=self.files.changes,

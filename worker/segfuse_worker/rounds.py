@@ -60,8 +60,8 @@ def per_job(make: Callable[[Lease], T]) -> Callable[[Lease], T]:
     return made
 
 
-def take_step(lease: Lease, runner: Step, threads: int) -> bool:
-    """Do the attempt's task or, without one, start its job. True if the job has now succeeded."""
+def take_step(lease: Lease, runner: Step, threads: int) -> JobResult | None:
+    """Do the attempt's task or, without one, start its job. Gives any result that ended the job."""
     global _forgetting
     _forgetting.cancel()
     if any(job_id != lease.job.id for job_id, _ in list(_made)):
@@ -82,7 +82,7 @@ def take_step(lease: Lease, runner: Step, threads: int) -> bool:
         _forgetting = threading.Timer(IDLE_SECONDS, _made.clear)
         _forgetting.daemon = True
         _forgetting.start()
-    return not goes_on
+    return outcome if isinstance(outcome, JobResult) else None
 
 
 def _encoded(onward: Round, lease: Lease) -> dict[str, Any]:

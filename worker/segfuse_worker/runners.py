@@ -12,6 +12,7 @@ from segfuse import methods
 from segfuse.core import NO_LIMITS
 from segfuse.fusion import CUDA_CRITERION, CriterionName, arrays_of
 from segfuse_shared import fusions
+from segfuse_shared.batches import BATCH
 from segfuse_shared.data_sets import EVALUATION, FUSION, DataSetDrawing
 from segfuse_shared.drawings import KEPT, Drawing
 from segfuse_shared.inputs import stored_picture
@@ -70,6 +71,7 @@ def draw(lease: Lease, threads: int) -> JobResult:
 
 RUNNERS: Mapping[str, Step] = {
     "segmentation": segment,
+    BATCH: images.segment_batch,
     "fusion": fuse,
     "evaluation": evaluate,
     FUSION: data_sets.fuse,

@@ -107,7 +107,7 @@ def _run(attempt: Attempt, holder: str, threads: int) -> None:
         log.info("job started", kind=attempt.job.kind, attempt=attempt.job.attempts)
     try:
         with Lease(attempt) as lease:
-            has_succeeded = take_step(lease, RUNNERS[attempt.job.kind], threads)
+            result = take_step(lease, RUNNERS[attempt.job.kind], threads)
     except (LeaseLostError, GoneError):
         log.info(DROPPED)
         attempt.fail(GONE)  # which ends a drawing whose job has expired, and nothing else
@@ -124,8 +124,10 @@ def _run(attempt: Attempt, holder: str, threads: int) -> None:
         else:  # what it needed was removed before it learned that it had lost the job
             log.info(DROPPED)
     else:
-        event = "job succeeded" if has_succeeded else "task done" if lease.task else "job spread"
+        event = "job succeeded" if result else "task done" if lease.task else "job spread"
         log.info(event, seconds=round(time.monotonic() - started, 3))
+        if result and result.spare_work and not attempt.store.has_backlog(attempt.job.queue):
+            result.spare_work()
 
 
 def _failure(error: Exception) -> Failure:

@@ -1,7 +1,6 @@
 """From an image to its regions. A method's kernels load only when it runs."""
 
 from segfuse.methods.ensemble.archive import (
-    decode_members,
     encode_members,
     member_columns,
     members_from_columns,
@@ -20,6 +19,7 @@ from segfuse.methods.segmentation import Member, Origin, Segmentation
 from segfuse.methods.selection.outline import coco_mask
 from segfuse.methods.selection.prompt import PromptOptions
 from segfuse.methods.selection.selector import Selector
+from segfuse.methods.storage import decode_segmentations, encode_segmentations
 from segfuse.methods.superpixels import COMPACTNESS
 from segfuse.methods.table import (
     DEFAULT_METHOD,
@@ -61,8 +61,9 @@ __all__ = [
     "check_device",
     "coco_mask",
     "complete",
-    "decode_members",
+    "decode_segmentations",
     "encode_members",
+    "encode_segmentations",
     "is_tiled",
     "load_model",
     "member_columns",

@@ -3,25 +3,19 @@
 local id, record, owner = args.id, args.record, args.record.owner
 local FRESH = 2 -- seconds in which those who waited for a drawing start to download it
 
--- A key may fill an equal share, and more as long as it leaves as much free as it holds.
-local function lack(space, free)
-  local holding = held_by(space, owner) + held_by(promised(space), owner) + args.needs[space]
-  local whole = free + held(space, 'all') + held(promised(space), 'all')
-  if args.needs[space] > free then return space .. '_full' end
-  if holding > math.max(free, whole / args.keys) then return 'share_full' end
-end
+local function lacking(space, free) return lack(space, owner, args.needs[space], free) end
 
 -- Kept drawings can be drawn again, so they give way, oldest first.
 local function make_room(space, free)
-  if not lack(space, free) then return end
+  if not lacking(space, free) then return end
   for _, drawing in ipairs(redis.call('ZRANGE', drawings(owner), 0, 999)) do
     if tonumber(field(drawing, 'ended_at') or now) < after(-FRESH) then
       free = free + held(space, drawing)
       remove(drawing, owner)
-      if not lack(space, free) then return end
+      if not lacking(space, free) then return end
     end
   end
-  return lack(space, free)
+  return lacking(space, free)
 end
 
 -- Unless the owner deletes a job first. One that is unfinished will give back its reserve.

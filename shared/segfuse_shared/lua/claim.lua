@@ -1,5 +1,5 @@
 -- Start an attempt on the job or task whose turn it is. Its token fences every later write of that
--- attempt. Returns the job, any task, and whether that has made way for another.
+-- attempt. Returns the job, and any task.
 local CLAIM = 'segfuse:claim:' .. args.token
 local SCAN = 100
 
@@ -45,13 +45,13 @@ local function choose()
   end
 end
 
-local function claimed(id, offered)
+local function claimed(id)
   local task = id ~= job_of(id) and {id, field(id, 'step'), field(id, 'name')}
-  return {redis.call('HGETALL', job(job_of(id))), task, offered}
+  return {redis.call('HGETALL', job(job_of(id))), task}
 end
 
 local earlier = redis.call('GET', CLAIM)
-if earlier then return holds_lease(earlier, args.token) and claimed(earlier, false) end
+if earlier then return holds_lease(earlier, args.token) and claimed(earlier) end
 
 local id = choose()
 if not id then return false end
@@ -64,8 +64,9 @@ redis.call('HINCRBY', job(id), 'attempts', 1)
 redis.call('ZADD', RUNNING, after(args.lease), id)
 announce(id)
 local spread = job_of(id)
-if spread == id then return claimed(id, false) end
+if spread == id then return claimed(id) end
 
 redis.call('SADD', writers(spread), args.token)
 if field(spread, 'offered') == id then redis.call('HDEL', job(spread), 'offered') end
-return claimed(id, offer(spread))
+offer(spread)
+return claimed(id)

@@ -21,6 +21,7 @@
 -- segfuse:uploaders           hash     such an id -> its owner
 -- segfuse:queued:QUEUE        sorted   ids by turn
 -- segfuse:queued:QUEUE:LANE   sorted   the same for one owner's jobs, drawings or tasks
+-- segfuse.QUEUE               list     Celery's messages
 -- segfuse:turn:QUEUE          hash     the latest turn that was taken, when, and the pace
 -- segfuse:claim:TOKEN         string   the id that a claim got
 -- segfuse:running             sorted   ids by the end of their lease

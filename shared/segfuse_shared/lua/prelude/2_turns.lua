@@ -23,10 +23,26 @@ local function next_turn(id)
   return turn
 end
 
+-- Celery's messages, of which any one tells a free process to claim the next job. They are written
+-- here, in version 2 of its protocol, so that a job and its message take one step and one sync.
+local function messages(queue) return 'segfuse.' .. queue end
+local sent = 0
+
+local function send_message(queue)
+  sent = sent + 1
+  local id = redis.sha1hex(table.concat({clock[1], clock[2], sent}, '.'))
+  redis.call('LPUSH', messages(queue), cjson.encode({
+    body = '[[], {}, {}]', ['content-type'] = 'application/json', ['content-encoding'] = 'utf-8',
+    headers = {lang = 'py', task = 'segfuse.run', id = id},
+    properties = {delivery_tag = id, delivery_info = {exchange = '', routing_key = messages(queue)}},
+  }))
+end
+
 local function enqueue(id, turn)
   redis.call('HSET', job(id), 'status', 'queued', 'stage', 'queued', 'progress', 0, 'turn', turn)
   redis.call('ZADD', queued(field(id, 'queue')), turn, id)
   redis.call('ZADD', lane_of(id), turn, id)
+  send_message(field(id, 'queue'))
 end
 
 local function turn_of(id) return tonumber(field(id, 'turn') or field(id, 'created_at')) end

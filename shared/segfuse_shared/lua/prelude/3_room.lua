@@ -47,3 +47,11 @@ local function room(space)
   return limit - memory_info('used_memory') - reserved(space) - coming, limit
 end
 
+-- A key may fill an equal share, and more as long as it leaves as much free as it holds.
+local function lack(space, owner, need, free)
+  local holding = held_by(space, owner) + held_by(promised(space), owner) + need
+  local whole = free + held(space, 'all') + held(promised(space), 'all')
+  if need > free then return space .. '_full' end
+  if holding > math.max(free, whole / args.keys) then return 'share_full' end
+end
+

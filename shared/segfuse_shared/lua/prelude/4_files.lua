@@ -24,17 +24,24 @@ local function drop_attempt(id)
   redis.call('SREM', writers(job_of(id)), token)
 end
 
+local function token_of(id) return field(id, 'token') or '' end
+
+local function discard_blob(id, writer, blob)
+  local folder, arrays = field(id, 'folder'), job(id) .. ':arrays'
+  if folder then return trash(folder .. '/' .. writer .. '/' .. blob) end
+  for chunk = 1, number(redis.call('HGET', arrays, blob .. '#')) do
+    redis.call('HDEL', arrays, blob .. '#' .. chunk)
+  end
+  redis.call('HDEL', arrays, blob, blob .. '#')
+end
+
 local function discard_file(id, name)
   local entry = redis.call('HGET', files(id), name)
   if not entry then return end
-  local file, folder, arrays = cjson.decode(entry), field(id, 'folder'), job(id) .. ':arrays'
+  local file = cjson.decode(entry)
   redis.call('HDEL', files(id), name)
   redis.call('HINCRBY', job(id), 'files_stored', 0 - file.size) -- Redis takes no -0
-  if folder then return trash(folder .. '/' .. file.writer .. '/' .. file.blob) end
-  for chunk = 1, number(redis.call('HGET', arrays, file.blob .. '#')) do
-    redis.call('HDEL', arrays, file.blob .. '#' .. chunk)
-  end
-  redis.call('HDEL', arrays, file.blob, file.blob .. '#')
+  discard_blob(id, file.writer, file.blob)
 end
 
 -- Let the files that an attempt has set or deleted count.

@@ -6,10 +6,10 @@ local function awaited(id) return job(id) .. ':awaited' end
 local function parents(id) return job(id) .. ':parents' end
 local function live(id) return job(id) .. ':tasks' end
 
--- Queue a job's next task, unless one is on offer. Returns whether there is a message to send.
+-- Queue a job's next task, unless one is on offer.
 local function offer(id)
   local name = not field(id, 'offered') and redis.call('LPOP', ready(id))
-  if not name then return false end
+  if not name then return end
   local task = id .. '.' .. redis.call('HINCRBY', job(id), 'tasks_made', 1)
   local step = field(id, name == '' and 'then' or 'step')
   redis.call('HSET', job(task), 'kind', 'task', 'name', name, 'step', step, 'created_at', field(id, 'round_at'))
@@ -19,7 +19,6 @@ local function offer(id)
   redis.call('SADD', live(id), task)
   redis.call('HSET', job(id), 'offered', task)
   enqueue(task, next_turn(task))
-  return true
 end
 
 -- What follows a round is a task too, the one without a name.

@@ -96,8 +96,8 @@ local function remove(id, owner)
   redis.call('INCR', REMOVALS)
 end
 
--- Take a job or task from its worker. If it is to run again, add its queue to the list `resend`.
-local function requeue(id, reason, resend)
+-- Take a job or task from its worker, to run again or to fail.
+local function requeue(id, reason)
   if reason == 'lease_expired' or reason == 'process_died' then
     local losses = redis.call('HINCRBY', job(id), 'losses', 1)
     if losses >= args.max_attempts then
@@ -111,6 +111,5 @@ local function requeue(id, reason, resend)
   enqueue(id, reason == 'blob_store' and next_turn(id) or turn_of(id))
   count('retried:' .. reason)
   announce(id)
-  table.insert(resend, field(id, 'queue'))
 end
 

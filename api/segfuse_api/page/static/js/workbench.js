@@ -129,6 +129,7 @@ export class Workbench {
     }
     if (job.status === "canceled") return showNotice("Canceled", `${titleOf(job)} has no result.`);
     if (job.error) return showNotice("The job failed", job.error.message);
+    if (job.kind === "batch") return showNotice("A batch", "Its results are for a program.");
     if (!(job.kind in VIEWS)) return showNotice("Scores", ...scoresOf(job));
 
     progress.enter("Loading the result", 1);

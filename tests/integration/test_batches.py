@@ -1,0 +1,97 @@
+"""The ways to save requests and jobs: a batch of images, and an answer that is the output."""
+
+import io
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import segfuse
+from segfuse.io import encode_png
+from segfuse_client import Client, InputError, NotFoundError
+from tests.cluster import WAIT, photo_of_width, problem
+
+PHOTOS = [photo_of_width(width) for width in range(60, 120, 5)]
+
+
+@pytest.fixture
+def client(api):
+    with Client(str(api.base_url), trust_env=False) as client:
+        yield client
+
+
+def send_batch(api, photos, **options):
+    files = [("images", (f"{number}.jpg", photo)) for number, photo in enumerate(photos)]
+    return api.post("/v1/batches", files=files, data=options, headers=WAIT)
+
+
+@pytest.mark.parametrize("options", [{"regions": 5, "views": 2}, {"method": "fastcon"}])
+def test_the_small_images_of_a_list_share_jobs_and_get_the_librarys_results(client, options):
+    photos = PHOTOS[:7]
+    results = list(client.map(photos, concurrency=1, **options))
+    assert [result.job.state.kind for result in results] == ["batch"] * 6 + ["segmentation"]
+    for photo, result in zip(photos, results, strict=True):
+        wanted = segfuse.segment(photo, **options)
+        assert_array_equal(result.labels, wanted.labels, strict=True)
+        np.testing.assert_allclose(result.boundaries, wanted.boundaries, atol=0.51 / 255)
+        assert (result.energy, list(result.weights)) == (wanted.energy, list(wanted.weights))
+        for member, own in zip(result.members, wanted.members, strict=True):
+            assert member.name == own.name
+            assert_array_equal(member.labels, own.labels, strict=True)
+        assert (result.hierarchy is None) == (wanted.hierarchy is None)
+        if wanted.hierarchy:
+            assert_array_equal(result.cut(level=0.1), wanted.cut(level=0.1))
+    with pytest.raises(NotFoundError):
+        results[0].job.refresh()
+
+
+def test_only_the_bad_image_of_a_batch_fails(client):
+    photos = [*PHOTOS[:4], b"no image", PHOTOS[5], "missing.jpg", *PHOTOS[7:]]
+    outcomes = list(client.map(photos, concurrency=2, return_errors=True))
+    widths = [each.labels.shape[1] if hasattr(each, "job") else type(each) for each in outcomes]
+    assert widths == [60, 65, 70, 75, InputError, 85, InputError, 95, 100, 105, 110, 115]
+    with pytest.raises(NotFoundError, match="keep=True"):
+        outcomes[0].select(include=[(9, 9)])
+
+    results = client.map(photos, concurrency=2)
+    assert [next(results).labels.shape[1] for _ in range(4)] == widths[:4]
+    with pytest.raises(InputError):
+        next(results)
+
+
+def test_jobs_that_are_kept_are_not_shared(client):
+    results = client.map(PHOTOS[:4], concurrency=1, keep=True)
+    assert len({result.job.id for result in results}) == 4
+
+
+def test_a_batch_tells_of_each_image_and_has_one_file(api):
+    job = send_batch(api, PHOTOS[:2], regions=9000).raise_for_status().json()
+    assert [image["width"] for image in job["result"]["images"]] == [60, 65]
+    assert "not 9,000" in job["result"]["images"][1]["warning"]
+    archive = np.load(io.BytesIO(api.get(job["links"]["segmentations.npz"]).content))
+    assert archive.files == ["index", "lengths", "labels", "heights"]
+    assert "segmentations.npz" in problem(api.get(job["links"]["self"] + "/labels.png"), 404)
+
+
+def test_a_batch_that_is_bad_or_too_large_makes_no_job(api):
+    assert "1.jpg" in problem(send_batch(api, [PHOTOS[0], b"no image"]), 422)
+    assert "job of its own" in problem(send_batch(api, PHOTOS[:2], working_size="full"), 422)
+    assert "a job for each" in problem(send_batch(api, [photo_of_width(481)] * 4, views=8), 413)
+
+
+def test_the_answer_may_be_an_output(api):
+    answer = api.send_image(PHOTOS[0], output="labels.png", regions=4)
+    assert answer.content == api.get(answer.headers["Location"] + "/labels.png").content
+    assert segfuse.read_labels(answer.content).max() == 4
+
+    maps = [("maps", encode_png(np.eye(4, dtype=np.uint8)))] * 2
+    answer = api.post("/v1/fusions", files=maps, data={"output": "labels.npy"})
+    assert_array_equal(np.load(io.BytesIO(answer.content)), np.eye(4))
+    assert "labels.png" in problem(api.send_image(PHOTOS[0], output="label.png"), 422)
+
+
+def test_an_output_that_is_late_is_an_error_that_tells_where_the_job_is(api_with):
+    api = api_with()
+    answer = api.send_image(PHOTOS[0], {"Prefer": "wait=0"}, output="labels.png")
+    assert "queued" in problem(answer, 409)
+    assert api.get(answer.headers["Location"]).json()["status"] == "queued"
