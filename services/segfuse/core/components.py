@@ -11,7 +11,11 @@ from segfuse.core.runs import Runs
 
 def connected_components(runs: Runs, min_region: int = 0) -> Runs:
     """A map's regions, 4-connected or in 3-D 6-connected, as `label_components` numbers them."""
-    return relabel(runs, label_components(run_graph(runs), runs.labels, min_region))
+    graph = run_graph(runs)
+    if min_region:
+        return relabel(runs, label_components(graph, runs.labels, min_region))
+    # The same without the absorbing, which a first run would take long to compile.
+    return relabel(runs, _numbered(_joined(graph.pairs, runs.labels), runs.labels))
 
 
 def absorbed_labels(runs: Runs, doomed: Bools) -> Ints:
@@ -31,15 +35,26 @@ def label_components(graph: AdjacencyGraph, labels: Ints, min_region: int) -> In
     Regions of up to `min_region` pixels then join, smallest first, the neighbour with which they
     share the longest border. Label 0 means no value: it stays 0, and joins nothing.
     """
+    parent = _joined(graph.pairs, labels)
+    _absorb_small(graph, labels, parent, min_region)
+    return _numbered(parent, labels)
+
+
+@kernel
+def _joined(pairs: Ints, labels: Ints) -> Ints:
+    """The union-find forest of the pieces that touch and have one label."""
     parent = np.empty(labels.size, np.int32)
     for piece in range(labels.size):
         parent[piece] = piece
-    for first, second in graph.pairs:
+    for first, second in pairs:
         if labels[first] == labels[second]:
-            first, second = find_root(parent, first), find_root(parent, second)
-            parent[max(first, second)] = min(first, second)
-    _absorb_small(graph, labels, parent, min_region)
+            one, other = find_root(parent, first), find_root(parent, second)
+            parent[max(one, other)] = min(one, other)
+    return parent
 
+
+@kernel
+def _numbered(parent: Ints, labels: Ints) -> Ints:
     numbers, count = np.zeros(labels.size, np.int32), 0
     for piece in range(labels.size):
         root = find_root(parent, piece)
