@@ -11,7 +11,8 @@ import numpy as np
 from numba.cuda.cudadrv import driver
 from numpy.typing import DTypeLike, NDArray
 
-from segfuse._runtime.jit import Function, cached
+from segfuse._runtime.jit import Function
+from segfuse._runtime.kernel_cache import cached
 
 Arrays = TypeVar("Arrays")
 

@@ -1,45 +1,30 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled."""
+# mypy: allow-untyped-calls
 
 import gc
-import hashlib
 import logging
-import re
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, cached_property, partial
-from pathlib import Path
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import codegen, compiler, event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
-from numba.core.runtime.nrt import rtsys
 from numpy.typing import NDArray
 
-from segfuse._runtime import ahead
+from segfuse._runtime.kernel_cache import KernelCache, cached
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 NO_CACHE = "happens in every run: set NUMBA_CACHE_DIR to a folder that can be written to"
-IMPORT = re.compile(r"^(?:from ([\w.]+) )?import (\([^)]*|.*)", re.MULTILINE)
 OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL."""
     return cast(Function, cached(_Kernel(function, nogil=True)))
-
-
-def cached(compiled: Any) -> Any:
-    """Make a dispatcher, the CPU's or a GPU's, keep what it compiles on disk."""
-    with suppress(RuntimeError):  # no folder can be written to, so each process compiles
-        compiled.enable_caching()
-        # Numba watches only the kernel's own file, and would keep what it took from an edited one.
-        kept, stamp = compiled._cache, _digest_with_imports(compiled.__module__)
-        kept._cache_file = _Files(kept.cache_path, kept._impl.filename_base, stamp)  # type: ignore[no-untyped-call]
-    return compiled
 
 
 def inline(function: Function) -> Function:
@@ -56,10 +41,10 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 class _Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], **options: bool) -> None:
-        super().__init__(function, targetoptions=OPTIONS | options)
+        super().__init__(function, targetoptions=OPTIONS | options, pipeline_class=_Compiler)
 
     def enable_caching(self) -> None:
-        self._cache = _Cache(self.py_func)  # type: ignore[no-untyped-call]
+        self._cache = KernelCache(self.py_func)
 
     def compile(self, signature: Any) -> Any:
         with _compiling():
@@ -80,33 +65,21 @@ class _Step(_Kernel):
         return _Kernel(self.py_func)
 
 
-class _Files(caching.IndexDataCacheFile):
-    """Numba writes the index first, so after a race or a kill it may point at other code."""
-
-    def save(self, key: Any, code: Any) -> None:
-        super().save(key, (self._source_stamp, key, code))  # type: ignore[no-untyped-call]
-
-    def load(self, key: Any) -> Any:
-        found = super().load(key)  # type: ignore[no-untyped-call]
-        return found[2] if found and found[:2] == (self._source_stamp, key) else None
-
-
-class _Contents(caching.CompileResultCacheImpl):
-    def reduce(self, compiled: Any) -> Any:
-        """Less its steps' modules, which only `print` needs, and which loading would import."""
-        return (*super().reduce(compiled)[:-1], ())  # type: ignore[no-untyped-call]
+class _Library(codegen.JITCodeLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        """Optimising the entry for Python would take a tenth of the time, and gain nothing."""
+        for function in module.functions:
+            if module.name == "wrapper" and not function.is_declaration:
+                function.attributes.add("noinline")
+                function.attributes.add("optnone")
+        super().add_ir_module(module)
 
 
-class _Cache(caching.FunctionCache):
-    _impl_class = _Contents
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba's own first imports all that it can compile, and SciPy: a third of a short run."""
-        rtsys.initialize(context)
-        load = partial(self._load_overload, signature, context)
-        found = load()
-        has_come = found is None and ahead.is_compiled_elsewhere(self._py_func, signature)
-        return load() if has_come else found
+class _Compiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, _: None, *others: Any) -> None:
+        library: Any = _Library(target.codegen(), "kernel")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *others)
 
 
 @contextmanager
@@ -126,27 +99,6 @@ def _compiling() -> Iterator[None]:
             config.DISABLE_JIT = was_disabled
             if was_collecting:
                 gc.enable()
-
-
-@cache
-def _digest_with_imports(module: str) -> bytes:
-    """A hash of a module and of all in its package that it imports, directly or not."""
-    package = module.partition(".")[0] + "."
-    names, digest = [module], hashlib.sha256()
-    for name in names:
-        source, imported = _source_and_imports(name)
-        digest.update(source)
-        names += [n for n in imported if n.startswith(package) and n not in names]
-    return digest.digest()
-
-
-@cache
-def _source_and_imports(module: str) -> tuple[bytes, list[str]]:
-    """From the text, since a constant does not know where it was defined."""
-    source, names = Path(sys.modules[module].__file__ or "").read_bytes(), set()
-    for origin, listed in IMPORT.findall(source.decode()):
-        names |= {origin, *(f"{origin}.{n}".lstrip(".") for n in re.findall(r"[\w.]+", listed))}
-    return source, sorted(name for name in names if name in sys.modules)
 
 
 class _CompileNotice(event.Listener):
