@@ -1,6 +1,5 @@
 """Label maps as files, exact whatever their ids."""
 
-import io
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -8,11 +7,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from segfuse.core.arrays import Labels
 from segfuse.core.label_map import LabelMap, as_labels
 from segfuse.errors import InputError
+from segfuse.io import png
 from segfuse.io.colours import PALETTE, has_colour_ids
 from segfuse.io.encoders import encode_array, encode_json
 from segfuse.io.files import split_suffix, write_atomically
@@ -44,16 +43,13 @@ def encode_png(labels: LabelMap | NDArray[Any]) -> bytes:
             f"the labels run from {ids.min():,} to {ids.max():,}, and PNG holds only "
             "0 to 65,535: write TIFF or .npy"
         )
-    image = Image.fromarray(label_map.runs.expand(ids))
-    if image.mode == "L":
-        palette = PALETTE.copy()
-        for id_, info in label_map.table.items():
-            if info.colour and id_ in range(len(palette)):
-                palette[id_] = info.colour
-        image.putpalette(palette.tobytes())
-    file = io.BytesIO()
-    image.save(file, "PNG", compress_level=3)  # twice as fast as the default, on small files
-    return file.getvalue()
+    if ids.dtype != np.uint8 or ids.ndim > 1:
+        return png.encode(label_map.runs.expand(ids))
+    palette = PALETTE.copy()
+    for id_, info in label_map.table.items():
+        if info.colour and id_ in range(len(palette)):
+            palette[id_] = info.colour
+    return png.encode(label_map.runs.expand(ids), palette)
 
 
 def encode_tiff(labels: LabelMap | NDArray[Any]) -> bytes:
