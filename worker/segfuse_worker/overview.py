@@ -8,13 +8,27 @@ from numpy.typing import NDArray
 
 from segfuse import SceneSegmentation
 from segfuse.image import Picture, Scene
+from segfuse_shared.arrays import pack, unpack
+from segfuse_shared.jobs import Job
 from segfuse_shared.scenes import overview_step
+from segfuse_shared.store import Store
 
+REDUCED = "reduced"  # the picture's name in a result
 WINDOW_SIDE = 1024
 LINE_COLOUR, LINE_OPACITY = (255, 220, 0), 0.6  # yellow shows on snow and cloud too
 
 
-def reduced_picture(scene: Scene) -> Picture:
+def kept_picture(store: Store, job: Job, scene: Scene) -> Picture:
+    """Of a job that has succeeded. The first drawing that needs it reads the scene."""
+    if REDUCED in job.spans:
+        rgb, valid = unpack(store.result(job, REDUCED), 2)
+    else:
+        rgb, valid = _reduced_scene(scene)
+        store.add_result(job, REDUCED, pack(rgb, valid))
+    return Picture(rgb, None if valid.all() else valid)
+
+
+def _reduced_scene(scene: Scene) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
     step = overview_step(*scene.shape)
     shape = [math.ceil(side / step) for side in scene.shape]
     rgb, valid = np.empty((*shape, 3), np.uint8), np.ones(shape, bool)
@@ -27,7 +41,7 @@ def reduced_picture(scene: Scene) -> Picture:
             rgb[place] = cv2.resize(window.rgb, size, interpolation=cv2.INTER_AREA)
             if window.valid is not None:
                 valid[place] = window.valid[::step, ::step]
-    return Picture(rgb, None if valid.all() else valid)
+    return rgb, valid
 
 
 def outlined(rgb: NDArray[np.uint8], result: SceneSegmentation) -> NDArray[np.uint8]:

@@ -23,7 +23,7 @@ from segfuse_shared.pieces import open_input
 from segfuse_shared.scenes import OVERVIEW, PREVIEW, overview_step
 from segfuse_shared.store import Store
 from segfuse_worker.lease import JobResult, Lease
-from segfuse_worker.overview import outlined, reduced_picture
+from segfuse_worker.overview import kept_picture, outlined
 from segfuse_worker.rounds import Round, per_job, step
 
 LOOK = "look"
@@ -112,14 +112,15 @@ def draw(store: Store, job: Job, name: str, parameters: Mapping[str, Any], file:
     scene, options, stack = _open(store, job, files)
     with stack:
         if name == PREVIEW:
-            file.write(encode_picture((picture := reduced_picture(scene)).rgb, picture.valid))
+            picture = kept_picture(store, job, scene)
+            file.write(encode_picture(picture.rgb, picture.valid))
             return
         polygons, cut = split_options(PolygonOptions, parameters)
         # Outputs are written in strips, each of which meets a row of tiles or two.
         tiles = 2 * math.ceil(scene.shape[1] * options["zoom"] / options["tile_size"])
         result = SceneTasks(scene, _recut(options, cut), Packed(files, kept=tiles)).result()
         if name == OVERVIEW:
-            picture = reduced_picture(scene)
+            picture = kept_picture(store, job, scene)
             file.write(encode_picture(outlined(picture.rgb, result), picture.valid))
         else:
             SCENE_OUTPUTS[name].write(file, result, scene, job.inputs[0].name, **polygons)
