@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import segfuse
 from segfuse.methods import load_model
+from segfuse.methods.nn.convolution import floating_point
 from segfuse.methods.nn.edge_network import network_input, predict_edges
 from segfuse.methods.nn.layers import layers_of
 from tests.acceptance.test_learned_methods import deep, torch  # noqa: F401
@@ -126,7 +127,8 @@ def test_pytorch_and_our_kernels_compute_one_network_from_a_models_arrays(torch,
     channels = arrays["context.weight"].shape[2]
     context = np.random.default_rng(0).normal(0, 0.1, (10, 17, channels)).astype(np.float32)
     encoder, decoder = Encoder(), Decoder(channels)
-    image, seen = (as_maps(torch.from_numpy(each[None])) for each in (network_input(rgb), context))
+    inputs = floating_point(network_input(rgb)), context
+    image, seen = (as_maps(torch.from_numpy(each[None])) for each in inputs)
     with adopting(arrays, encoder, decoder):
         logits, embedding = decoder(encoder(image), seen)
     for each in arrays, exported(encoder) | exported(decoder):

@@ -10,6 +10,7 @@ from segfuse.errors import InputError
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+Other = TypeVar("Other")
 
 
 def available_cores() -> int:
@@ -25,6 +26,7 @@ class Threads:
             raise InputError(f"threads={count!r}: give a whole number from 1, or None for all")
         self.count = int(count or 0) or available_cores()
         self._pool = ThreadPoolExecutor(self.count, "segfuse")
+        self._helpers = ThreadPoolExecutor(max(1, self.count - 1), "segfuse")  # beside the caller
 
     def map(self, work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
         """The answers in the order of the items, each as soon as it is ready."""
@@ -39,14 +41,25 @@ class Threads:
             for index, item in pending:
                 answers[index] = work(item)
 
-        others = [self._pool.submit(take) for _ in range(self.count - 1)]
+        others = [self._helpers.submit(take) for _ in range(min(self.count, len(items)) - 1)]
         take()
         for other in others:
             other.result()
         return [answers[index] for index in range(len(items))]
+
+    def both(
+        self, first: Callable[[], Answer], second: Callable[[], Other]
+    ) -> tuple[Answer, Other]:
+        """The answers to two pieces of quick work, side by side."""
+        later = second if self.count == 1 else self._helpers.submit(second).result
+        return first(), later()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._pool.shutdown(cancel_futures=True)
+        self._helpers.shutdown(wait=False, cancel_futures=True)
+
+
+ALONE = Threads(1)

@@ -22,6 +22,7 @@ EARLY_SNAP_REACH = 4  # an error that outlives one level doubles at each later o
 LEAST_PULL = 1.0  # of nearness against colour: so weak that a clean edge is followed exactly
 PULL_PER_NOISE = 3.0  # and so strong that noise does not fray a boundary
 MOST_GAIN = 4  # in contrast: more would turn a flat picture's noise into regions
+UNCHANGED = np.arange(256, dtype=np.uint8)
 
 
 class Pyramid:
@@ -110,8 +111,9 @@ def _averaged(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
 def noise_level(rgb: Bytes) -> float:
     """The usual difference in colour between neighbouring pixels, summed over the channels."""
     rows = rgb[:: -(-len(rgb) // 16)].astype(np.int16)
-    steps = np.abs(np.diff(rows, axis=1, prepend=rows[:, :1])).sum(axis=2)
-    return float(np.quantile(steps, 0.75))
+    red, green, blue = np.abs(np.diff(rows, axis=1, prepend=rows[:, :1])).T
+    counts = np.bincount((red + green + blue).ravel("K")).cumsum()
+    return float(counts.searchsorted(0.75 * counts[-1]))
 
 
 def level_counts(rgb: Bytes) -> Longs:
@@ -124,7 +126,7 @@ def contrast_table(counts: Longs) -> Bytes:
     """Spreads a dark or pale picture, all of whose colours would fall into one or two bins."""
     darkest, brightest = np.searchsorted(counts.cumsum(), counts.sum() * np.array([0.0005, 0.9995]))
     if brightest - darkest >= 128:
-        return np.arange(256, dtype=np.uint8)
+        return UNCHANGED
     gain = min(MOST_GAIN, 255 / max(brightest - darkest, 1))
     middle = (darkest + brightest) / 2
     kept = np.clip(middle, gain * (middle - darkest), 255 - gain * (brightest - middle))
@@ -133,7 +135,7 @@ def contrast_table(counts: Longs) -> Bytes:
 
 
 def with_contrast(rgb: Bytes, table: Bytes) -> Bytes:
-    return np.asarray(cv2.LUT(rgb, table), np.uint8)
+    return rgb if table is UNCHANGED else np.asarray(cv2.LUT(rgb, table), np.uint8)
 
 
 def filled(rgb: Bytes, sources: Bools) -> Bytes:

@@ -1,5 +1,6 @@
 """Step edges: crisp changes of colour from one pixel to the next, as drawings have."""
 
+import cv2
 import numpy as np
 
 from segfuse._runtime.jit import inline, kernel
@@ -22,32 +23,35 @@ def is_dithering(steps: Bytes) -> bool:
     return int(np.count_nonzero(steps)) > max(FEW_STEP_EDGES, steps.size * DENSE_STEP_EDGES)
 
 
-@kernel
 def crisp_steps(rgb: Bytes) -> Bytes:
     """The step edges, and dithering too."""
     height, width = rgb.shape[:2]
-    step_edges = np.zeros((2, height, width), np.uint8)
-    for y in range(height):
-        for x in range(width):
-            if y + 1 < height:
-                line = (max(y - 1, 0), x), (y, x), (y + 1, x), (min(y + 2, height - 1), x)
-                step_edges[0, y, x] = _is_crisp(rgb, line)
-            if x + 1 < width:
-                line = (y, max(x - 1, 0)), (y, x), (y, x + 1), (y, min(x + 2, width - 1))
-                step_edges[1, y, x] = _is_crisp(rgb, line)
-    return step_edges
+    padded = np.asarray(cv2.copyMakeBorder(rgb, 1, 3, 1, 2, cv2.BORDER_REPLICATE), np.uint8)
+    step_edges, row = np.empty((2, height, width + 3), np.uint8), 3 * (width + 3)
+    for marks, step in zip(step_edges, (row, 3), strict=True):
+        lines = (padded.ravel()[row + 3 + place * step :] for place in range(-1, 3))
+        _mark_crisp(marks.ravel(), *lines)
+    return step_edges[..., :width].copy()
+
+
+@kernel
+def _mark_crisp(marks: Bytes, before: Bytes, first: Bytes, second: Bytes, after: Bytes) -> None:
+    """Whether four pixels in a line have but two colours, which change in the middle."""
+    for pixel in range(marks.size):
+        step = _difference(first, second, pixel)
+        off_before = min(_difference(before, first, pixel), _difference(before, second, pixel))
+        off_after = min(_difference(after, first, pixel), _difference(after, second, pixel))
+        marks[pixel] = step >= max(max(off_before, off_after) * STEP_PURITY, LEAST_EDGE_STEP)
 
 
 @inline
-def _is_crisp(rgb: Bytes, line: tuple[tuple[int, int], ...]) -> bool:
-    """Whether four pixels in a line have but two colours, which change in the middle."""
-    before, first, second, after = line
-    step = colour_difference(rgb, first, second)
-    if step < LEAST_EDGE_STEP:
-        return False
-    off_before = min(colour_difference(rgb, before, first), colour_difference(rgb, before, second))
-    off_after = min(colour_difference(rgb, after, first), colour_difference(rgb, after, second))
-    return max(off_before, off_after) * STEP_PURITY <= step
+def _difference(one: Bytes, other: Bytes, pixel: int) -> int:
+    """Of two flat images. Without branches, so that many pixels are taken at once."""
+    total = 0
+    for item in range(3):
+        first, second = np.int64(one[3 * pixel + item]), np.int64(other[3 * pixel + item])
+        total += max(first, second) - min(first, second)
+    return total
 
 
 @inline

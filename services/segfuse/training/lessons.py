@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from segfuse.core.label_map import VOID
+from segfuse.methods.nn.convolution import floating_point
 from segfuse.methods.nn.edge_network import network_input
 from segfuse.training.augmentation import Random, recoloured
 from segfuse.training.examples import BACKGROUND, Example
@@ -52,7 +53,7 @@ def lesson_of(crop: Example, random: Random) -> Lesson[NDArray[np.generic]]:
     y, x = (4 * place + 1 for place in np.divmod(points, SIDE // 4))
     annotators = np.resize(random.permutation(len(crop.truths)), ANNOTATORS)
     return Lesson(
-        network_input(recoloured(crop.rgb, random)),
+        floating_point(network_input(recoloured(crop.rgb, random))),
         cv2.convertScaleAbs(boundary, alpha=255),
         (asked > 0) * _thirds(crop),
         points,

@@ -17,6 +17,7 @@ from segfuse.core import Runs
 from segfuse.core.arrays import Doubles, Floats
 from segfuse.core.label_map import VOID
 from segfuse.errors import InputError
+from segfuse.image.step_edges import find_step_edges
 from segfuse.methods.hierarchy import features, rag
 from segfuse.methods.hierarchy.evidence import gather
 from segfuse.methods.hierarchy.merging import MergeClassifier, merge
@@ -50,7 +51,7 @@ class Case(NamedTuple):
 
     @classmethod
     def of(cls, example: Example, prediction: EdgePrediction) -> "Case":
-        leaves, graph = gather(example.rgb, prediction)
+        leaves, graph = gather(example.rgb, find_step_edges(example.rgb), prediction)
         pixels = leaves.decode().ravel()
         tables = [
             sparse.csr_array((1.0 * (truth != VOID), (pixels, truth)))

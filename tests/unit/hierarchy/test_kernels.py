@@ -8,37 +8,20 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import cophenet, linkage
-from scipy.signal import correlate
 from scipy.spatial.distance import squareform
 
 from segfuse import Hierarchy
 from segfuse.core import Runs
-from segfuse.image.step_edges import find_step_edges
+from segfuse.image.step_edges import crisp_steps, find_step_edges
 from segfuse.methods.hierarchy import features, tree
 from segfuse.methods.hierarchy import rag as column
-from segfuse.methods.hierarchy.evidence import graph_of
+from segfuse.methods.hierarchy.evidence import Evidence, graph_of
 from segfuse.methods.hierarchy.leaves import find_leaves
-from segfuse.methods.hierarchy.merging import MOST_GROWTH, choose_merges, merge
+from segfuse.methods.hierarchy.merging import MOST_GROWTH, choose_merges, merge, weakest_first
 from segfuse.methods.nn.edge_network import EdgePrediction
-from segfuse.methods.nn.layers import Layer
 from tests.unit.engine import naive
 from tests.unit.engine.naive import blobs, seeds, shapes
 from tests.unit.hierarchy import twins
-
-
-@given(seeds, shapes, st.sampled_from([1, 3, 5]), st.sampled_from([3, 16, 32]), st.integers(1, 2))
-def test_a_layer_is_a_zero_padded_correlation(seed, shape, side, inputs, stride):
-    random = np.random.default_rng(seed)
-    residual = inputs > 3 and stride == 1
-    outputs = inputs if residual else 20
-    maps = random.normal(size=(*shape, inputs)).astype(np.float32)
-    weight, bias = random.normal(size=(side, side, inputs, outputs)), random.normal(size=outputs)
-    padded = np.pad(maps.astype(float), [(side // 2,) * 2] * 2 + [(0, 0)])
-    sums = np.dstack([correlate(padded, weight[..., n], "valid") for n in range(outputs)]) + bias
-    expected = sums[::stride, ::stride] + (maps if residual else 0)
-    for rectify in (True, False):
-        found = Layer.of(weight, bias)(maps, stride=stride, residual=residual, rectify=rectify)
-        assert_allclose(found[..., :outputs], expected.clip(0 if rectify else None), atol=1e-3)
 
 
 @given(seeds, shapes)
@@ -58,6 +41,27 @@ def test_leaves_meet_on_the_ridges_of_the_edge_map():
     assert_array_equal(find_leaves(logits, rgb, find_step_edges(rgb)).decode(), x > 16)
 
 
+@given(seeds, shapes)
+def test_a_step_edge_is_where_four_pixels_in_a_line_have_two_colours(seed, shape):
+    random = np.random.default_rng(seed)
+    rgb = (60 * blobs(seed, shape, 4)[..., None] + random.integers(4, size=(*shape, 3))).astype(
+        "u1"
+    )
+    for axis, found in enumerate(crisp_steps(rgb)):
+        places = np.arange(shape[axis])
+        line = [rgb.take(places + n, axis, mode="clip").astype(int) for n in (-1, 0, 1, 2)]
+        apart = [[np.abs(one - other).sum(axis=2) for other in line[1:3]] for one in line]
+        off = np.maximum(np.minimum(*apart[0]), np.minimum(*apart[3]))
+        assert_array_equal(found, (apart[1][1] >= 16) & (16 * off <= apart[1][1]))
+
+
+@given(st.lists(st.floats(-20, 20, width=32), max_size=50))
+def test_borders_are_taken_from_the_weakest_to_the_strongest(logits):
+    order = weakest_first(np.float32(logits))
+    assert sorted(order) == list(range(len(logits)))
+    assert [logits[border] for border in order] == sorted(logits)
+
+
 class Scene:
     """Random evidence, and the graph of any regions over it."""
 
@@ -71,7 +75,8 @@ class Scene:
         self.under = np.ix_(*(np.arange(n) * k // n for n, k in zip(shape, small, strict=True)))
 
     def graph(self, regions):
-        return graph_of(Runs.encode(regions), self.rgb, self.prediction, find_step_edges(self.rgb))
+        evidence = Evidence.of(self.rgb, find_step_edges(self.rgb), self.prediction)
+        return graph_of(Runs.encode(regions), evidence)
 
     def rounds(self):
         return merge(

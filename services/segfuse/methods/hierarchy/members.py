@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from segfuse.core.arrays import Floats, Ints, narrowed
+from segfuse.core.arrays import Floats, narrowed
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.run_kernels import relabel
 from segfuse.core.runs import Runs
@@ -22,11 +22,10 @@ def member_of(
     name: str, tree: Hierarchy, logits: Floats, level: float, shape: tuple[int, ...]
 ) -> Member:
     """The cut at a level, with the whole tree and the edge map as evidence, all in one shape."""
-    leaves = runs_in_shape(tree.leaves.decode(), shape)
-    cut = relabel(leaves, Hierarchy(leaves, tree.heights).run_regions(level))
+    leaves = _in_shape(tree.leaves, shape)
     steps = np.rint(resized(logits, shape).clip(-MAX_LOGIT, MAX_LOGIT) * STEPS_PER_LOGIT)
     evidence = narrowed(leaves.lengths), narrowed(leaves.labels), tree.heights
-    return Member(name, cut, (*evidence, steps.astype(np.int8)))
+    return Member(name, cut_in_shape(tree, level, shape), (*evidence, steps.astype(np.int8)))
 
 
 def hierarchy_in(member: Member) -> Hierarchy:
@@ -42,8 +41,12 @@ def mean_logits(own: Floats, members: Sequence[Member]) -> Floats:
     return mean
 
 
-def runs_in_shape(labels: Ints, shape: tuple[int, ...]) -> Runs:
-    return Runs.encode(np.asarray(picked(labels, shape[:2]), np.int32))
+def cut_in_shape(tree: Hierarchy, level: float, shape: tuple[int, ...]) -> Runs:
+    return _in_shape(relabel(tree.leaves, tree.run_regions(level)), shape)
+
+
+def _in_shape(runs: Runs, shape: tuple[int, ...]) -> Runs:
+    return runs if runs.shape == shape[:2] else Runs.encode(picked(runs.decode(), shape[:2]))
 
 
 def resized(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

@@ -36,10 +36,18 @@ def merge(
     while len(graph.pairs):
         features = describe_pairs(graph, *shape)
         logits = classifier(features)
-        weakest = np.argsort(logits, kind="stable")[: round_size(len(graph.regions), logits.size)]
+        weakest = weakest_first(logits)[: round_size(len(graph.regions), logits.size)]
         merged, owners = choose_merges(graph, weakest, np.zeros(len(graph.regions), bool))
         yield MergeRound(graph, features, logits, merged, owners)
         graph = contract(graph, owners, len(graph.regions) - merged.size)
+
+
+def weakest_first(logits: Floats) -> Indices:
+    """Ties fall the same way on every CPU. A stable `argsort` takes four times as long."""
+    keys = logits.astype(np.float64)  # whose last 29 bits are free for the border's number
+    keys.view(np.int64)[:] |= np.arange(keys.size)
+    keys.sort()
+    return keys.view(np.int64) & (1 << 29) - 1
 
 
 def round_size(regions: int, borders: int) -> int:

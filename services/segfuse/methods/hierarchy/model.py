@@ -14,14 +14,13 @@ def layers_for(model: Model, method: str) -> Layers:
 
 
 def merge_classifier(layers: Layers) -> MergeClassifier:
-    """The merge classifier: an MLP, run as 1x1 convolutions along a row of pairs."""
+    """The merge classifier: an MLP."""
     return partial(
         _mlp_forward, [layers[name] for name in sorted(layers) if name.startswith("merge.")]
     )
 
 
 def _mlp_forward(layers: list[Layer], features: Floats) -> Floats:
-    row = features[None]
     for layer in layers:
-        row = layer(row, rectify=layer is not layers[-1])
-    return row[0, :, 0].copy()
+        features = layer(features, rectify=layer is not layers[-1])
+    return features[:, 0].copy()

@@ -46,18 +46,14 @@ def region_sums(leaves: Runs, count: int, lab: Bytes, logits: Floats, edge: Floa
 
 
 @kernel
-def pool_bins(leaves: Runs, count: int, bins: Bytes, bin_count: int) -> Floats:
-    """Each leaf's histogram of each channel of `bins`, side by side. All add up to its area."""
-    rows, columns, channels = bins.shape
-    sums = np.zeros((count, -(-channels * bin_count // SIMD_WIDTH) * SIMD_WIDTH), np.float32)
-    under, share = _columns_under(leaves.width, columns), np.float32(1 / channels)
-    for run, leaf in enumerate(leaves.labels):
-        y, left, right = _extent(leaves, run)
-        row, histograms = bins[y * rows // leaves.height], sums[leaf]
-        for x in range(left, right):
-            for channel in range(channels):
-                histograms[np.uintp(channel * bin_count + row[under[x], channel])] += share
-    return sums
+def count_bins(leaves: Runs, lab: Bytes, bins: Bytes, counts: Ints) -> None:
+    """Count each leaf's pixels in the `bins` of their three channels' levels."""
+    flat = lab.reshape(-1)
+    for run in range(leaves.labels.size):
+        row = counts[leaves.labels[run]]
+        for pixel in range(np.uintp(leaves.bounds[run]), np.uintp(leaves.bounds[run + 1])):
+            for channel in range(3):
+                row[bins[channel, flat[np.uintp(3 * np.intp(pixel) + channel)]]] += 1
 
 
 @kernel
@@ -77,21 +73,33 @@ def pool_vectors(leaves: Runs, count: int, maps: Floats) -> Floats:
 
 @kernel
 def border_sums(
-    pixels: Ints, count: int, rgb: Bytes, logits: Floats, edge: Floats, step_edges: Bytes
+    leaves: Runs, count: int, rgb: Bytes, logits: Floats, edge: Floats, step_edges: Bytes
 ) -> tuple[Ints, Floats]:
-    height, width = pixels.shape
     pairs = np.empty((3 * count, 2), np.int32)  # enough for any planar graph
     sums, index = np.zeros((len(pairs), 2 * SIMD_WIDTH), np.float32), new_index(count, len(pairs))
-    found = 0
-    for y in range(height):
-        for x in range(width):
-            for axis in range(2):
-                here, there = (y, x), (min(y + 1 - axis, height - 1), min(x + axis, width - 1))
-                if pixels[here] == pixels[there]:
-                    continue
-                border = row_of_pair(index, pairs, found, pixels[here], pixels[there])
-                found += border == found
-                row, strength = sums[border], (edge[here] + edge[there]) / 2
+    bounds, labels, width, found, below = leaves.bounds, leaves.labels, leaves.width, 0, 0
+    for run in range(labels.size):
+        y, left, right = _extent(leaves, run)
+        x, start = left, (y + 1) * width
+        while x <= right:
+            # The stretches over each run below, and then the side on the right.
+            if x < right and y + 1 < leaves.height:
+                while bounds[below + 1] <= start + x:
+                    below += 1
+                axis, other, first, end = 0, labels[below], x, min(right, bounds[below + 1] - start)
+                x = end
+            else:
+                other = labels[run + (right < width)]
+                axis, first, end, x = 1, right - 1, right, right + 1
+            if other == labels[run]:
+                continue
+            border = row_of_pair(index, pairs, found, labels[run], other)
+            found += border == found
+            row = sums[border]
+            for column_ in range(first, end):
+                here = np.uintp(y), np.uintp(column_)
+                there = np.uintp(y + 1 - axis), np.uintp(column_ + axis)
+                strength = (edge[here] + edge[there]) / 2
                 row[column.LENGTH] += 1
                 row[column.LOGIT] += (logits[here] + logits[there]) / 2
                 row[column.EDGE] += strength
@@ -99,7 +107,7 @@ def border_sums(
                 row[column.CLEAR] += min(max(strength - 0.2, 0), 0.2) * 5
                 row[column.STRONG] += max(strength - 0.6, 0) * 2.5
                 row[column.COLOUR_STEP] += math.sqrt(colour_difference(rgb, here, there))
-                row[column.STEP_EDGE] += step_edges[axis, y, x]
+                row[column.STEP_EDGE] += step_edges[axis, y, column_]
                 row[column.UPRIGHT] += axis
     return pairs[:found], sums[:found]
 

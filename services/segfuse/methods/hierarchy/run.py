@@ -8,12 +8,13 @@ import numpy as np
 
 from segfuse._runtime.devices import Device
 from segfuse._runtime.progress import Progress
-from segfuse._runtime.threads import Threads
-from segfuse.core.arrays import Bytes
+from segfuse._runtime.threads import ALONE, Threads
+from segfuse.core.arrays import Bytes, Ints
 from segfuse.core.hierarchy import DEFAULT_LEVEL, Hierarchy
 from segfuse.core.linkage import pruned, ultrametric_contour_map, without_small
 from segfuse.image.picture import Picture
 from segfuse.image.pyramid import Pyramid
+from segfuse.image.step_edges import find_step_edges
 from segfuse.methods.analysis import Analysis
 from segfuse.methods.hierarchy import HierarchyOptions, capped_scale, working_side
 from segfuse.methods.hierarchy.consensus import consensus
@@ -21,11 +22,11 @@ from segfuse.methods.hierarchy.evidence import gather
 from segfuse.methods.hierarchy.flat_zones import hierarchy_of_flat_zones
 from segfuse.methods.hierarchy.leaves import at_size_of
 from segfuse.methods.hierarchy.members import (
+    cut_in_shape,
     hierarchy_in,
     mean_logits,
     member_of,
     resized,
-    runs_in_shape,
 )
 from segfuse.methods.hierarchy.merging import merge
 from segfuse.methods.hierarchy.model import layers_for, merge_classifier
@@ -67,53 +68,65 @@ class HierarchyRun:
     def generate(self, part: str) -> tuple[Member, ...]:
         view, working = self._views[part], self._pyramid.working
         rgb = self._scaled(min(view.scale, self.MOST_SCALE))
-        with Threads(1) as alone:  # the run's own threads are busy with the other views
-            seen = self._predict_edges(view.turned(upsample_if_small(rgb)), alone)
+        # The run's own threads are busy with the other views.
+        seen = self._predict_edges(view.turned(upsample_if_small(rgb)), ALONE)
         logits, embedding, *backbone = map(
             view.turned_back, (seen.logits, seen.embedding, *seen.backbone)
         )
-        tree = self._merged(rgb, EdgePrediction(logits, embedding, tuple(backbone)))
+        prediction = EdgePrediction(logits, embedding, tuple(backbone))
+        tree = self._merged(rgb, find_step_edges(rgb), prediction, ALONE)
         return (member_of(part, self._pruned(tree), logits, self._level, working.shape),)
 
     def fuse(
         self, members: tuple[Member, ...], threads: Threads, progress: Progress
     ) -> Segmentation:
         progress("edges", 0.0)
-        rgb, picture = self._pyramid.working, deepcopy(self._picture)
-        selection = self._model.card.selection
+        rgb, prediction = self._pyramid.working, None
         if original := self._flat_zones:
             progress("refinement", 0.0)
             hierarchy, default_level = original, DEFAULT_LEVEL
-            analysis = Analysis(picture, picture.rgb, selection)
         else:
-            prediction = self._predict_edges(upsample_if_small(rgb), threads)
+            prediction, step_edges = threads.both(
+                lambda: self._predict_edges(upsample_if_small(rgb), threads),
+                lambda: find_step_edges(rgb),
+            )
             progress("merging", 0.0)
             if members:
                 prediction = prediction._replace(logits=mean_logits(prediction.logits, members))
-            merged = original = self._merged(rgb, prediction)
+            merged = original = self._merged(rgb, step_edges, prediction, threads)
             if members:
                 merged = consensus(original, [hierarchy_in(member) for member in members])
             progress("refinement", 0.0)
             hierarchy, default_level = self._at_full_size(self._pruned(merged)), self._level
-            embeddings = prediction.embedding, *prediction.patches
-            edges = at_size_of(rgb, prediction.logits)
-            analysis = Analysis(picture, rgb, selection, edges, embeddings)
-        cut = runs_in_shape(original.cut(level=default_level), rgb.shape)
-        members = (Member(VIEWS[0].name, cut), *members)
-
         if min_area := self._options["min_area"]:
             hierarchy = without_small(hierarchy, min_area)
+
+        def cuts() -> tuple[Analysis, Ints, Member]:
+            analysis = self._analysis(prediction)
+            own = Member(VIEWS[0].name, cut_in_shape(original, default_level, rgb.shape))
+            return analysis, self._labels(hierarchy, default_level, analysis), own
+
+        contours, (analysis, labels, own) = threads.both(
+            lambda: ultrametric_contour_map(hierarchy), cuts
+        )
+        weights = np.ones(1 + len(members))
+        return Segmentation(labels, contours, (own, *members), weights, (), hierarchy, analysis)
+
+    def _analysis(self, prediction: EdgePrediction | None) -> Analysis:
+        rgb, picture = self._pyramid.working, deepcopy(self._picture)
+        selection = self._model.card.selection
+        if prediction is None:
+            return Analysis(picture, picture.rgb, selection)
+        embeddings = prediction.embedding, *prediction.patches
+        return Analysis(picture, rgb, selection, at_size_of(rgb, prediction.logits), embeddings)
+
+    def _labels(self, hierarchy: Hierarchy, default_level: float, analysis: Analysis) -> Ints:
+        if count := self._options["superpixels"]:
+            return superpixels(hierarchy, analysis, count, self._options["compactness"])
         regions, level = self._options["regions"], self._options["level"]
         if regions is None and level is None:
             level = default_level
-        if count := self._options["superpixels"]:
-            labels = superpixels(hierarchy, analysis, count, self._options["compactness"])
-        else:
-            labels = hierarchy.cut(regions=regions, level=level)
-        contours = ultrametric_contour_map(hierarchy)
-        return Segmentation(
-            labels, contours, members, np.ones(len(members)), (), hierarchy, analysis
-        )
+        return hierarchy.cut(regions=regions, level=level)
 
     @cached_property
     def _flat_zones(self) -> Hierarchy | None:
@@ -129,11 +142,13 @@ class HierarchyRun:
         return resized(rgb, shape)
 
     def _predict_edges(self, rgb: Bytes, threads: Threads) -> EdgePrediction:
-        return predict_edges(rgb, self._layers)
+        return predict_edges(rgb, self._layers, threads=threads)
 
-    def _merged(self, rgb: Bytes, prediction: EdgePrediction) -> Hierarchy:
-        leaves, graph = gather(rgb, prediction)
-        return hierarchy_of(leaves, merge(graph, rgb.shape[:2], merge_classifier(self._layers)))
+    def _merged(
+        self, rgb: Bytes, step_edges: Bytes, prediction: EdgePrediction, threads: Threads
+    ) -> Hierarchy:
+        leaves, graph = gather(rgb, step_edges, prediction, threads)
+        return hierarchy_of(leaves, merge(graph, leaves.shape, merge_classifier(self._layers)))
 
     def _pruned(self, tree: Hierarchy) -> Hierarchy:
         """A model of small, dense objects keeps more leaves, so that its default cut is whole."""

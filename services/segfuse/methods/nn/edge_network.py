@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from segfuse._runtime.jit import kernel
-from segfuse._runtime.simd import SIMD_WIDTH, load, multiply_add, splat, store
+from segfuse._runtime.threads import ALONE, Threads
 from segfuse.core.arrays import Bytes, Floats
-from segfuse.methods.nn.layers import Layers
+from segfuse.methods.nn.convolution import ForwardPass, fixed_point, floating_point, inside, maps_of
+from segfuse.methods.nn.layers import Layers, Shorts
 
 SCALES = 5
 EMBEDDING_SCALE = 1  # a quarter of the image's size
 CONTEXT_SCALE = 2  # an eighth
 FEWEST_PIXELS = 40_000  # the network knows things at a photo's scale
 MOST_ZOOM = 6
+ROWS_PER_THREAD = 100  # of the image: with fewer, threads would mostly repeat each other
 
 
 class EdgePrediction(NamedTuple):
@@ -42,46 +44,40 @@ def upsample_if_small(rgb: Bytes) -> Bytes:
     return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_CUBIC), np.uint8)
 
 
-def network_input(rgb: Bytes) -> Floats:
-    """Luma and two colour differences, each of about unit spread."""
-    levels = np.divide(np.arange(-128, 128)[:, None], [64, 24, 24], dtype=np.float32)
-    return np.asarray(cv2.LUT(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb), levels[None]), np.float32)
+def network_input(rgb: Bytes) -> Shorts:
+    """Luma and two colour differences, each of about unit spread, in fixed point."""
+    levels = fixed_point(np.divide(np.arange(-128, 128)[:, None], [64, 24, 24], dtype=np.float32))
+    return np.asarray(cv2.LUT(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb), levels[None]), np.int16)
 
 
-def predict_edges(rgb: Bytes, layers: Layers, context: Floats | None = None) -> EdgePrediction:
+def predict_edges(
+    rgb: Bytes, layers: Layers, context: Floats | None = None, threads: Threads = ALONE
+) -> EdgePrediction:
     """Run the network. `context` is what a backbone sees, at an eighth of the size."""
-    maps, scales = network_input(rgb), []
+    network, maps, scales = ForwardPass(), maps_of(network_input(rgb)), []
     for scale in range(SCALES):
-        maps = layers[f"halve.{scale}"](maps, stride=2)
+        maps = network.add(layers[f"halve.{scale}"], maps, stride=2)
         for name in sorted(name for name in layers if name.startswith(f"refine.{scale}.")):
-            maps = layers[name](maps, residual=True)
+            maps = network.add(layers[name], maps, added=maps)
         scales.append(maps)
 
     for scale in reversed(range(SCALES - 1)):
-        _add_doubled(scales[scale], layers[f"lift.{scale}"](maps, rectify=False))
+        maps = network.add(layers[f"lift.{scale}"], maps, added=scales[scale], rectify=False)
         if scale == CONTEXT_SCALE and context is not None:
-            scales[scale] += layers["context"](context, rectify=False)
-        maps = layers[f"blend.{scale}"](scales[scale])
+            seen = maps_of(fixed_point(context))
+            maps = network.add(layers["context"], seen, added=maps, rectify=False)
+        maps = network.add(layers[f"blend.{scale}"], maps)
         if scale == EMBEDDING_SCALE:
-            embedding = layers["embedding"](maps, rectify=False)
+            embedding = network.add(layers["embedding"], maps, rectify=False)
+    # One output for each pixel of a 2x2 square.
+    quarters = inside(network.add(layers["edges"], maps, rectify=False))
 
-    quarters = layers["edges"](maps, rectify=False)  # one output for each pixel of a 2x2 square
-    logits = np.empty(rgb.shape[:2], np.float32)
-    for quarter, (y, x) in enumerate(np.ndindex(2, 2)):
-        part = logits[y::2, x::2]
-        part[:] = quarters[: part.shape[0], : part.shape[1], quarter]
-    return EdgePrediction(logits, embedding)
+    count = min(threads.count, 1 + len(rgb) // ROWS_PER_THREAD)
+    threads.share(partial(network.run, threads=count), range(count))
+    logits = _unpacked(quarters, *rgb.shape[:2])
+    return EdgePrediction(logits, floating_point(inside(embedding)))
 
 
-@kernel
-def _add_doubled(fine: Floats, coarse: Floats) -> None:
-    height, width, channels = fine.shape
-    for y in range(height):
-        for x in range(width):
-            target = (y * width + x) * channels
-            source = (y // 2 * coarse.shape[1] + x // 2) * channels
-            for first in range(0, channels, SIMD_WIDTH):
-                added = load(coarse, source + first)
-                store(
-                    fine, target + first, multiply_add(added, splat(1), load(fine, target + first))
-                )
+def _unpacked(quarters: Shorts, height: int, width: int) -> Floats:
+    pairs = quarters.view(np.int32)[..., :2].swapaxes(1, 2).copy()  # of pixels side by side
+    return floating_point(pairs.view(np.int16).reshape(2 * len(pairs), -1)[:height, :width])

@@ -1,39 +1,78 @@
-"""The one kind of layer that the models are made of: a convolution of `[y, x, channel]` maps."""
+"""A model's layers, as the kernels take them: dense ones in floats, convolutions in fixed point.
 
+A CPU multiplies twice as many 16-bit integers as floats, and their sums are exact on every CPU.
+"""
+
+import math
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segfuse._runtime.jit import inline, kernel
-from segfuse._runtime.simd import SIMD_WIDTH, load, maximum, multiply_add, splat, store
-from segfuse.core.arrays import Floats
+from segfuse._runtime.simd import SIMD_WIDTH, broadcast, load, maximum, multiply_add, splat, store
+from segfuse.core.arrays import Floats, Ints
 
 TILE = 6  # pixels summed at once: their sums and one row of weights fill AVX2's registers
+CACHE_LINE = 64  # bytes
+ONE = 512  # in a map, which so holds -64 to 64. The shipped networks reach 35, on harsh noise
+GREATEST = np.iinfo(np.int16).max
+MOST_WEIGHT_BITS = 14  # after the point. The 32 bits of a sum then hold -256 to 256
+
+Shorts = NDArray[np.int16]
+Strided = tuple[NDArray[Any], int, int]
+"""An array, one pixel's place in it, and the step to the next pixel's."""
 
 
-class Layer(NamedTuple):
-    weights: Floats
-    """`[block of outputs, term, lane]`, with the terms in the order x, y, input."""
-    bias: Floats
-    side: int
+class Filters(NamedTuple):
+    """A convolution in fixed point."""
 
-    @classmethod
-    def of(cls, weight: NDArray[Any], bias: NDArray[Any]) -> "Layer":
-        """From `[y, x, input, output]`. Outputs of 0 are added to fill the last block."""
-        spare = -bias.size % SIMD_WIDTH
-        terms = np.pad(weight.swapaxes(0, 1).reshape(-1, bias.size), ((0, 0), (0, spare)))
-        blocks = terms.reshape(len(terms), -1, SIMD_WIDTH).swapaxes(0, 1)
-        padded = np.pad(bias, (0, spare)).astype(np.float32)
-        return cls(np.ascontiguousarray(blocks, np.float32), padded, len(weight))
+    weights: Shorts
+    """`[block of outputs, y, pair of terms, lane and term]`. Terms are in the order x, input."""
+    bias: Ints
+    bits: int
+    """Of the weights, after the point."""
 
-    def __call__(
-        self, maps: Floats, *, stride: int = 1, residual: bool = False, rectify: bool = True
-    ) -> Floats:
-        """The output, of zero-padded maps. A residual layer adds its input before it rectifies."""
-        assert self.side**2 * maps.shape[2] == self.weights.shape[1]
-        return _convolve(maps, self, stride, residual, 0.0 if rectify else -np.inf)
+
+@dataclass(frozen=True)
+class Layer:
+    """Outputs of 0 are added to it, to fill the last block of sixteen."""
+
+    weight: NDArray[Any]
+    """`[y, x, input, output]`"""
+    bias: NDArray[Any]
+
+    def __call__(self, vectors: Floats, *, rectify: bool = True) -> Floats:
+        """As a dense layer, along the last axis."""
+        assert self.weight.shape[:3] == (1, 1, vectors.shape[-1])
+        rows = vectors.reshape(-1, vectors.shape[-1])
+        outputs = _dense(rows, *self._floats, 0.0 if rectify else -np.inf)
+        return outputs.reshape(*vectors.shape[:-1], outputs.shape[1])
+
+    @cached_property
+    def filters(self) -> Filters:
+        room = GREATEST / max(float(np.abs(self.weight).max()), 1)
+        bits = max(0, min(MOST_WEIGHT_BITS, int(math.log2(room))))
+        weights, bias = self._in_blocks(2)
+        weights = _aligned(np.rint(weights * 2**bits).clip(-GREATEST, GREATEST), np.int16)
+        # Half a step more makes the shift of a sum round it.
+        return Filters(weights, np.rint((bias * ONE + 0.5) * 2**bits).astype(np.int32), bits)
+
+    @cached_property
+    def _floats(self) -> tuple[Floats, Floats]:
+        weights, bias = self._in_blocks(1)
+        return _aligned(weights[:, 0], np.float32), bias
+
+    def _in_blocks(self, per_lane: int) -> tuple[Floats, Floats]:
+        side, spare = len(self.weight), -self.bias.size % SIMD_WIDTH
+        terms = self.weight.astype(np.float32).reshape(side, -1, self.bias.size)
+        terms = np.pad(terms, ((0, 0), (0, -terms.shape[1] % per_lane), (0, spare)))
+        lanes = terms.reshape(side, terms.shape[1] // per_lane, per_lane, -1, SIMD_WIDTH)
+        blocks = lanes.transpose(3, 0, 1, 4, 2)
+        return blocks.reshape(*blocks.shape[:3], -1), np.pad(self.bias, (0, spare)).astype("f")
 
 
 Layers = Mapping[str, Layer]
@@ -42,58 +81,49 @@ Layers = Mapping[str, Layer]
 def layers_of(arrays: Mapping[str, NDArray[Any]]) -> Layers:
     """Each layer has two arrays, `<name>.weight` and `<name>.bias`."""
     names = [name.removesuffix(".bias") for name in arrays if name.endswith(".bias")]
-    return {name: Layer.of(arrays[f"{name}.weight"], arrays[f"{name}.bias"]) for name in names}
+    return {name: Layer(arrays[f"{name}.weight"], arrays[f"{name}.bias"]) for name in names}
+
+
+@inline
+def add_tile(inputs: Strided, weights: NDArray[Any], outputs: Strided, per_lane: int) -> None:
+    """Add their weighted inputs to one block of outputs of six pixels."""
+    (terms, start, step), (sums, place, pitch) = inputs, outputs
+    a, b, c = load(sums, place), load(sums, place + pitch), load(sums, place + 2 * pitch)
+    d, e = load(sums, place + 3 * pitch), load(sums, place + 4 * pitch)
+    f = load(sums, place + 5 * pitch)
+    for lane in range(len(weights)):
+        weight, at = load(weights, lane * per_lane * SIMD_WIDTH), start + lane * per_lane
+        a = multiply_add(broadcast(terms, at), weight, a)
+        b = multiply_add(broadcast(terms, at + step), weight, b)
+        c = multiply_add(broadcast(terms, at + 2 * step), weight, c)
+        d = multiply_add(broadcast(terms, at + 3 * step), weight, d)
+        e = multiply_add(broadcast(terms, at + 4 * step), weight, e)
+        f = multiply_add(broadcast(terms, at + 5 * step), weight, f)
+    for pixel, lanes in enumerate((a, b, c, d, e, f)):
+        store(sums, place + pixel * pitch, lanes)
 
 
 @kernel
-def _convolve(maps: Floats, layer: Layer, stride: int, residual: bool, floor: float) -> Floats:
-    height, width, inputs = maps.shape
-    rows, columns, outputs = -(-height // stride), -(-width // stride), layer.bias.size
-    result = np.empty((rows, columns, outputs), np.float32)
-    band = np.zeros((width + layer.side + TILE * stride, layer.side, inputs), np.float32)
-    sums = np.empty((TILE, SIMD_WIDTH), np.float32)
-    for y in range(rows):
-        _gather_band(maps, y * stride - layer.side // 2, band)
-        for block in range(len(layer.weights)):
-            for left in range(0, columns, TILE):
-                _sum_tile(band.reshape(-1), stride * layer.side * inputs, left, layer, block, sums)
-                for x in range(left, min(left + TILE, columns)):
-                    place = (y * columns + x) * outputs + block * SIMD_WIDTH
-                    value = load(sums, (x - left) * SIMD_WIDTH)
-                    if residual:
-                        value = multiply_add(load(maps, place), splat(1), value)
-                    store(result, place, maximum(value, splat(floor)))
+def _dense(rows: Floats, weights: Floats, bias: Floats, floor: float) -> Floats:
+    (count, inputs), outputs = rows.shape, bias.size
+    result, row = np.empty((count, outputs), np.float32), 0
+    while row < count:
+        is_tile = row + TILE <= count  # the last few rows are each a tile of six equal ones
+        end = row + (TILE if is_tile else 1)
+        for first in range(0, outputs, SIMD_WIDTH):
+            for place in range(row * outputs + first, end * outputs, outputs):
+                store(result, place, load(bias, first))
+            sums = result, row * outputs + first, outputs * is_tile
+            add_tile((rows, row * inputs, inputs * is_tile), weights[first // SIMD_WIDTH], sums, 1)
+            for place in range(row * outputs + first, end * outputs, outputs):
+                store(result, place, maximum(load(result, place), splat(floor)))
+        row = end
     return result
 
 
-@inline
-def _gather_band(maps: Floats, top: int, band: Floats) -> None:
-    """Copy the rows under one row of output, so that each pixel's terms lie one after another."""
-    (height, width, inputs), side = maps.shape, band.shape[1]
-    for row in range(side):
-        y, is_inside = min(max(top + row, 0), height - 1), np.float32(0 <= top + row < height)
-        for x in range(width):
-            source, target = (y * width + x) * inputs, ((x + side // 2) * side + row) * inputs
-            if inputs % SIMD_WIDTH == 0:
-                for first in range(0, inputs, SIMD_WIDTH):
-                    kept = multiply_add(load(maps, source + first), splat(is_inside), splat(0))
-                    store(band, target + first, kept)
-            else:
-                for channel in range(inputs):
-                    band.flat[target + channel] = maps.flat[source + channel] * is_inside
-
-
-@inline
-def _sum_tile(band: Floats, step: int, left: int, layer: Layer, block: int, sums: Floats) -> None:
-    weights, terms = layer.weights, layer.weights.shape[1]
-    a = b = c = d = e = f = load(layer.bias, block * SIMD_WIDTH)
-    for term in range(terms):
-        weight, at = load(weights, (block * terms + term) * SIMD_WIDTH), left * step + term
-        a = multiply_add(splat(band[np.uintp(at)]), weight, a)
-        b = multiply_add(splat(band[np.uintp(at + step)]), weight, b)
-        c = multiply_add(splat(band[np.uintp(at + 2 * step)]), weight, c)
-        d = multiply_add(splat(band[np.uintp(at + 3 * step)]), weight, d)
-        e = multiply_add(splat(band[np.uintp(at + 4 * step)]), weight, e)
-        f = multiply_add(splat(band[np.uintp(at + 5 * step)]), weight, f)
-    for pixel, lanes in enumerate((a, b, c, d, e, f)):
-        store(sums, pixel * SIMD_WIDTH, lanes)
+def _aligned(values: NDArray[Any], dtype: type[np.generic]) -> NDArray[Any]:
+    """A copy in which no vector straddles two lines of the cache."""
+    room = np.empty(values.size + CACHE_LINE, dtype)
+    copy = room[-room.ctypes.data % CACHE_LINE // room.itemsize :][: values.size]
+    copy[:] = values.ravel()
+    return copy.reshape(values.shape)

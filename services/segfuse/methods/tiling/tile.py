@@ -18,9 +18,9 @@ from segfuse.image.pyramid import with_contrast
 from segfuse.image.scene import Scene
 from segfuse.image.step_edges import crisp_steps
 from segfuse.methods.hierarchy import rag as column
-from segfuse.methods.hierarchy.evidence import add_contrasts, graph_of
+from segfuse.methods.hierarchy.evidence import Evidence, add_contrasts, graph_of
 from segfuse.methods.hierarchy.leaves import find_leaves
-from segfuse.methods.hierarchy.merging import choose_merges
+from segfuse.methods.hierarchy.merging import choose_merges, weakest_first
 from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
 from segfuse.methods.nn.edge_network import predict_edges, upsample_if_small
 from segfuse.methods.tiling import STRIDE
@@ -103,7 +103,7 @@ def _cells(window: Window, plan: Plan) -> tuple[Runs, Ints, Bools, PlacedGraph]:
     code[cells.labels] = coded.labels
     basin = code // 2 - 1
 
-    rag = graph_of(cells, rgb, prediction, step_edges)
+    rag = graph_of(cells, Evidence.of(rgb, step_edges, prediction))
     for side, other in (rag.pairs.T, rag.pairs.T[::-1]):  # the edge of the values is a frame
         lengths = rag.borders[:, column.LENGTH] * (basin[other] == 0)
         rag.regions[:, column.FRAME] += group_sums(side, lengths, basin.size)
@@ -129,7 +129,7 @@ def _merged(cells: PlacedGraph, basins: Ints, plan: Plan) -> Ints:
     """
     graph = cells.contracted(basins).without_first()
     logits = plan.logits(graph)
-    weakest = np.argsort(logits, kind="stable")[: np.count_nonzero(logits <= SURE)]
+    weakest = weakest_first(logits)[: np.count_nonzero(logits <= SURE)]
     _, owners = choose_merges(graph.rag, weakest, np.zeros(len(graph.moments), bool))
     regions: Ints = np.append(np.int32(0), owners + 1)[basins]
     return regions
