@@ -15,7 +15,7 @@ import numpy as np
 import segfuse
 from benchmarks.berkeley import load, print_table
 from segfuse import methods
-from segfuse._runtime.threads import available_cores
+from segfuse.core import available_cores
 from segfuse.image import Picture
 
 DEVICES = "cpu", "cuda"

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from threading import Lock
+from typing import Any
 
 import numpy  # noqa: F401 - the controller sees only the libraries that are loaded
 from threadpoolctl import ThreadpoolController
@@ -12,8 +14,11 @@ class _OneThread:
     """The limit is the whole process's, so the first caller sets it and the last one lifts it."""
 
     def __init__(self) -> None:
-        self._controller, self._limit = ThreadpoolController(), ExitStack()
-        self._lock, self._callers = Lock(), 0
+        self._limit, self._lock, self._callers = ExitStack(), Lock(), 0
+
+    @cached_property
+    def _controller(self) -> Any:
+        return ThreadpoolController()
 
     @contextmanager
     def __call__(self) -> Iterator[None]:

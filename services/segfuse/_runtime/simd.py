@@ -41,7 +41,7 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     loaded = SimdVector(array.dtype)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values, loaded.vector)
+        address = _address(context, builder, array, values, loaded.vector)
         return builder.load(address, align=2, typ=loaded.vector)
 
     return loaded(array, types.intp), build
@@ -52,7 +52,7 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     """The reverse of `load`."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, array, *values[:2], vector.vector), 2)
+        builder.store(values[2], _address(context, builder, array, values, vector.vector), 2)
 
     return types.void(array, types.intp, SimdVector(array.dtype)), build
 
@@ -74,7 +74,7 @@ def broadcast(typing: Any, array: Any, start: Any) -> Any:
     lane = ir.VectorType(loaded.vector.element, loaded.vector.count // SIMD_WIDTH)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values, lane)
+        address = _address(context, builder, array, values, lane)
         bits = builder.bitcast(builder.load(address, align=2, typ=lane), INTS.element)
         return builder.bitcast(_repeated(builder, bits), loaded.vector)
 
@@ -134,9 +134,9 @@ def _shuffled(builder: Any, vector: Any, order: Sequence[int]) -> Any:
     return builder.shuffle_vector(vector, vector, INTS(list(order)))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, vector: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, values: Any, vector: Any) -> Any:
     assert kind.layout == "C"
-    items = context.make_array(kind)(context, builder, array)
+    items, start = context.make_array(kind)(context, builder, values[0]), values[1]
     if context.enable_boundscheck:
         for index in (start, builder.add(start, start.type(vector.count - 1))):
             cgutils.do_boundscheck(context, builder, index, items.nitems)

@@ -1,21 +1,16 @@
 """The threads of one run. Kernels release the GIL, so plain threads use all cores."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 from typing import Self, TypeVar
 
+from segfuse._runtime.cores import available_cores
 from segfuse.errors import InputError
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 Other = TypeVar("Other")
-
-
-def available_cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Threads:

@@ -1,5 +1,7 @@
 """Step edges: crisp changes of colour from one pixel to the next, as drawings have."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -47,15 +49,15 @@ def _mark_crisp(marks: Bytes, before: Bytes, first: Bytes, second: Bytes, after:
 @inline
 def _difference(one: Bytes, other: Bytes, pixel: int) -> int:
     """Of two flat images. Without branches, so that many pixels are taken at once."""
-    total = 0
+    total = np.int64(0)
     for item in range(3):
         first, second = np.int64(one[3 * pixel + item]), np.int64(other[3 * pixel + item])
         total += max(first, second) - min(first, second)
-    return total
+    return int(total)
 
 
 @inline
-def colour_difference(rgb: Bytes, first: tuple[int, int], second: tuple[int, int]) -> int:
+def colour_difference(rgb: Bytes, first: tuple[Any, Any], second: tuple[Any, Any]) -> int:
     """The difference in colour of two pixels, summed over the channels."""
     one = rgb[np.uintp(first[0]), np.uintp(first[1])]
     other = rgb[np.uintp(second[0]), np.uintp(second[1])]

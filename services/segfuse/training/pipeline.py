@@ -154,16 +154,14 @@ def train(
     checked = parse_options(TrainOptions, options)
     start, method, output = load_model(checked["start"]), checked["method"], Path(output)
     parse_method_options(method, {"working_size": checked["working_size"]})
-    if cure := missing(method) if find_spec("torch") and find_spec("joblib") else NO_EXTRA:
+    if cure := missing(method) if find_spec("torch") else NO_EXTRA:
         raise ModelError(cure)
     paths = [labels] if isinstance(labels, str | PathLike) else labels
     samples = find_samples(Path(folder), list(map(Path, paths)), limits)
     if len(samples) < 2:
         raise InputError(f"{folder} has one image, and one must be kept aside: cut it into parts")
     _check_output(output)
-    # Imported here, since they load Numba and PyTorch, or come with the extra.
-    from joblib import cpu_count  # heeds a container's quota, past which PyTorch's threads crawl
-
+    # Imported here, since they load Numba and PyTorch.
     from segfuse.training.examples import read_examples
     from segfuse.training.fitting import Fit, check_device
     from segfuse.training.trials import Tried, comparison
@@ -173,7 +171,7 @@ def train(
     progress("reading", 0.0)
     order = np.random.default_rng(checked["seed"]).permutation(len(samples))
     images = [samples[n].image for n in order]
-    with Threads(cpu_count() if threads is None else threads) as pool:
+    with Threads(threads) as pool:
         read = read_examples([samples[n] for n in order], checked, limits, pool)
         fitted_on, kept_aside = _split(dict(zip(images, read, strict=True)))
         examples, aside = list(fitted_on.values()), list(kept_aside.values())

@@ -51,14 +51,6 @@ def test_blank_images_are_fitted_on_and_never_pick_the_level(tmp_path, fits):
         segfuse.train(tmp_path, tmp_path / "mine.npz")
 
 
-def test_the_threads_keep_to_a_containers_quota(tmp_path, fits, monkeypatch):
-    fill(tmp_path, 2)
-    monkeypatch.setattr("joblib.cpu_count", lambda: 3)
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
-    segfuse.train(tmp_path, tmp_path / "mine.npz")
-    assert fits[0].threads.count == 3
-
-
 def test_a_log_gets_the_progress_and_the_hint_has_the_bands(tmp_path, fits, capsys, monkeypatch):
     fill(tmp_path, 2)
     monkeypatch.setattr("segfuse.Training.is_better", True)

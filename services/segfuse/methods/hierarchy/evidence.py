@@ -20,7 +20,7 @@ from segfuse.methods.nn.edge_network import EdgePrediction
 MAX_LOGIT = 12  # beyond which the network is only guessing how sure it is
 
 _CHROMA = np.clip(8 + np.sign(_off := np.arange(256) - 128) * np.abs(_off) ** 0.6 * 0.8, 0, 15)
-BINS = np.uint8([np.arange(256) // 16, _CHROMA + SIMD_WIDTH, _CHROMA + 2 * SIMD_WIDTH])
+BINS = np.array([np.arange(256) // 16, _CHROMA + SIMD_WIDTH, _CHROMA + 2 * SIMD_WIDTH], np.uint8)
 
 
 class Evidence(NamedTuple):
@@ -59,7 +59,7 @@ def gather(
 def graph_of(leaves: Runs, evidence: Evidence, threads: Threads = ALONE) -> RegionAdjacencyGraph:
     """The plain sums for any connected regions that are numbered from 0."""
     count, (rgb, lab, step_edges, logits, edge, embeddings) = int(leaves.labels.max()) + 1, evidence
-    (sums, (pairs, borders)), descriptors = threads.both(
+    measured, descriptors = threads.both(
         lambda: (
             region_sums(leaves, count, lab, logits, edge),
             border_sums(leaves, count, rgb, logits, edge, step_edges),
@@ -69,6 +69,7 @@ def graph_of(leaves: Runs, evidence: Evidence, threads: Threads = ALONE) -> Regi
             *(pool_vectors(leaves, count, maps) for maps in embeddings),
         ],
     )
+    sums, (pairs, borders) = measured
     blocks = [sums, *descriptors]
     views = np.cumsum([block.shape[1] for block in blocks], dtype=np.int32)
     return RegionAdjacencyGraph(np.hstack(blocks), pairs, borders, views, 1)

@@ -96,9 +96,9 @@ def border_sums(
             border = row_of_pair(index, pairs, found, labels[run], other)
             found += border == found
             row = sums[border]
-            for column_ in range(first, end):
-                here = np.uintp(y), np.uintp(column_)
-                there = np.uintp(y + 1 - axis), np.uintp(column_ + axis)
+            for at in range(first, end):
+                here = np.uintp(y), np.uintp(at)
+                there = np.uintp(y + 1 - axis), np.uintp(at + axis)
                 strength = (edge[here] + edge[there]) / 2
                 row[column.LENGTH] += 1
                 row[column.LOGIT] += (logits[here] + logits[there]) / 2
@@ -107,7 +107,7 @@ def border_sums(
                 row[column.CLEAR] += min(max(strength - 0.2, 0), 0.2) * 5
                 row[column.STRONG] += max(strength - 0.6, 0) * 2.5
                 row[column.COLOUR_STEP] += math.sqrt(colour_difference(rgb, here, there))
-                row[column.STEP_EDGE] += step_edges[axis, y, column_]
+                row[column.STEP_EDGE] += step_edges[axis, y, at]
                 row[column.UPRIGHT] += axis
     return pairs[:found], sums[:found]
 

@@ -106,9 +106,8 @@ class HierarchyRun:
             own = Member(VIEWS[0].name, cut_in_shape(original, default_level, rgb.shape))
             return analysis, self._labels(hierarchy, default_level, analysis), own
 
-        contours, (analysis, labels, own) = threads.both(
-            lambda: ultrametric_contour_map(hierarchy), cuts
-        )
+        contours, found = threads.both(lambda: ultrametric_contour_map(hierarchy), cuts)
+        analysis, labels, own = found
         weights = np.ones(1 + len(members))
         return Segmentation(labels, contours, (own, *members), weights, (), hierarchy, analysis)
 

@@ -57,9 +57,9 @@ class Layer:
         room = GREATEST / max(float(np.abs(self.weight).max()), 1)
         bits = max(0, min(MOST_WEIGHT_BITS, int(math.log2(room))))
         weights, bias = self._in_blocks(2)
-        weights = _aligned(np.rint(weights * 2**bits).clip(-GREATEST, GREATEST), np.int16)
+        steps = _aligned(np.rint(weights * 2**bits).clip(-GREATEST, GREATEST), np.int16)
         # Half a step more makes the shift of a sum round it.
-        return Filters(weights, np.rint((bias * ONE + 0.5) * 2**bits).astype(np.int32), bits)
+        return Filters(steps, np.rint((bias * ONE + 0.5) * 2**bits).astype(np.int32), bits)
 
     @cached_property
     def _floats(self) -> tuple[Floats, Floats]:
