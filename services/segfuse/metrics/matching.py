@@ -22,6 +22,7 @@ NOBODY = -1
 UNREACHABLE = 2**30
 PATIENCE = 8  # steps of plain search for each pixel; photographs need about 2
 SLICE = 2**24  # rows or pixels that one call of a kernel looks at: nothing can interrupt it
+JAMMED = 0.9  # the share of walks that fail, past which no more are begun in squares of that size
 NEAREST = 64  # places of the disc that are always tried in order; BSDS's disc has 61
 
 
@@ -126,11 +127,14 @@ def _head_for_free(
         free = np.column_stack(np.divmod(index.corners[partner == NOBODY], grid.width))
         seats, free_seats = (_seats(each, side, grid.width) for each in (others[single], free))
         _, sent, goals = np.intersect1d(seats, free_seats, assume_unique=True, return_indices=True)
+        walkers, ends = single[sent], free[goals].astype(np.int32)
         stuck, at_once = [np.delete(single, sent)], 1 + SLICE // (side * len(grid.disc_rows))
         for start in range(0, sent.size, at_once):
             some = slice(start, start + at_once)
-            walkers, ends = single[sent[some]], free[goals[some]].astype(np.int32)
-            stuck.append(_walk(index, others, corners, walkers, ends, partner))
+            stuck.append(_walk(index, others, corners, walkers[some], ends[some], partner))
+            if stuck[-1].size > JAMMED * at_once:
+                stuck.append(walkers[some.stop :])
+                break
         single, side = np.concat(stuck), 2 * side
     return single
 
@@ -164,6 +168,8 @@ def _walk(
                     distance = -1 if rival == NOBODY else _squared_distance(others, rival, y, x)
                     if distance < least:
                         best, least = np.int64(pixel), distance
+                if least < 0:
+                    break
             if best == NOBODY:
                 single[left] = other
                 left += 1
