@@ -1,10 +1,11 @@
 """What `segfuse.fuse` returns."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol, Self
+
+import numpy as np
 
 from segfuse.core.arrays import Bools, Doubles, Floats, Labels, Longs
 from segfuse.core.label_map import Kind, LabelMap
@@ -75,6 +76,9 @@ class Explanation(Protocol):
 
     def pairwise(self) -> Doubles: ...
 
+    def estimated_pairwise(self) -> Doubles | None:
+        """For the report, where the exact table would take most of its time."""
+
     def regions(self) -> tuple[FusedRegion, ...]: ...
 
 
@@ -124,7 +128,8 @@ class Consensus:
     decisions : dict of int to int
         For each dispute that `take` has settled, the index of the input whose version was taken.
     report : dict
-        All but the arrays of pixels, ready for JSON.
+        All but the arrays of pixels, ready for JSON. From 200 maps on, its `pairwise` may be an
+        estimate, and it then has `pairwise_is_estimated`.
 
     References
     ----------
@@ -243,6 +248,7 @@ class Consensus:
             columns["sensitivity"] = _figures(self.sensitivity, 6)
             columns["specificity"] = _figures(self.specificity, 8)
         classes = [] if self.classes is None else self.classes.tolist()
+        estimate = self._explanation.estimated_pairwise()
         return {
             "format": REPORT_FORMAT,
             "kind": self.kind,
@@ -255,10 +261,13 @@ class Consensus:
             "inputs": [
                 dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
             ],
-            "pairwise": list(map(_figures, self.pairwise)),
+            "pairwise": _figures(self.pairwise if estimate is None else estimate),
+            **({} if estimate is None else {"pairwise_is_estimated": True}),
             "regions": [vars(region) for region in self.regions],
         }
 
 
 def _figures(values: Doubles, digits: int = 4) -> Any:
-    return [None if math.isnan(value) else round(value, digits) for value in values.tolist()]
+    figures = values.round(digits).astype(object)
+    figures[np.isnan(values)] = None
+    return figures.tolist()

@@ -17,7 +17,7 @@ from segfuse.core.runs import Runs, common_bounds, run_totals
 from segfuse.core.value_map import ValueMap
 from segfuse.fusion.consensus import FusedRegion
 from segfuse.fusion.disputes import describe_disputes, find_review
-from segfuse.fusion.pairwise import Agreements
+from segfuse.fusion.pairwise import Agreements, estimated_table
 from segfuse.fusion.review import Dispute, Review
 
 
@@ -66,7 +66,7 @@ class ComputedExplanation:
         return self.find_probabilities() if self.find_probabilities else None
 
     def agreement(self) -> Doubles:
-        agreement, counted = self._agreements.after(0), np.flatnonzero(self.weights)
+        agreement, counted = self._with_consensus.copy(), np.flatnonzero(self.weights)
         if counted.size == 2 and np.ptp(self.weights[counted]) == 0:
             # Their every dispute is a tie, and the rule for ties makes neither of them right.
             first, second = counted.tolist()
@@ -76,6 +76,10 @@ class ComputedExplanation:
     def pairwise(self) -> Doubles:
         with Threads(self.threads) as pool:
             return self._agreements.table(1, pool)
+
+    def estimated_pairwise(self) -> Doubles | None:
+        with Threads(self.threads) as pool:
+            return estimated_table(self.fused, self.maps, self._with_consensus, pool)
 
     @cached_property
     def disagreement(self) -> ValueMap:
@@ -125,6 +129,10 @@ class ComputedExplanation:
     def _matches(self) -> list[Matches]:
         with Threads(self.threads) as pool:
             return pool.share(partial(Matches.of, self.fused), self.maps)
+
+    @cached_property
+    def _with_consensus(self) -> Doubles:
+        return self._agreements.after(0)
 
     @cached_property
     def _agreements(self) -> Agreements:

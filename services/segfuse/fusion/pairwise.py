@@ -5,6 +5,8 @@ is kept: each map is sorted by segment once, and one segment's row is summed at 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,7 +16,10 @@ from segfuse._runtime.jit import inline, kernel
 from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Doubles, Indices, Longs, stable_order
 from segfuse.core.label_map import VOID, LabelMap
-from segfuse.core.runs import common_bounds
+from segfuse.core.runs import Runs, common_bounds
+
+MAPS_A_STEP = 100  # an estimate for 500 maps takes every fifth row
+TOLERANCE = 0.003
 
 Unsigned = NDArray[np.uint32]  # or Numba checks every index for a negative one
 
@@ -102,6 +107,32 @@ class Agreements:
         for row, values in enumerate(threads.map(self.after, range(first, len(self._maps) - 1))):
             table[row, row + 1 :] = table[row + 1 :, row] = values
         return table
+
+
+def estimated_table(
+    fused: LabelMap, maps: Sequence[LabelMap], exact: Doubles, threads: Threads
+) -> Doubles | None:
+    """That of hundreds of maps, from so few of their rows that its time grows with their number.
+
+    The rows must reproduce each map's `exact` agreement with the consensus. There is no estimate if
+    they do not, as for small objects, nor if a map abstains: two may then share only a few rows.
+    """
+    step = min(len(maps) // MAPS_A_STEP, fused.runs.height)
+    while step > 1 and not any(each.abstains for each in maps):
+        sample = threads.share(partial(_some_rows, step), [fused, *maps])
+        agreements = Agreements(sample, fused.has_class_ids, threads)
+        if np.abs(agreements.after(0) - exact).max() < TOLERANCE:
+            return agreements.table(1, threads)
+        step = (step + 1) // 2
+    return None
+
+
+def _some_rows(step: int, label_map: LabelMap) -> LabelMap:
+    runs = label_map.runs
+    kept = runs.bounds[:-1] // runs.width % step == step // 2
+    lengths = runs.lengths[kept]
+    shape = int(lengths.sum()) // runs.width, runs.width
+    return replace(label_map, runs=Runs.from_lengths(shape, lengths, runs.labels[kept]))
 
 
 @kernel

@@ -135,6 +135,9 @@ class _StoredExplanation:
     def pairwise(self) -> Doubles:
         return np.array(self.report["pairwise"], float)
 
+    def estimated_pairwise(self) -> None:
+        return None
+
     def regions(self) -> tuple[FusedRegion, ...]:
         return tuple(
             FusedRegion(*(_frozen(region[each.name]) for each in fields(FusedRegion)))

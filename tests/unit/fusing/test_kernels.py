@@ -12,6 +12,7 @@ from scipy.special import expit
 from sklearn.metrics import cohen_kappa_score, normalized_mutual_info_score
 from threadpoolctl import threadpool_info
 
+import segfuse
 from segfuse import Mask
 from segfuse._runtime.blas import one_blas_thread
 from segfuse._runtime.threads import Threads
@@ -124,6 +125,28 @@ def test_agreement_is_scikit_learns(seed, shape, void):
         assert information[pair] == pytest.approx(normalized_mutual_info_score(*both), abs=1e-9)
         expected = max(cohen_kappa_score(*both), 0) if np.ptp(both) else 1
         assert kappa[pair] == pytest.approx(expected, abs=1e-9)
+
+
+def discs(radius, side):
+    """200 maps, in each of which it lies a little elsewhere."""
+    centres = np.random.default_rng(0).normal(side / 2, 1, (200, 2, 1, 1))
+    return list((np.hypot(*(np.indices((side, side)) - centres).swapaxes(0, 1)) < radius) * 1)
+
+
+def test_the_report_on_hundreds_of_maps_estimates_their_agreements_closely():
+    consensus = segfuse.fuse(discs(70, 180))
+    errors = np.abs(consensus.report["pairwise"] - consensus.pairwise)
+    assert consensus.report["pairwise_is_estimated"]
+    assert 0.0001 < errors.max() < 0.004
+
+
+@pytest.mark.parametrize(("radius", "side", "void"), [(3, 20, None), (70, 180, 9)])
+def test_the_report_estimates_nothing_for_small_objects_or_maps_that_abstain(radius, side, void):
+    maps = discs(radius, side)
+    maps[0][0, 0] = void or 0
+    consensus = segfuse.fuse(maps, void=void)
+    assert "pairwise_is_estimated" not in consensus.report
+    assert consensus.report["pairwise"] == consensus.pairwise.round(4).tolist()
 
 
 @given(seeds, shapes, voids)
