@@ -4,7 +4,7 @@ Together those pixels form one web along the boundaries. A single input's fall a
 outline crosses that of the consensus, so disputes grow from each input's own pieces.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,13 +19,7 @@ from segfuse.core.runs import Runs, common_bounds
 from segfuse.fusion.review import Dispute, Review, unused_ids
 
 MOST_DISPUTES = 1_000
-SLIVER_AREA, SLIVER_SHARE = (
-    16,
-    0.02,
-)  # a sliver is under both: in pixels, and of the largest dispute
-
-Pieces = Iterator[tuple[Indices, Indices]]
-"""For each input: the runs on which it departs from the consensus, and the piece of each."""
+SLIVER_AREA, SLIVER_SHARE = 16, 0.02  # a sliver is under both: pixels, and of the largest dispute
 
 
 def find_review(
@@ -36,11 +30,12 @@ def find_review(
     common = _common_runs(fused, versions)
     voters = [each for each, weight in zip(versions, weights, strict=True) if weight]
     find_pieces = _objects if fused.kind == "instances" else _connected_pieces
-    groups = _joined(lambda: find_pieces(fused, common, voters), common.lengths)
+    pieces = list(find_pieces(fused, voters))  # void wherever an input agrees with the consensus
+    groups = _joined(pieces, common)
 
     against = np.zeros(groups.size)
-    for version, weight in zip(versions, weights, strict=True):
-        against += weight * _departures(fused, common, version)[0]
+    for each, weight in zip(pieces, weights[weights != 0], strict=True):
+        against[_covered(each, common)[0]] += weight
     stakes = group_sums(groups, against * common.lengths)
     areas = group_sums(groups, (against > 0) * common.lengths)
     stakes[areas < min(SLIVER_AREA, SLIVER_SHARE * areas.max())] = 0
@@ -98,47 +93,59 @@ def _departures(fused: LabelMap, common: Runs, version: LabelMap) -> tuple[Bools
     return (segments != VOID) & (ids != fused.ids[common.labels]), ids
 
 
-def _connected_pieces(fused: LabelMap, common: Runs, versions: Sequence[LabelMap]) -> Pieces:
+def _connected_pieces(fused: LabelMap, versions: Sequence[LabelMap]) -> Iterator[LabelMap]:
     """None crosses a boundary of the consensus."""
-    graph, count = run_graph(common), 0
+    count = 0
     for version in versions:
-        departs, _ = _departures(fused, common, version)
-        pieces = label_components(graph, (common.labels + 1) * departs, 0)
-        yield np.flatnonzero(departs), pieces[departs].astype(np.intp) + count
-        count += int(pieces.max())
+        both = _common_runs(fused, [version])
+        departs, _ = _departures(fused, both, version)
+        pieces = label_components(run_graph(both), (both.labels + 1) * departs, 0)
+        numbers = np.arange(pieces.max() + 1) + count
+        yield LabelMap(relabel(both, pieces), numbers)
+        count = numbers[-1]
 
 
-def _objects(fused: LabelMap, common: Runs, versions: Sequence[LabelMap]) -> Pieces:
+def _objects(fused: LabelMap, versions: Sequence[LabelMap]) -> Iterator[LabelMap]:
     """An object is one piece for all inputs, together with the background that they add to it."""
-    known, own = np.unique(np.concat([each.ids for each in (fused, *versions)])), fused.ids
+    known = np.unique(np.concat([each.ids for each in (fused, *versions)]))
     for version in versions:
-        departs, ids = _departures(fused, common, version)
-        objects = np.where(own[common.labels] != 0, own[common.labels], ids)[departs]
-        yield np.flatnonzero(departs), known.searchsorted(objects) + 1
+        both = _common_runs(fused, [version])
+        (departs, ids), own = _departures(fused, both, version), fused.ids[both.labels]
+        objects = known.searchsorted(np.where(own != 0, own, ids)) + 1
+        yield LabelMap.of_runs(both.shape, both.bounds, objects * departs, void=0)
 
 
-def _joined(each_input: Callable[[], Pieces], lengths: Ints) -> Indices:
-    """Each run's group, or 0. Pieces count from 1, and are found twice so that none is kept.
+def _covered(pieces: LabelMap, common: Runs) -> tuple[Indices, Ints]:
+    """The common runs that lie in some piece, and the segment of each."""
+    segments = pieces.runs.labels_within(common.bounds)
+    runs = np.flatnonzero(segments != VOID)
+    return runs, segments[runs]
+
+
+def _joined(inputs: Sequence[LabelMap], common: Runs) -> Indices:
+    """Each common run's group, or 0, from each input's pieces.
 
     A run goes to the largest piece that covers it. A piece that has so lost most of its pixels to
     one other follows them.
     """
+    lengths = common.lengths
     leaders, largest = np.zeros(lengths.size, np.intp), np.zeros(lengths.size)
-    for runs, pieces in each_input():
-        _, own = np.unique(pieces, return_inverse=True)
-        areas = group_sums(own, lengths[runs])[own]
-        wins = areas > largest[runs]
-        leaders[runs[wins]], largest[runs[wins]] = pieces[wins], areas[wins]
+    for pieces in inputs:
+        runs, own = _covered(pieces, common)
+        wins = pieces.areas[own] > largest[runs]
+        runs, own = runs[wins], own[wins]
+        leaders[runs], largest[runs] = pieces.ids[own], pieces.areas[own]
 
     sizes = np.zeros(leaders.max() + 1)
     np.maximum.at(sizes, leaders, largest)
     ranks = np.argsort(-sizes, kind="stable").argsort()
     parents = np.arange(ranks.size)
-    for runs, pieces in each_input():
-        found, own = np.unique(pieces, return_inverse=True)
+    for pieces in inputs:
+        runs, own = _covered(pieces, common)
+        found, own = pieces.ids[1:], own - 1
         main = _commonest(own, leaders[runs], lengths[runs])
         lost = group_sums(own, lengths[runs] * (leaders[runs] == main[own]))
-        follows = (2 * lost > group_sums(own, lengths[runs])) & (found < ranks.size)
+        follows = (2 * lost > pieces.areas[1:]) & (found < ranks.size)
         follows[follows] = ranks[main[follows]] < ranks[found[follows]]  # so there is no cycle
         parents[found[follows]] = main[follows]
     while (parents[parents] != parents).any():

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from segfuse.core.arrays import NONE, Bools, Doubles, distinct, group_sums, whole_shares
 from segfuse.core.contingency import ContingencyTable
@@ -26,13 +26,13 @@ def matched(task: FusionTask) -> Ballots:
     """
     atoms = Atoms.of(task.runs)
     room = sum(each.ids.size for each in task.maps) + 1
-    masks, members = sparse.csr_array((atoms.areas.size, room)), np.zeros(room)
+    masks, members = scipy.sparse.csr_array((atoms.areas.size, room)), np.zeros(room)
     count, grouped = BACKGROUND + 1, []
     for each in task.maps:
         row, groups = atoms.regions_in(each.runs), np.full(each.ids.size, BACKGROUND, np.int32)
         groups[VOID], groups[each.foreground] = VOID, NONE
         inside = np.flatnonzero(groups[row] == NONE)
-        own = sparse.csr_array(
+        own = scipy.sparse.csr_array(
             (atoms.areas[inside], (row[inside], inside)), (groups.size, row.size)
         )
         shared = (own @ masks).tocoo()
@@ -53,7 +53,7 @@ def matched(task: FusionTask) -> Ballots:
         grouped.append(renamed(each.runs, groups))
         members[groups[each.foreground]] += 1
         places = inside, groups[row[inside]]
-        masks += sparse.csr_array((np.ones(inside.size), places), masks.shape)
+        masks += scipy.sparse.csr_array((np.ones(inside.size), places), masks.shape)
     atoms = replace(atoms, maps=grouped)
     return Ballots(atoms, np.arange(count) - BACKGROUND, task.weights, BACKGROUND)
 
