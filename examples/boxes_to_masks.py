@@ -55,7 +55,7 @@ def cut_out(client: Client, photo: Path, detect: Detector, min_score: float, ste
     """Save a photo's objects as COCO JSON, and each as a PNG. Gives their number."""
     # The detector must see the photo as the server does: upright, whatever its EXIF says.
     rgb = Picture.of(segfuse.read_image(photo)).rgb
-    job = client.submit(photo)  # the server analyses it while the detector runs
+    job = client.submit(photo, expect_prompts=True)  # it is analysed while the detector runs
     try:
         found = detect(photo, Image.fromarray(rgb))
         objects = [each for each in found if each["score"] >= min_score]

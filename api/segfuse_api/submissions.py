@@ -10,7 +10,7 @@ from flask import Response, after_this_request, g, request
 from redis import RedisError
 
 from segfuse import InputError, LimitError, Limits, methods
-from segfuse.core import CutOptions
+from segfuse.core import CutOptions, parse_options
 from segfuse_api import fields, spec, uploads
 from segfuse_api.context import own_job, service
 from segfuse_api.downloads import FILES, output_of, segmented
@@ -26,6 +26,7 @@ from segfuse_shared.callbacks import Callback
 from segfuse_shared.jobs import METHOD_QUEUES, Input, Job, JobRequest, Model, Queue
 from segfuse_shared.models import model_name, stored_model, with_model
 from segfuse_shared.pieces import Pieces
+from segfuse_shared.selections import PromptHint
 from segfuse_shared.sizes import Size, segmentation_size
 from segfuse_shared.store import GoneError
 
@@ -35,6 +36,7 @@ log = structlog.get_logger()
 ANSWERS: Any = {202: JobView, 200: JobView}
 HEADERS = [spec.PREFER, spec.IDEMPOTENCY_KEY, spec.CALLBACK_SECRET]
 EVERY_JOB = {"callback": spec.CALLBACK}
+HINT = fields.of(PromptHint)
 WHICH_LABELS = {*CutOptions.__annotations__, "superpixels"}  # any of these replaces the others
 FUSION_ONLY = {
     name: field
@@ -50,6 +52,8 @@ def _add_route(name: str, kind: JobKind) -> None:
         field + uploads.NAMED: spec.named_input(field, many) for field, many in kind.fields.items()
     }
     options = {**urls, **kind.options, **EVERY_JOB}
+    is_segmentation = name == "segmentation"
+    options |= HINT if is_segmentation else {}
     outputs, answers = FILES.get(name, {}), ANSWERS
     if outputs:
         options["output"] = spec.OUTPUT
@@ -60,16 +64,18 @@ def _add_route(name: str, kind: JobKind) -> None:
 
     def submit() -> Response:
         transfer = service().limiters.transfer.held(g.owner)
-        received = uploads.received(kind.fields, kind.optional, may_be_scene=name == "segmentation")
+        received = uploads.received(kind.fields, kind.optional, may_be_scene=is_segmentation)
         with transfer, received as (sent, values):
             try:
                 callback = _take_callback(values)
                 output = _take_output(values, outputs) if outputs else None
+                hint = _take_hint(values) if is_segmentation else {}
                 parsed = kind.parse(values)
                 model = _take_model(parsed, values, sent)
             except InputError as error:
                 raise WrongOptions(str(error)) from None
-            job_request = replace(_uploaded(name, sent, parsed), given=values, callback=callback)
+            job_request = _uploaded(name, sent, parsed)
+            job_request = replace(job_request, given=values, callback=callback, **hint)
             job_request = with_model(job_request, *model) if model else job_request
             is_scene = job_request.queue is Queue.SCENE
             files = Pieces(sent[0].stream) if is_scene else (upload.read() for upload in sent)
@@ -94,7 +100,7 @@ for _name, _kind in KINDS.items():
 @routes.post(
     "/jobs/<id>/fuse",
     responses=ANSWERS,
-    openapi_extensions=spec.parameters(*HEADERS, *spec.in_query(FUSION_ONLY | EVERY_JOB)),
+    openapi_extensions=spec.parameters(*HEADERS, *spec.in_query(FUSION_ONLY | HINT | EVERY_JOB)),
 )
 def fuse_again(path: spec.JobPath) -> Response:
     """Fuse a finished segmentation's ensemble again
@@ -104,7 +110,7 @@ def fuse_again(path: spec.JobPath) -> Response:
     result = segmented(source := own_job(path.id))
     with service().limiters.transfer.held(g.owner):
         changes = uploads.options_alone()
-    callback = _take_callback(changes)
+    callback, hint = _take_callback(changes), _take_hint(changes)
     allowed = methods.METHODS[source.options["method"]].fusion_only
     if others := changes.keys() - allowed:
         raise InputError(
@@ -118,7 +124,7 @@ def fuse_again(path: spec.JobPath) -> Response:
     size = segmentation_size(result["height"], result["width"], options, runs)
     job_request = _job_request(source.kind, options, source.inputs, size)
     files = (service().store.input(source, position) for position in range(len(source.inputs)))
-    job_request = replace(job_request, given=changes, source=source.id, callback=callback)
+    job_request = replace(job_request, given=changes, source=source.id, callback=callback, **hint)
     if name := model_name(source):
         job_request = with_model(job_request, name, stored_model(service().store, source, name))
     return _answer(*_accept(job_request, files))
@@ -206,6 +212,10 @@ def _take_callback(values: dict[str, Any]) -> Callback | None:
         return None
     secret = request.headers.get("Callback-Secret")
     return Callback.checked(str(url), secret, service().settings.callback_hosts)
+
+
+def _take_hint(values: dict[str, Any]) -> PromptHint:
+    return parse_options(PromptHint, {name: values.pop(name, None) for name in HINT})
 
 
 def _take_output(values: dict[str, Any], outputs: Collection[str]) -> str | None:

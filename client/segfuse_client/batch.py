@@ -107,11 +107,13 @@ class _Jobs(Generic[Mode]):
         """The outcomes. A batch that fails gives back its files, to be tried one by one."""
         if isinstance(group, InputError):
             return [group]
+        alone = {"expect_prompts": self._keep, **self._options}
+        together = alone | {"expect_prompts": None}
         try:
             if len(group) == 1:
-                return [await self._complete("/v1/segmentations", group)]
+                return [await self._complete("/v1/segmentations", group, alone)]
             files = [each._replace(field="images") for each in group]
-            return list(await self._complete("/v1/batches", files))
+            return list(await self._complete("/v1/batches", files, together))
         except JobCanceledError as error:
             return [error] * len(group)
         except (InputError, JobFailedError) as error:
@@ -119,8 +121,8 @@ class _Jobs(Generic[Mode]):
                 self._batch = 1
             return [error] if len(group) == 1 else group
 
-    async def _complete(self, path: str, files: list[Upload]) -> Any:
-        submit = partial(create, self._connection, path, files, self._options)
+    async def _complete(self, path: str, files: list[Upload], options: Mapping[str, object]) -> Any:
+        submit = partial(create, self._connection, path, files, options)
         return await self._outstanding.complete(submit, Job._follow, keep=self._keep)
 
 

@@ -21,6 +21,8 @@ class JobOptions(TypedDict, total=False):
 class SegmentJobOptions(SegmentOptions, ReadOptions, JobOptions, total=False):
     """The keywords of a segmentation."""
 
+    expect_prompts: bool | None
+
 
 class SceneJobOptions(SceneOptions, ReadOptions, JobOptions, total=False):
     """The same at the working size full."""

@@ -199,7 +199,10 @@ class RemoteSegmentation(Segmentation, Handle[Mode]):
         >>> int(result.superpixels(500).max())
         500
         """
-        job = await resolved(self._served.fuse_again(superpixels=count, compactness=compactness))
+        again = self._served.fuse_again(
+            superpixels=count, compactness=compactness, expect_prompts=False
+        )
+        job = await resolved(again)
         try:
             file = await resolved(job.download("labels.tif"))
         finally:

@@ -81,6 +81,7 @@ class SegmentingCalls(Handle[Mode]):
             interrupted or canceled, the job is deleted.
         **options
             Those of the method, `page` and `bands` for a file, and those that `Client` notes.
+            `expect_prompts=True` makes the first `select` quicker, and False spares the server.
 
         Returns
         -------

@@ -50,6 +50,8 @@ def accept(
         "stored": size,
         "fingerprint": _fingerprint(request) if idempotency_key or request.subject else "",
     } | ({"subject": request.subject} if request.subject else {})
+    if request.expect_prompts is not None:
+        record["expect_prompts"] = int(request.expect_prompts)
     needs = store.by_space(request.memory_reserve, request.blob_reserve + size)
     args = {
         "id": job_id,

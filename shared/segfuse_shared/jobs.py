@@ -118,6 +118,7 @@ class JobRequest:
     model: JobModel | None = None
     model_file: bytes = b""
     """Of a model that workers do not have."""
+    expect_prompts: bool | None = None
 
 
 class Extent(Model):
@@ -206,6 +207,8 @@ class Job(Model):
 
     spans: dict[str, Span] = Field({}, exclude=True)
     """Of its result, by name. In format 1, each array is a blob of that name."""
+
+    expect_prompts: bool | None = Field(None, exclude=True)
 
     spent: dict[str, float] | None = Field(None, exclude=True)
     """The seconds in each stage, up to the end of its latest round."""

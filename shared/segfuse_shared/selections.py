@@ -5,9 +5,10 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 import numpy as np
+from pydantic import Field
 from redis import RedisError
 
 from segfuse import read_labels, segment
@@ -33,6 +34,16 @@ OBJECTS_PER_COST = 24
 MASK_PIXELS_PER_COST = 25_000_000
 OBJECT_ROWS_PER_COST = 100_000
 LEAF_RUNS_PER_COST = 2_000_000
+
+
+class PromptHint(TypedDict, total=False):
+    """What a caller knows of a job's later use."""
+
+    expect_prompts: Annotated[
+        bool | None,
+        Field(None),
+        "Whether objects will be selected. It changes no result, only how long each takes.",
+    ]
 
 
 def pack_selector(selector: Selector) -> bytes:

@@ -31,10 +31,8 @@ def result():
 
 
 @pytest.fixture(scope="module")
-def path(service, api):
-    job = api.submit(PHOTO.read_bytes(), headers=WAIT)
-    until(lambda: has_selector(service, job))  # which an idle worker adds by itself
-    return job["links"]["self"]
+def path(api):
+    return api.submit(PHOTO.read_bytes(), headers=WAIT, expect_prompts=True)["links"]["self"]
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +74,13 @@ def test_the_api_answers_a_prompt_by_itself_however_it_is_sent(service, api, pat
     assert drawings(service) == before
     for pid in api.process.family():
         assert "llvmlite" not in Path(f"/proc/{pid}/maps").read_text()
+
+
+def test_an_idle_worker_adds_the_selector_unless_no_prompt_is_expected(service, api, small_photo):
+    spared = api.submit(small_photo, headers=WAIT, expect_prompts=False)
+    job = api.submit(small_photo, headers=WAIT)
+    until(lambda: has_selector(service, job))
+    assert not has_selector(service, spared)
 
 
 def test_a_busy_worker_leaves_the_selector_to_the_first_prompt(service, api, result):

@@ -66,9 +66,10 @@ def _complete(lease: Lease, threads: int, stored_parts: Iterable[str]) -> JobRes
     result = started.placed(methods.complete(started.run, lease, threads, progress))
     summary = results.describe(result, lease.parts, job.options.get("regions"))
     ended = JobResult(summary, results.arrays_of(result))
-    if not result.hierarchy:
+    is_quick = started.size.cost <= QUICK
+    if not result.hierarchy or (is_quick and job.expect_prompts is False):
         return ended
-    if started.size.cost > QUICK:
+    if job.expect_prompts or not is_quick:
         return ended._replace(files={SELECTOR: pack_selector(result.selector)})
     return ended._replace(spare_work=lambda: keep_selector(store, job.id, result.selector))
 
