@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from segfuse.core.arrays import Bools, Bytes
 from segfuse.errors import LimitError
+from segfuse.io import png
 
 FORMULA_STARTS = tuple("=+-@\t\r")
-LONGEST_SIDE = 1_000_000  # that libpng writes
+LONGEST_SIDE = 1_000_000  # that libpng reads
 LONGEST_JPEG_SIDE = 65_500
 
 
@@ -65,9 +66,10 @@ def encode_jpeg(rgb: Bytes) -> bytes:
 
 def encode_picture(pixels: Bytes, valid: Bools | None = None) -> bytes:
     """A grey or RGB picture as PNG, transparent where it is not valid."""
-    stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    if valid is not None:
-        stored = np.dstack([stored, valid * np.uint8(255)])
     if max(pixels.shape[:2]) > LONGEST_SIDE:
         raise LimitError(f"a picture's side is at most {LONGEST_SIDE:,} pixels: take the labels")
-    return cv2.imencode(".png", stored)[1].tobytes()
+    if valid is not None:
+        with_alpha = cv2.COLOR_RGB2RGBA if pixels.ndim == 3 else cv2.COLOR_GRAY2RGBA
+        pixels = np.asarray(cv2.cvtColor(pixels, with_alpha), np.uint8)
+        np.multiply(valid, np.uint8(255), out=pixels[..., 3])
+    return png.encode(pixels)
