@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import nullcontext
 from statistics import fmean
 
 import numpy as np
@@ -17,6 +18,7 @@ from segfuse.methods.selection.prompt import Box
 from segfuse.methods.selection.scene import Scene
 from segfuse.metrics.benchmark import find_samples
 from tests.acceptance.test_learned_methods import deep, torch  # noqa: F401
+from tests.backbones import in_floats
 from tests.conftest import ROOT
 
 
@@ -28,10 +30,11 @@ def test_clicks_and_scribbles_keep_their_quality(data, request, method, most_cli
     if method == "deep":
         request.getfixturevalue("deep")
     clicks, ious = [], []
-    for rgb, [(truth, counted, scribbles)] in grabcut_photos():
-        select = segfuse.segment(rgb, method).select
-        clicks.append(len(click_through(select, truth, counted)))
-        ious.append(iou(select(scribbles=scribbles), truth, counted))
+    with in_floats() if method == "deep" else nullcontext():
+        for rgb, [(truth, counted, scribbles)] in grabcut_photos():
+            select = segfuse.segment(rgb, method).select
+            clicks.append(len(click_through(select, truth, counted)))
+            ious.append(iou(select(scribbles=scribbles), truth, counted))
     assert fmean(clicks) <= most_clicks
     assert fmean(ious) >= least_iou
 

@@ -15,6 +15,7 @@ from segfuse.fusion.fmeasure import icm
 from segfuse.fusion.fmeasure.moves import score_moves
 from segfuse.image.superpixels import Superpixels, majority
 from segfuse.methods.ensemble.windows import Clustering, Windows
+from tests.backbones import in_floats
 from tests.unit.engine import naive
 from tests.unit.gpu.conftest import KERNELS
 
@@ -107,8 +108,9 @@ def test_fuse_gives_the_same_consensus_where_maps_abstain(scale, launched):
 def test_deep_gives_nearly_the_same_labels(is_simulated, photo):
     if is_simulated or segfuse.methods.missing("deep"):
         pytest.skip("needs a GPU, and the extra deep: PyTorch has no simulator")
-    expected, found = (segfuse.segment(photo, "deep", device=each) for each in ("cpu", "cuda"))
-    assert sys.modules["torch"].cuda.memory_allocated() > 80e6
+    with in_floats():
+        expected, found = (segfuse.segment(photo, "deep", device=each) for each in ("cpu", "cuda"))
+        assert sys.modules["torch"].cuda.memory_allocated() > 80e6
     assert segfuse.evaluate(found.labels, [expected.labels], kind="regions").covering > 0.99
 
 

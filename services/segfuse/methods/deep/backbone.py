@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -20,6 +20,13 @@ from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Bytes, Floats
 from segfuse.errors import ModelError
 from segfuse.methods.deep.context import PATCH_SIDE
+from segfuse.methods.deep.layers import (
+    Attention,
+    Bfloat16Attention,
+    Int8Linear,
+    Linear,
+    has_instructions,
+)
 
 MODEL = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -27,10 +34,11 @@ FILE = "model.safetensors"
 TOKEN_DIGEST = (
     "ed49ce51bbafb12d"  # tells it from its relatives, whose features our weights do not fit
 )
-WIDTH, HEADS, TRAINED_GRID = 384, 6, 37
+BLOCKS, WIDTH, TRAINED_GRID = 12, 384, 37
 MEAN, SPREAD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)  # ImageNet's
 SHARE = 400  # tokens at most that one thread takes at a time
-HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+
+Weights = Mapping[str, Tensor]
 
 _loading = Lock()
 
@@ -47,9 +55,39 @@ def require_cuda() -> None:
     backbone("cuda")
 
 
+class Block:
+    """One transformer block, in two steps: no token can attend until all have their keys."""
+
+    def __init__(self, weights: Weights, linear: type[Linear]) -> None:
+        roles = [_layer(weights, f"attention.attention.{r}") for r in ("query", "key", "value")]
+        side_by_side = map(torch.cat, zip(*roles, strict=True))
+        self._project = linear(*_folded(*_layer(weights, "norm1"), *side_by_side))
+        self._dense = linear(*_layer(weights, "attention.output.dense"))
+        self._widen = linear(*_folded(*_layer(weights, "norm2"), *_layer(weights, "mlp.fc1")))
+        self._narrow = linear(*_layer(weights, "mlp.fc2"))
+        self._scales = [weights[f"layer_scale{n}.lambda1"] for n in (1, 2)]
+
+    def project(self, tokens: Tensor) -> Sequence[Tensor]:
+        """The queries, keys and values."""
+        _use_one_thread()
+        return self._project(_normalised(tokens)).chunk(3, dim=1)
+
+    def update(self, attention: Attention, share: tuple[Tensor, Tensor]) -> Tensor:
+        _use_one_thread()
+        tokens, queries = share
+        tokens = tokens.addcmul(self._dense(attention(queries)), self._scales[0])
+        hidden = self._widen(_normalised(tokens), gelu=True)
+        return tokens.addcmul(self._narrow(hidden), self._scales[1])
+
+
 class Backbone:
-    def __init__(self, weights: dict[str, Tensor]) -> None:
-        self._weights = weights
+    def __init__(self, weights: Weights, linear: type[Linear], attention: type[Attention]) -> None:
+        weight, bias = _layer(weights, "embeddings.patch_embeddings.projection")
+        self._patch_embedding = Linear(weight.flatten(1), bias)
+        self._places = weights["embeddings.position_embeddings"][0]
+        self._class_token = weights["embeddings.cls_token"][0] + self._places[:1]
+        self._blocks = [Block(_part(weights, f"encoder.layer.{n}."), linear) for n in range(BLOCKS)]
+        self._norm, self._attention = _layer(weights, "layernorm"), attention
 
     def features(
         self, rgb: Bytes, grid: tuple[int, int], depths: Sequence[int], threads: Threads
@@ -60,59 +98,42 @@ class Backbone:
         """
         with _on_this_thread():
             tokens, kept = self._embed(rgb, grid), []
-            shares = tokens.chunk(-(-len(tokens) // SHARE) if tokens.is_cpu else 1)
-            for block in range(max(depths)):
-                projected = threads.share(partial(self._keys_and_values, block), shares)
-                keys, values = torch.cat(projected, dim=3)
-                shares = tuple(threads.share(partial(self._block, block, keys, values), shares))
-                if block + 1 in depths:
-                    kept.append(self._normalised("layernorm", torch.cat(shares)[1:]))
+            shares = list(tokens.chunk(-(-len(tokens) // SHARE) if tokens.is_cpu else 1))
+            for depth, block in enumerate(self._blocks, start=1):
+                queries, keys, values = zip(*threads.share(block.project, shares), strict=True)
+                update = partial(block.update, self._attention(torch.cat(keys), torch.cat(values)))
+                shares = threads.share(update, list(zip(shares, queries, strict=True)))
+                if depth in depths:
+                    kept.append(_normalised(torch.cat(shares)[1:], *self._norm))
             return torch.stack(kept).view(-1, *grid, WIDTH).cpu().numpy()
 
     def _embed(self, rgb: Bytes, grid: tuple[int, int]) -> Tensor:
-        weights, size = self._weights, (grid[1] * PATCH_SIDE, grid[0] * PATCH_SIDE)
-        places = weights["embeddings.position_embeddings"][0]
+        places, size = self._places, (grid[1] * PATCH_SIDE, grid[0] * PATCH_SIDE)
         resized = cv2.resize(rgb, size, interpolation=cv2.INTER_CUBIC)
-        image = (places.new_tensor(resized) - places.new_tensor(MEAN)) / places.new_tensor(SPREAD)
-        patches = image.view(grid[0], PATCH_SIDE, grid[1], PATCH_SIDE, 3).permute(0, 2, 4, 1, 3)
-        tokens = self._linear(
-            "embeddings.patch_embeddings.projection", patches.flatten(2).flatten(0, 1)
-        )
-        trained = places[1:].T.reshape(1, WIDTH, TRAINED_GRID, TRAINED_GRID)
+        image = places.new_tensor(resized).view(grid[0], PATCH_SIDE, grid[1], PATCH_SIDE, 3)
+        patches = image.permute(0, 2, 4, 1, 3).reshape(-1, 3, PATCH_SIDE**2)
+        patches.sub_(places.new_tensor(MEAN)[:, None]).div_(places.new_tensor(SPREAD)[:, None])
+        tokens = self._patch_embedding(patches.flatten(1))
+        trained = places[1:].view(1, TRAINED_GRID, TRAINED_GRID, WIDTH).permute(0, 3, 1, 2)
         tokens += functional.interpolate(trained, grid, mode="bicubic")[0].flatten(1).T
-        return torch.cat([weights["embeddings.cls_token"][0] + places[:1], tokens])
+        return torch.cat([self._class_token, tokens])
 
-    def _keys_and_values(self, block: int, tokens: Tensor) -> Tensor:
-        _use_one_thread()
-        normal = self._normalised(f"encoder.layer.{block}.norm1", tokens)
-        return torch.stack([self._heads(block, role, normal) for role in ("key", "value")])
 
-    def _block(self, block: int, keys: Tensor, values: Tensor, tokens: Tensor) -> Tensor:
-        _use_one_thread()
-        name = f"encoder.layer.{block}"
-        queries = self._heads(block, "query", self._normalised(f"{name}.norm1", tokens))
-        attention_output = functional.scaled_dot_product_attention(queries, keys, values)
-        attention_output = self._linear(
-            f"{name}.attention.output.dense", attention_output[0].transpose(0, 1).flatten(1)
-        )
-        tokens = tokens.addcmul(attention_output, self._weights[f"{name}.layer_scale1.lambda1"])
-        hidden = self._linear(f"{name}.mlp.fc1", self._normalised(f"{name}.norm2", tokens))
-        mlp_output = self._linear(f"{name}.mlp.fc2", functional.gelu(hidden))
-        return tokens.addcmul(mlp_output, self._weights[f"{name}.layer_scale2.lambda1"])
+def _part(weights: Weights, prefix: str) -> Weights:
+    return {name.removeprefix(prefix): weights[name] for name in weights if name.startswith(prefix)}
 
-    def _heads(self, block: int, role: str, tokens: Tensor) -> Tensor:
-        projected = self._linear(f"encoder.layer.{block}.attention.attention.{role}", tokens)
-        return projected.view(1, len(tokens), HEADS, -1).transpose(1, 2)
 
-    def _linear(self, name: str, tokens: Tensor) -> Tensor:
-        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-        if tokens.is_cpu and HAS_ONEDNN:  # on AMD it has twice the speed of the default
-            tokens = tokens.to_mkldnn()
-        return functional.linear(tokens, weight.flatten(1), bias).to_dense()
+def _layer(weights: Weights, name: str) -> tuple[Tensor, Tensor]:
+    return weights[f"{name}.weight"], weights[f"{name}.bias"]
 
-    def _normalised(self, name: str, tokens: Tensor) -> Tensor:
-        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-        return functional.layer_norm(tokens, (WIDTH,), weight, bias, eps=1e-6)
+
+def _folded(gain: Tensor, shift: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    """A linear layer that includes a norm's gain and shift: its input then quantises better."""
+    return weight * gain, bias + weight @ shift
+
+
+def _normalised(tokens: Tensor, gain: Tensor | None = None, shift: Tensor | None = None) -> Tensor:
+    return functional.layer_norm(tokens, (WIDTH,), gain, shift, eps=1e-6)
 
 
 @cache
@@ -135,7 +156,13 @@ def _load(model: str, device: str) -> Backbone:
     token = weights.get("embeddings.cls_token", torch.zeros(1)).float().numpy()
     if not hashlib.sha256(token.tobytes()).hexdigest().startswith(TOKEN_DIGEST):
         raise ModelError(f"SEGFUSE_DEEP_MODEL={model} is another model: name a copy of {MODEL}")
-    return Backbone({name: each.to(device, torch.float32) for name, each in weights.items()})
+    is_cpu = torch.device(device).type == "cpu"
+    with _on_this_thread():
+        return Backbone(
+            {name: each.to(device, torch.float32) for name, each in weights.items()},
+            Int8Linear if is_cpu and has_instructions("vnni") else Linear,
+            Bfloat16Attention if is_cpu and has_instructions("bf16") else Attention,
+        )
 
 
 def _file_of(model: str) -> str | Path:

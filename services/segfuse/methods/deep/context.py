@@ -27,7 +27,8 @@ def patch_grid(height: int, width: int) -> tuple[int, int]:
 def directions(features: Floats) -> Floats:
     """Each patch's direction from the image's mean, for `[depth, row, column, feature]`."""
     centred = features - features.mean(axis=(1, 2), keepdims=True)
-    return centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + np.float32(1e-6))
+    centred /= np.sqrt(np.vecdot(centred, centred))[..., None] + np.float32(1e-6)
+    return centred
 
 
 def summaries(features: Floats, layers: Layers) -> list[Floats]:
@@ -36,11 +37,9 @@ def summaries(features: Floats, layers: Layers) -> list[Floats]:
     for depth, patches in zip(DEPTHS, directions(features), strict=True):
         rows, columns = patches.shape[:2]
         around = np.pad(patches, ((1, 1), (1, 1), (0, 0)), mode="edge")
-        distances = [
-            np.linalg.norm(around[y : y + rows, x : x + columns] - patches, axis=-1)
-            for y, x in NEIGHBOURS
-        ]
-        found.append(np.dstack([layers[f"components.{depth}"](patches, rectify=False), *distances]))
+        cosines = [np.vecdot(around[y:, x:][:rows, :columns], patches) for y, x in NEIGHBOURS]
+        distances = np.sqrt(np.maximum(2 - 2 * np.dstack(cosines), 0))
+        found.append(np.dstack([layers[f"components.{depth}"](patches, rectify=False), distances]))
     return found
 
 
