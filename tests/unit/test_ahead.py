@@ -20,16 +20,19 @@ KERNELS = "from segfuse._runtime.jit import kernel\n" + "".join(
 )
 # As users write it: with no guard, so that multiprocessing would run it again.
 SCRIPT = """\
-import os, pathlib, sys, time
+import os, setting
 from segfuse._runtime import ahead
 from kernels import first, last
-ahead.CALLS, ahead.available_cores = pathlib.Path("calls"), lambda: 2
+ahead.HELPER = "import setting; setting.ahead.Popen = None; " + ahead.HELPER
 {before}
 first(0)
-while not any(call.running() or call.done() for call in ahead._asked.values()):
-    time.sleep(0.01)
 {between}
 print(last(1), len(last.stats.cache_hits))
+"""
+SETTING = """\
+import pathlib
+from segfuse._runtime import ahead
+ahead.CALLS, ahead.available_cores = pathlib.Path("calls"), lambda: 2
 """
 Pair = namedtuple("Pair", "one other")
 
@@ -37,6 +40,7 @@ Pair = namedtuple("Pair", "one other")
 def run(folder, before="", between=""):
     """Gives the last kernel's result, and whether a helper compiled it."""
     (folder / "kernels.py").write_text(KERNELS)
+    (folder / "setting.py").write_text(SETTING)
     (folder / "calls").write_text('["kernels:first", "int64"]\n["kernels:last", "int64"]\n')
     (folder / "script.py").write_text(SCRIPT.format(before=before, between=between))
     command, pipe = [sys.executable, "script.py"], subprocess.PIPE
@@ -52,21 +56,29 @@ def is_alive(group):
     return any(int(pgid) == group and state[0] != "Z" for pgid, state in map(str.split, listed))
 
 
-def test_a_helper_compiles_the_kernels_that_come_later(tmp_path):
+def assert_ends(group):
+    deadline = time.monotonic() + 60
+    while is_alive(group):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_helper_compiles_the_kernels_that_come_later_and_starts_no_other(tmp_path):
     said, group = run(tmp_path)
     assert said == "2 1"
-    assert not is_alive(group)
+    assert_ends(group)
 
 
 def test_what_a_helper_fails_to_do_is_done_without_it(tmp_path):
     assert run(tmp_path, before="ahead.HELPER = 'raise SystemExit'")[0] == "2 0"
 
 
+def test_a_helper_is_stopped_when_its_parent_ends(tmp_path):
+    assert_ends(run(tmp_path, "ahead.HELPER = 'import time; time.sleep(99)'", "exit()")[1])
+
+
 def test_a_helper_ends_though_its_parent_is_killed(tmp_path):
-    (_, group), deadline = run(tmp_path, between="os.kill(os.getpid(), 9)"), time.monotonic() + 60
-    while is_alive(group):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    assert_ends(run(tmp_path, between="os.kill(os.getpid(), 9)")[1])
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -27,21 +26,46 @@ types: Any = numba.types
 
 CALLS = Path(__file__).with_suffix(".jsonl")
 MOST_HELPERS = 4  # each takes a second to start
+SHARED = "segfuse.core."  # its kernels are no sign of a default run: fusing calls them too
 HELPER = f"from {__name__} import help_compile; help_compile()"
 
-_asked: dict[str, Future[None]] = {}
-os.register_at_fork(after_in_child=_asked.clear)  # no thread there would end them
+
+class _Helper:
+    """Not one of multiprocessing, which forks our threads or runs the caller's script again."""
+
+    def __init__(self, calls: list[str]) -> None:
+        self._left = calls
+        command = [sys.executable, "-P", "-c", HELPER, *calls]
+        env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+        self.process: Any = Popen(command, 0, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL, env=env)
+        Thread(target=self.process.wait, daemon=True).start()  # or it would stay as a zombie
+
+    def finishes(self, call: str) -> bool:
+        """Whether it has reached a call. If it is at work on that one, this waits."""
+        replies = self.process.stdout
+        while call in self._left:
+            os.set_blocking(replies.fileno(), call == self._left[0])
+            if replies.read(1) is None:  # one that has died gives b"", and so reaches every call
+                break
+            if self._left.pop(0) == call:
+                return True
+        return False
+
+
+_helpers: list[_Helper] = []
+os.register_at_fork(after_in_child=_helpers.clear)
+atexit.register(lambda: [helper.process.kill() for helper in _helpers])
 
 
 def is_compiled_elsewhere(kernel: Callable[..., Any], signature: Iterable[Any]) -> bool:
-    """For a kernel that the cache lacks: whether a helper took it. If so, this waits for it."""
+    """For a kernel that the cache lacks: whether to look again, since a helper has had it."""
     call = call_as_text(kernel, signature)
-    if call == _calls()[0] and not _asked:
-        _start_helpers()
-    if call not in _asked or _asked[call].cancel():
-        return False
-    _asked[call].result()
-    return True
+    if call in _calls() and not _helpers and not kernel.__module__.startswith(SHARED):
+        others = [each for each in reversed(_calls()) if each != call]
+        count = min(available_cores() - 1, MOST_HELPERS)
+        with suppress(OSError):
+            _helpers.extend(_Helper(others[number::count]) for number in range(count))
+    return any(helper.finishes(call) for helper in _helpers)
 
 
 def call_as_text(kernel: Callable[..., Any], signature: Iterable[Any]) -> str:
@@ -49,8 +73,9 @@ def call_as_text(kernel: Callable[..., Any], signature: Iterable[Any]) -> str:
 
 
 def help_compile() -> None:
-    """A helper's life: it compiles each call that it reads, and ends with its input."""
-    for call in sys.stdin:
+    """A helper's life: it replies after each call, which ends it if its parent has gone."""
+    _calls().clear()  # so that it starts no helpers of its own
+    for call in sys.argv[1:]:
         name, *described = json.loads(call)
         resolve_name(name).compile(tuple(map(_type, described)))
         os.write(sys.stdout.fileno(), b"\n")
@@ -59,32 +84,6 @@ def help_compile() -> None:
 @cache
 def _calls() -> list[str]:
     return CALLS.read_text().splitlines()
-
-
-def _start_helpers() -> None:
-    """Not with multiprocessing, which forks our threads or runs the caller's script again."""
-    _asked.update({call: Future() for call in reversed(_calls()[1:])})
-    pending = iter(list(_asked.items()))  # a list's iterator gives each to one thread only
-    command = [sys.executable, "-P", "-c", HELPER]
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-    for _ in range(min(available_cores() - 1, MOST_HELPERS)):
-        with suppress(OSError):
-            helper = Popen(command, 0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env)
-            Thread(target=_feed, args=(helper, pending), daemon=True).start()
-
-
-def _feed(helper: Any, pending: Iterable[tuple[str, Future[None]]]) -> None:
-    atexit.register(helper.kill)
-    with suppress(OSError), helper:
-        for call, future in pending:
-            if future.set_running_or_notify_cancel():
-                try:
-                    helper.stdin.write(f"{call}\n".encode())
-                    helper.stdout.read(1)
-                finally:
-                    future.set_result(None)
-        helper.kill()  # its input would not end while a fork of ours has it open too
-    atexit.unregister(helper.kill)
 
 
 def _name(named: Any) -> str:
