@@ -32,10 +32,12 @@ def medians(api, photo, rounds):
 
     def one_round():
         links = api.ended(api.submit(photo, headers=WAIT))["links"]
+        unprepared = api.submit(photo, headers=WAIT, expect_prompts=False)["links"]
         boxes = random.uniform(0.1, 0.5, (BOXES, 4)) * np.tile(size, 2)
         return {
             "segment, in process": seconds(partial(segfuse.segment, image, threads=1)),
             "mask.png, a job's first": click(links["mask"]),
+            "mask.png, the first after expect_prompts=false": click(unprepared["mask"]),
             "mask.png": click(links["mask"]),
             "mask.json, as the page asks": click(f"{links['self']}/mask.json"),
             f"objects.json, each of {BOXES} boxes": post(links["objects"], box=boxes.tolist())

@@ -15,13 +15,7 @@ from typing import Any, Literal, TypeVar
 from redis import OutOfMemoryError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from segfuse_shared.blobs import (
-    INPUTS,
-    Blobs,
-    BlobStoreError,
-    RedisBlobs,
-    open_blobs,
-)
+from segfuse_shared.blobs import INPUTS, Blobs, BlobStoreError, RedisBlobs, open_blobs
 from segfuse_shared.connection import PATIENCE_SECONDS, Scripts, connect, job_key
 from segfuse_shared.jobs import Failure, Job, Queue, Span, Status
 from segfuse_shared.settings import Settings
@@ -195,6 +189,18 @@ class Store:
     def disk_room(self) -> int | None:
         return self.blobs.disk_room() if self.blobs else None
 
+    def by_space(self, memory: int, blobs: int) -> dict[str, int]:
+        """Some bytes of Redis's and some of the blob store's, by the space that they take."""
+        return {"memory": memory, "blobs": blobs} if self.blobs else {"memory": memory + blobs}
+
+    def place(self, job_id: str, folder: str | None) -> tuple[Blobs, str]:
+        """Where a job's blobs are, and how their paths start."""
+        if folder is None:
+            return self._redis_blobs, job_id
+        if self.blobs is None:
+            raise BlobStoreError("the job is in a blob store, and SEGFUSE_BLOB_URL is not set here")
+        return self.blobs, folder
+
     @contextmanager
     def _listening(self, channel: str) -> Iterator[Any]:
         """A listener that misses nothing from here on. Closing one would drop its connection."""
@@ -214,18 +220,6 @@ class Store:
             news.close()
             raise
         self._idle_listeners.append(news)
-
-    def by_space(self, memory: int, blobs: int) -> dict[str, int]:
-        """Some bytes of Redis's and some of the blob store's, by the space that they take."""
-        return {"memory": memory, "blobs": blobs} if self.blobs else {"memory": memory + blobs}
-
-    def place(self, job_id: str, folder: str | None) -> tuple[Blobs, str]:
-        """Where a job's blobs are, and how their paths start."""
-        if folder is None:
-            return self._redis_blobs, job_id
-        if self.blobs is None:
-            raise BlobStoreError("the job is in a blob store, and SEGFUSE_BLOB_URL is not set here")
-        return self.blobs, folder
 
     def _stream(self, job: Job, writer: str, name: str, span: range | None) -> Iterator[bytes]:
         blobs, start = self.place(job.id, job.folder)

@@ -4,6 +4,7 @@ It learns of its pool through the app's configuration, which also reaches a spaw
 """
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -126,8 +127,16 @@ def _run(attempt: Attempt, holder: str, threads: int) -> None:
     else:
         event = "job succeeded" if result else "task done" if lease.task else "job spread"
         log.info(event, seconds=round(time.monotonic() - started, 3))
-        if result and result.spare_work and not attempt.store.has_backlog(attempt.job.queue):
-            result.spare_work()
+        if result and result.spare_work:
+            _do_if_idle(attempt, result.spare_work)
+
+
+def _do_if_idle(attempt: Attempt, work: Callable[[], None]) -> None:
+    try:
+        if not attempt.store.has_backlog(attempt.job.queue):
+            work()
+    except Exception as error:  # the job has succeeded, and a MemoryError would stop the worker
+        log.warning("spare work left undone", error=repr(error))
 
 
 def _failure(error: Exception) -> Failure:
