@@ -102,8 +102,12 @@ SCORING = [
     Case("COCO's AP", inputs.coco, EvaluateDataSet(), peers.average_precision),
 ]
 DATA_SETS = [
-    Case(f"`{name}`", inputs.exports.of(name), FuseDataSets(), peers.fill_polygons)
-    for name in FORMATS
+    Case("`coco`", inputs.coco.at(100), FuseDataSets(), peers.fill_polygons),
+    *(
+        Case(f"`{name}`", inputs.exports.of(name), FuseDataSets(), peers.fill_polygons)
+        for name in FORMATS
+        if name != "coco"
+    ),
 ]
 READING = [
     *(

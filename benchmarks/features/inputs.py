@@ -210,7 +210,7 @@ def stacks(folder, count):
     return (coco_files(folder, 1, count),)
 
 
-@inputs(40, "images")
+@inputs(20, "images")
 def exports(folder, count, format="coco"):
     """Three raters' folders. The same polygons lie beside them as COCO, for the peers."""
     for path in (paths := coco_files(folder, count, OBJECTS_AN_IMAGE)):

@@ -1,6 +1,6 @@
 """Probabilities and other real values as files. The first axis is the channels, if several."""
 
-import io
+from typing import BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -13,11 +13,9 @@ from segfuse.io.volumes.volume import Volume
 DTYPE = np.dtype(np.float32)
 
 
-def values_as_npy(values: ValueMap, shape: tuple[int, ...]) -> bytes:
-    file = io.BytesIO()
+def write_npy(file: BinaryIO, values: ValueMap, shape: tuple[int, ...]) -> None:
     npy.write_array_header_1_0(file, {"descr": DTYPE.str, "fortran_order": False, "shape": shape})
     file.writelines(each.data for each in values.strips())
-    return file.getvalue()
 
 
 def values_as_nifti(values: ValueMap, geometry: Geometry | None) -> bytes:

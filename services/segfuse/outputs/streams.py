@@ -12,6 +12,7 @@ from segfuse.io.encoders import encode_csv, write_json_list, write_json_parts
 from segfuse.io.geojson import write_geojson
 from segfuse.io.gis import write_geopackage
 from segfuse.io.label_writers import encode_tiff, write_tiled_tiff
+from segfuse.io.value_writers import write_npy
 from segfuse.outputs.region_table import Columns, measure, raster_columns
 from segfuse.outputs.report_tables import disputed_region_rows
 from segfuse.outputs.subject import Subject, Windowed
@@ -35,6 +36,16 @@ def labels_tiff(file: BinaryIO, of: Subject) -> None:
         write_tiled_tiff(file, of.layer)
     else:
         file.write(encode_tiff(of.label_map))
+
+
+@Streamed
+def disagreement_npy(file: BinaryIO, of: Subject) -> None:
+    write_npy(file, of.disagreement, of.disagreement.shape)
+
+
+@Streamed
+def probabilities_npy(file: BinaryIO, of: Subject) -> None:
+    write_npy(file, of.probabilities, (len(of.probabilities.values), *of.probabilities.shape))
 
 
 @Streamed

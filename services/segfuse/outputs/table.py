@@ -14,7 +14,7 @@ from segfuse.io.coco import encode_coco
 from segfuse.io.encoders import encode_array, encode_csv, encode_jpeg, encode_json, encode_picture
 from segfuse.io.gis import has_extra
 from segfuse.io.label_writers import encode_nifti, encode_nrrd, encode_png, encode_runs
-from segfuse.io.value_writers import values_as_nifti, values_as_npy, values_as_tiff
+from segfuse.io.value_writers import values_as_nifti, values_as_tiff
 from segfuse.methods.segmentation import Segmentation
 from segfuse.outputs import streams
 from segfuse.outputs.contact_sheet import contact_sheet
@@ -203,7 +203,7 @@ OUTPUTS = (
     Output(
         "disagreement.npy",
         "For each pixel, the share of a fusion's inputs that disagree",
-        lambda of: values_as_npy(of.disagreement, of.disagreement.shape),
+        streams.disagreement_npy,
         {"consensus"},
     ),
     Output(
@@ -215,9 +215,7 @@ OUTPUTS = (
     Output(
         "probabilities.npy",
         "Each class's probability at each pixel, with the classes as the first axis",
-        lambda of: values_as_npy(
-            of.probabilities, (len(of.probabilities.values), *of.probabilities.shape)
-        ),
+        streams.probabilities_npy,
         {"consensus", "probabilities"},
     ),
     Output(
