@@ -38,6 +38,9 @@ class Inputs(NamedTuple):
     def at(self, size):
         return self._replace(size=size)
 
+    def scaled(self, factor):
+        return self.at(max(2, round(self.size * factor)))  # a fusion needs two maps
+
 
 def inputs(size, unit):
     return lambda make: Inputs(make, size, unit)

@@ -62,7 +62,7 @@ def cost_of_call(prepare, is_cold, others=()):
             call()
         if not compilations.buffer:
             costs.append(Cost(time.perf_counter() - start, megabytes("VmHWM", pids) - before))
-    return Cost(min(costs).seconds, costs[0].megabytes)
+    return Cost(min(costs).seconds, max(costs[0].megabytes, 0))
 
 
 def cost_of_command(arguments):
@@ -70,7 +70,12 @@ def cost_of_command(arguments):
     command = [sys.executable, "-S", "-c", LAUNCHER, *SEGFUSE, *map(str, arguments)]
     # Or a checkout's modules would be compiled in every run, which no installation's are.
     variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    return Cost(*map(float, subprocess.check_output(command, env=variables).split()))
+    for _ in range(2):
+        ended = subprocess.run(command, env=variables, capture_output=True, text=True)
+        assert ended.returncode == 0, ended.stderr
+        if "Compiling kernels" not in ended.stderr:
+            break
+    return Cost(*map(float, ended.stdout.split()))
 
 
 class Bench(ExitStack):
@@ -90,8 +95,8 @@ class Bench(ExitStack):
         """The usual and the larger `Cost` by each route, of the peer, and of any step alone."""
         ways = ["peer", *(["step"] if case.step else [])]
         ways += [route for route in self.routes if hasattr(case.job, route)]
-        usual = max(2, round(case.inputs.size * self.scale))
-        small, large = (self.made(case.inputs.at(size)) for size in (usual, GROWTH * usual))
+        usual = case.inputs.scaled(self.scale)
+        small, large = self.made(usual), self.made(usual.scaled(GROWTH))
         costs = {}
         for way in ways:
             costs[way] = self._cost(case, way, small, True), self._cost(case, way, large, False)

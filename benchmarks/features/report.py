@@ -52,7 +52,7 @@ def row(case, costs, scale):
     library = own(costs)
     return [
         case.name,
-        f"{round(case.inputs.size * scale):,} {case.inputs.unit}",
+        f"{case.inputs.scaled(scale).size:,} {case.inputs.unit}",
         both(library, lambda each: each.seconds * 1000),
         both(library, lambda each: round(each.megabytes)),
         library and f"{short(time_growth(library))}",
