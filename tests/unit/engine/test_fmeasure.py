@@ -103,3 +103,10 @@ def test_a_small_tau_silences_an_outlier(tau):
     halves = 1 + (np.indices((30, 30)) > 14).astype(np.int32)
     fusion = fuse([halves[0], halves[0], halves[1]], tau=tau)
     assert_allclose(fusion.weights, [1.5, 1.5, 0], atol=1e-4)
+
+
+def test_only_the_best_of_many_members_propose_moves(monkeypatch):
+    monkeypatch.setattr(icm, "PROPOSERS", 2)
+    members = maps(0, (30, 41), 5)
+    problem, energies = icm.pose(list(map(Runs.encode, members)), 0.5, 16, 2, Threads(1))
+    assert problem.regions.bounds.size - 1 == sum(members[n].max() for n in energies.argsort()[-2:])

@@ -317,3 +317,13 @@ def test_a_thin_mask_outlives_those_that_cross_it_and_a_void_id():
     ]
     with pytest.raises(segfuse.InputError, match="give kind"):
         segfuse.fuse(masks.astype(np.uint8))
+
+
+@each_criterion
+def test_the_rims_on_which_maps_disagree_become_no_instances(criterion):
+    y, x = np.indices((40, 80))
+    maps = [
+        sum(n * (np.hypot(y - 20 - dy, x - 25 * n - dx) < 9) for n in (1, 2))
+        for dy, dx in [(0, 0), (2, 1), (-1, 2), (1, -2), (-2, -1)]
+    ]
+    assert_array_equal(np.unique(segfuse.fuse(maps, criterion, kind="instances").labels), [0, 1, 2])

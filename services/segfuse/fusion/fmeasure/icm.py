@@ -37,6 +37,7 @@ from segfuse.fusion.fmeasure.tiled_regions import TiledRegions, cut_into_tiles, 
 from segfuse.fusion.fmeasure.tiles import Disc, TileGrid, Words
 
 MAX_SWEEPS = 12
+PROPOSERS = 60  # the best members, whose regions are tried: all would take quadratic time
 BATCHES = 4  # in a sweep; fixed, so that the result does not depend on the threads
 LEAST_GAIN = 1.5  # of a move, in boundary pixels' worth of energy: smaller ones only add slivers
 FEWEST_PATCHES_ON_GPU = 250_000  # the CPU scores fewer in the time that the launches take
@@ -110,7 +111,8 @@ def pose(
         shares = np.exp((agreement - agreement.max()) / tau) * (1 if priors is None else priors)
     shares /= shares.sum()
     member_energies = (pairwise_f(matched, boundaries.lengths, float(alpha)) * shares).sum(axis=1)
-    regions = TiledRegions.join([pieces for pieces, _ in prepared])
+    proposers = np.sort(np.argsort(-member_energies, kind="stable")[:PROPOSERS])
+    regions = TiledRegions.join([prepared[member][0] for member in proposers])
     return FmeasureProblem(grid, boundaries, regions, shares, float(alpha)), member_energies
 
 

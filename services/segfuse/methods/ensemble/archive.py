@@ -37,10 +37,3 @@ def encode_members(members: Sequence[Member]) -> bytes:
     file = io.BytesIO()
     np.savez(file, **arrays)
     return file.getvalue()
-
-
-def decode_members(content: bytes) -> tuple[Member, ...]:
-    with np.load(io.BytesIO(content)) as arrays:
-        names, shapes = arrays["names"].tolist(), arrays["shapes"].tolist()
-        runs = ([arrays[f"{of}_{k}"] for k in range(len(names))] for of in ("lengths", "labels"))
-        return members_from_columns(names, shapes, *runs)
