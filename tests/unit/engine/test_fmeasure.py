@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+import segfuse
 from segfuse._runtime.threads import Threads
 from segfuse.core import Runs
 from segfuse.fusion.fmeasure import icm
@@ -110,3 +111,11 @@ def test_only_the_best_of_many_members_propose_moves(monkeypatch):
     members = maps(0, (30, 41), 5)
     problem, energies = icm.pose(list(map(Runs.encode, members)), 0.5, 16, 2, Threads(1))
     assert problem.regions.bounds.size - 1 == sum(members[n].max() for n in energies.argsort()[-2:])
+
+
+def test_many_members_stop_early_and_near_the_optimum(photo, monkeypatch):
+    early = segfuse.segment(photo, "fmbfm").energy
+    monkeypatch.setattr(icm, "LEAST_PROGRESS", 0)
+    whole = segfuse.segment(photo, "fmbfm").energy
+    assert len(early) < len(whole)
+    assert whole[-1] - 0.003 < early[-1] <= whole[-1]

@@ -39,6 +39,7 @@ from segfuse.fusion.fmeasure.tiles import Disc, TileGrid, Words
 MAX_SWEEPS = 12
 PROPOSERS = 60  # the best members, whose regions are tried: all would take quadratic time
 BATCHES = 4  # in a sweep; fixed, so that the result does not depend on the threads
+LEAST_PROGRESS = 0.001  # in energy, of a batch from so many members: less ends the search
 LEAST_GAIN = 1.5  # of a move, in boundary pixels' worth of energy: smaller ones only add slivers
 FEWEST_PATCHES_ON_GPU = 250_000  # the CPU scores fewer in the time that the launches take
 
@@ -138,7 +139,7 @@ def initial_state(start: Runs, problem: FmeasureProblem) -> IcmState:
 def _ascend(
     problem: FmeasureProblem, state: IcmState, score: Scorer, progress: Progress
 ) -> tuple[float, ...]:
-    """Steepest-ascent ICM, until a sweep makes no move.
+    """Steepest-ascent ICM, until a sweep makes no move, or a batch from many members gains little.
 
     A batch of regions is scored against the same consensus, as in Jacobi's method. The few that
     would gain are then scored again and moved one at a time, best first, so the energy never falls.
@@ -146,8 +147,10 @@ def _ascend(
     regions = np.arange(problem.regions.bounds.size - 1, dtype=np.int32)
     scored_at = np.zeros_like(regions)
     least_gain = 1 + int(LEAST_GAIN * ENERGY_UNIT / max(problem.members.lengths.mean(), 1000))
+    least_progress = LEAST_PROGRESS * ENERGY_UNIT * (problem.shares.size >= PROPOSERS)
     energy = [energy_of(problem, state.matches)]
     for sweep in range(MAX_SWEEPS):
+        energy.append(energy[-1])
         for offset in range(BATCHES):
             # Sweeps get quicker, and there are seldom many: each is given half of what is left.
             progress("fusion", 1 - 0.5 ** (sweep + offset / BATCHES))
@@ -156,8 +159,10 @@ def _ascend(
             gaining = gains >= least_gain
             steepest_first = batch[gaining][np.argsort(-gains[gaining], kind="stable")]
             make_moves(problem, state, scored_at, steepest_first, least_gain)
-        energy.append(energy_of(problem, state.matches))
-        if energy[-1] == energy[-2]:
+            before, energy[-1] = energy[-1], energy_of(problem, state.matches)
+            if has_stalled := energy[-1] - before < least_progress:
+                break
+        if has_stalled or energy[-1] == energy[-2]:
             break
     return tuple(total / ENERGY_UNIT for total in energy)
 

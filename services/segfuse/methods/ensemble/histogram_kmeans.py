@@ -59,15 +59,19 @@ def fit_centres(samples: Bytes, clusters: int, first: int) -> Bytes:
     nearest = np.empty(sample_count, np.uint8)
     assigned = np.zeros(sample_count, np.uint8)
     totals = np.zeros((len(centres) + 1, bin_count), np.int32)
-    occupied_bins = np.flatnonzero(occupied)
+    by_sample = np.zeros((sample_count, bin_count), np.uint8)  # so that a move is a few vectors
+    for used in np.flatnonzero(occupied):
+        for sample in range(sample_count):
+            by_sample[sample, used] = samples[used, sample]
     for _ in range(MAX_ROUNDS):
         _assign(samples, occupied, centres, overlaps, nearest)
         moved = 0
         for sample in range(sample_count):
             if nearest[sample] != assigned[sample]:
-                for used in occupied_bins:
-                    totals[assigned[sample], used] -= samples[used, sample]
-                    totals[nearest[sample], used] += samples[used, sample]
+                left, joined = totals[assigned[sample]], totals[nearest[sample]]
+                for bin_ in range(bin_count):
+                    left[bin_] -= by_sample[sample, bin_]
+                    joined[bin_] += by_sample[sample, bin_]
                 assigned[sample] = nearest[sample]
                 moved += 1
         if moved == 0:
@@ -96,7 +100,7 @@ def label_pixels(bins: Bytes, bin_count: int, centres: Bytes, bounds: Indices) -
         for bin_ in band:
             occupied[bin_] = True
         for bin_ in range(bin_count):
-            if occupied[bin_]:
+            if occupied[bin_] and centres[: bounds[-1], bin_].any():
                 columns = overlaps[0, : (bottom - top) * stride]
                 count_bin(band, stride, np.uint8(bin_), columns, histograms[bin_])
         for model in range(len(clusters)):
