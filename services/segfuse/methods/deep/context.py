@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from segfuse._runtime.threads import ALONE, Threads
 from segfuse.core.arrays import Bytes, Floats
 from segfuse.methods.nn.edge_network import EdgePrediction, predict_edges
 from segfuse.methods.nn.layers import Layers
@@ -49,7 +50,9 @@ def context_of(summarised: Sequence[Floats], shape: tuple[int, ...]) -> Floats:
     return np.dstack([np.asarray(cv2.resize(each, size), np.float32) for each in summarised])
 
 
-def predict_edges_with(summarised: Sequence[Floats], rgb: Bytes, layers: Layers) -> EdgePrediction:
+def predict_edges_with(
+    summarised: Sequence[Floats], rgb: Bytes, layers: Layers, threads: Threads = ALONE
+) -> EdgePrediction:
     context = context_of(summarised, rgb.shape)
     views = (each[..., :COMPONENTS].copy() for each in np.dsplit(context, len(summarised)))
-    return predict_edges(rgb, layers, context)._replace(backbone=tuple(views))
+    return predict_edges(rgb, layers, context, threads)._replace(backbone=tuple(views))

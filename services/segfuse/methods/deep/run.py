@@ -21,5 +21,6 @@ class DeepRun(HierarchyRun):
     def _predict_edges(self, rgb: Bytes, threads: Threads) -> EdgePrediction:
         grid = patch_grid(*rgb.shape[:2])
         features = backbone(self._device).features(rgb, grid, DEPTHS, threads)
-        prediction = predict_edges_with(summaries(features, self._layers), rgb, self._layers)
+        summarised = summaries(features, self._layers)
+        prediction = predict_edges_with(summarised, rgb, self._layers, threads)
         return prediction._replace(patches=tuple(directions(features[[0, -1]])))
