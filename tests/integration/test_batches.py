@@ -59,6 +59,12 @@ def test_only_the_bad_image_of_a_batch_fails(client):
         next(results)
 
 
+def test_after_a_batch_that_is_too_large_each_image_gets_a_job(client):
+    short_but_large = encode_png(np.zeros((2000, 2100), np.uint8))
+    results = client.map([short_but_large] * 2 + PHOTOS[:2], concurrency=1)
+    assert [result.job.state.kind for result in results] == ["segmentation"] * 4
+
+
 def test_jobs_that_are_kept_are_not_shared(client):
     results = client.map(PHOTOS[:4], concurrency=1, keep=True)
     assert len({result.job.id for result in results}) == 4
