@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import segfuse
 from segfuse.io import read_picture
-from segfuse.training.examples import resized
+from segfuse.training.examples import picked_labels
 from training.annotators import ANNOTATORS, annotations
 
 POINTS_ACROSS = 20
@@ -40,7 +40,7 @@ def main() -> None:
 
 def _write(masks: NDArray[np.bool_], shape: tuple[int, ...], files: list[Path]) -> None:
     for labels, file in zip(annotations(masks), files, strict=True):
-        segfuse.write_labels(file, resized(labels, shape))
+        segfuse.write_labels(file, picked_labels(labels, shape))
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def test_the_command_learns_what_the_labels_show(folder, tmp_path, capsys, monke
     command = "train", str(folder), "-o", str(model), "--steps", "40", "--batch", "3"
     ran = run_command(capsys, monkeypatch, *command)
     assert ran.status == 0, ran.err
-    assert "Fitted on 4 images in 40 steps" in ran.out
+    assert "Fitted on 5 images in 40 steps. The scores are of 1 image," in ran.out
     assert f"--model '{model}'" in ran.out
     assert sorted(os.listdir(tmp_path)) == ["my model.comparison.png", "my model.npz"]  # noqa: PTH208
 
@@ -57,7 +57,7 @@ def test_the_command_learns_what_the_labels_show(folder, tmp_path, capsys, monke
     )
     assert after > max(0.9, before + 0.1)
     card = load_model(model).card
-    assert card.fitted_on == f"4 images of {folder.name}"
+    assert card.fitted_on == f"5 images of {folder.name}"
     assert load_model("open").digest in card.started_from[0]
 
     again = run_command(capsys, monkeypatch, *command)

@@ -37,8 +37,8 @@ def train(
 ) -> None:
     """Fit a model to your own images and labels.
 
-    Keeps a fifth of the images aside, picks the default level on them, and ends with their scores
-    before and after, and a picture. The same command resumes an interrupted fit.
+    Keeps a fifth of the images aside at first, picks the default level on them, and ends with their
+    scores before and after, and a picture. The same command resumes an interrupted fit.
 
     Parameters
     ----------
@@ -103,7 +103,7 @@ def _report(training: Training, options: TrainOptions, output: Path, picture: Pa
     start, aside = options["start"], console.counted(len(training.kept_aside), "image")
     console.say(
         f"Fitted on {console.counted(len(training.fitted_on), 'image')} in {training.steps:,} "
-        f"steps, and tried on {aside} kept aside."
+        f"steps. The scores are of {aside}, from before the fit saw them."
     )
     console.show_table(
         [

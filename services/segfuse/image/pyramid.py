@@ -1,5 +1,6 @@
 """An image at its working size, and the way from labels at that size back to the full one."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -102,6 +103,12 @@ def _halved(rgb: Bytes) -> Bytes:
 def picked(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """At another height and width, with no value that it did not have."""
     return cv2.resize(image, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def resized(image: NDArray[Any], shape: Sequence[int]) -> NDArray[Any]:
+    """At another height and width: averaged if they are less, and else interpolated."""
+    how = cv2.INTER_AREA if shape[0] < len(image) else cv2.INTER_CUBIC
+    return cv2.resize(image, shape[1::-1], interpolation=how)
 
 
 def _averaged(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

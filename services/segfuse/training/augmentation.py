@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segfuse.core.arrays import Bytes, Floats
+from segfuse.image.pyramid import resized
 from segfuse.methods.nn.edge_network import zoom_for
-from segfuse.training.examples import Example, resized
+from segfuse.training.crowding import crowded
+from segfuse.training.examples import Example, picked_labels
 
 Random = np.random.Generator
 
@@ -48,7 +50,7 @@ def _random_view(shape: Sequence[int], side: int, random: Random) -> Floats:
     return np.column_stack([linear, centre - linear @ [side / 2, side / 2]]).astype(np.float32)
 
 
-def recoloured(rgb: Bytes, random: Random) -> Bytes:
+def recoloured(rgb: Bytes, random: Random, has_objects: bool = False) -> Bytes:
     """Another exposure, white balance and saturation; now and then grey, or with swapped hues."""
     saturation = 0 if random.random() < 0.05 else math.exp(random.normal(0, 0.25))
     mix = saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11])
@@ -56,6 +58,9 @@ def recoloured(rgb: Bytes, random: Random) -> Bytes:
     if random.random() < 0.15:
         mix = random.permutation(mix)
     curve = 255 * np.linspace(0, 1, 256) ** math.exp(random.normal(0, 0.2))
+    if has_objects:  # a faint object is one all the same; in a photo, it may not be
+        middle = curve[round(rgb[::8, ::8].mean())]
+        curve = (middle + math.exp(random.normal(-0.1, 0.3)) * (curve - middle)).clip(0, 255)
     return np.asarray(cv2.LUT(cv2.transform(rgb, mix), curve.round().astype(np.uint8)), np.uint8)
 
 
@@ -66,10 +71,10 @@ def varied(examples: Sequence[Example], count: int, random: Random) -> list[Exam
 
 
 def _variant(example: Example, random: Random) -> Example:
-    """At another size and in other colours, perhaps mirrored."""
+    """At another size and in other colours, perhaps mirrored and crowded."""
+    example = crowded(example, random)
     scales = THUMBNAIL_SCALES if random.random() < THUMBNAILS else SCALES
     scale, step = math.exp(random.uniform(*np.log(scales))), random.choice([-1, 1])
     shape = [math.ceil(side * scale) for side in example.rgb.shape[:2]]
-    smooth = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-    rgb = np.asarray(cv2.resize(example.rgb[:, ::step], shape[::-1], interpolation=smooth), "u1")
-    return Example(recoloured(rgb, random), resized(example.truths[..., ::step], shape))
+    rgb = recoloured(resized(example.rgb[:, ::step], shape), random, example.has_objects)
+    return Example(rgb, picked_labels(example.truths[..., ::step], shape))

@@ -13,7 +13,7 @@ from segfuse.methods.deep.context import COMPONENTS, DEPTHS, context_of, directi
 from segfuse.methods.model import Arrays
 from segfuse.methods.nn.edge_network import upsample_if_small
 from segfuse.training.augmentation import Random
-from segfuse.training.examples import Example, resized
+from segfuse.training.examples import Example, picked_labels
 from segfuse.training.lessons import SIDE, Lesson, lesson_of
 
 DROPOUT = 0.3  # of the principal components, by which a few hundred photos are soon known by heart
@@ -53,7 +53,7 @@ def random_lesson(all_seen: Sequence[Seen], random: Random) -> Lesson[Any]:
         return np.pad(part, [(0, side - len(part)), (0, side - part.shape[1]), (0, 0)])
 
     truths = seen.example.truths
-    truths = truths if truths.shape[1:] == rgb.shape[:2] else resized(truths, rgb.shape)
+    truths = truths if truths.shape[1:] == rgb.shape[:2] else picked_labels(truths, rgb.shape)
     truths = np.ascontiguousarray(crop(truths.transpose(1, 2, 0), 1).transpose(2, 0, 1))
     context = crop(context_of(seen.summaries, rgb.shape), 8)
     kept = (random.random((len(DEPTHS), context.shape[2] // len(DEPTHS))) > DROPOUT) / (1 - DROPOUT)

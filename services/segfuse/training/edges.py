@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader, Dataset
 from segfuse._runtime.devices import Device
 from segfuse.methods.model import Arrays
 from segfuse.training.augmentation import Random, drawn, random_crop
+from segfuse.training.crowding import crowded
 from segfuse.training.descent import Descent, mixed_precision
 from segfuse.training.examples import Example
 from segfuse.training.lessons import SIDE, Lesson, lesson_of, loss
@@ -32,7 +33,7 @@ class Lessons(Dataset[Lesson[Any]]):
 
 
 def random_lesson(examples: Sequence[Example], random: Random) -> Lesson[Any]:
-    return lesson_of(random_crop(drawn(examples, random), SIDE, random), random)
+    return lesson_of(crowded(random_crop(drawn(examples, random), SIDE, random), random), random)
 
 
 def fit_network(

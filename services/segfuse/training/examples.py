@@ -106,9 +106,9 @@ def _maps_of(
 
 
 def _segments(name: str, label_map: LabelMap, valid: Bools | None, shape: Sequence[int]) -> Ints:
-    segments = resized(label_map.runs.decode(), shape)
+    segments = picked_labels(label_map.runs.decode(), shape)
     if valid is not None:
-        segments *= resized(valid.view(np.uint8), shape)
+        segments *= picked_labels(valid.view(np.uint8), shape)
     if not segments.any():
         raise InputError(f"{name}: every pixel is void")
     return _without_thin_void(segments)
@@ -165,7 +165,7 @@ def _has_objects_on_0(label_map: LabelMap) -> bool:
     return has_background(label_map) and np.unique(pieces).size < 1.5 * count
 
 
-def resized(labels: NDArray[Any], shape: Sequence[int]) -> NDArray[Any]:
+def picked_labels(labels: NDArray[Any], shape: Sequence[int]) -> NDArray[Any]:
     """The label at the centre of each new pixel. Any leading axes stay."""
     y, x = (
         (np.arange(new) * 2 + 1) * old // (2 * new)

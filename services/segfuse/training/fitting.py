@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -55,13 +55,26 @@ class Fit:
 
     def __post_init__(self) -> None:
         self._stages = STAGES[self.options["method"]]
-        self.progress = staged(self.progress, self._stages)
+        self._progress = staged(self.progress, self._stages)
         ends = time.monotonic() + self.seconds * np.cumsum(list(self._stages.values()))
         self._deadlines = dict(zip(self._stages, ends, strict=True))
         self._random = np.random.default_rng(self.options["seed"])
         share = self._stages["edges"] / STAGES["hierarchy"]["edges"]
         usual = int(STEPS_PER_MINUTE * self.options["minutes"] * share) + 1
         self.steps = self.options["steps"] or usual
+
+    def leg(self, since: float, until: float, examples: Sequence[Example], start: Arrays) -> "Fit":
+        """The stretch of this fit between two shares of it, to be run at once."""
+        steps = max(1, round(until * self.steps) - round(since * self.steps))
+        return replace(
+            self,
+            examples=examples,
+            start=start,
+            options=self.options | {"steps": steps},
+            seconds=self.seconds * (until - since),
+            progress=lambda stage, done: self.progress(stage, since + done * (until - since)),
+            checkpoint=self.checkpoint and self.checkpoint / f"{until}",
+        )
 
     def run(self) -> dict[str, Arrays]:
         """Each method's arrays."""
@@ -120,7 +133,7 @@ class Fit:
     def _descent(self, stage: str, steps: int) -> Descent:
         file = self.checkpoint and self.checkpoint / f"{stage}.pt"
         return Descent(
-            steps, self.seconds * self._stages[stage], partial(self.progress, stage), file
+            steps, self.seconds * self._stages[stage], partial(self._progress, stage), file
         )
 
     def _varied(self, crops_per_case: int) -> list[Example]:
@@ -136,7 +149,7 @@ class Fit:
         seconds = GATHERING * (self._deadlines[stage] - began)
         for answer in self.threads.map(work, items):
             answers.append(answer)
-            self.progress(stage, GATHERING * len(answers) / len(items))
+            self._progress(stage, GATHERING * len(answers) / len(items))
             if len(answers) >= FEWEST_CASES and time.monotonic() - began > seconds:
                 break
         return answers

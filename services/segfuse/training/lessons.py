@@ -13,6 +13,7 @@ from segfuse.core.label_map import VOID
 from segfuse.methods.nn.convolution import floating_point
 from segfuse.methods.nn.edge_network import network_input
 from segfuse.training.augmentation import Random, recoloured
+from segfuse.training.crowding import contacts
 from segfuse.training.examples import BACKGROUND, Example
 
 SIDE = 208
@@ -53,7 +54,7 @@ def lesson_of(crop: Example, random: Random) -> Lesson[NDArray[np.generic]]:
     y, x = (4 * place + 1 for place in np.divmod(points, SIDE // 4))
     annotators = np.resize(random.permutation(len(crop.truths)), ANNOTATORS)
     return Lesson(
-        floating_point(network_input(recoloured(crop.rgb, random))),
+        floating_point(network_input(recoloured(crop.rgb, random, crop.has_objects))),
         cv2.convertScaleAbs(boundary, alpha=255),
         (asked > 0) * _thirds(crop),
         points,
@@ -64,12 +65,10 @@ def lesson_of(crop: Example, random: Random) -> Lesson[NDArray[np.generic]]:
 
 def _thirds(crop: Example) -> NDArray[np.uint8]:
     """Objects count for more than their background, and most of all where two touch."""
-    truth, near = crop.truths[0], np.ones((5, 5), np.uint8)
+    truth = crop.truths[0]
     if not crop.has_objects:
         return np.full(truth.shape, 3, np.uint8)
-    is_object = truth > BACKGROUND
-    least = cv2.erode(np.where(is_object, truth, np.iinfo(truth.dtype).max), near)
-    return (2 + 4 * is_object + 10 * (least < cv2.dilate(truth, near))).astype(np.uint8)
+    return (2 + 4 * (truth > BACKGROUND) + 10 * contacts(truth)).astype(np.uint8)
 
 
 def loss(logits: Tensor, embedding: Tensor, batch: Lesson[Tensor]) -> Tensor:

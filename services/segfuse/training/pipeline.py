@@ -1,6 +1,7 @@
-"""Train a model: read the folder, keep some images aside, fit on the rest, and try the result."""
+"""Train a model: fit on most of a folder, try the result on the rest, and then fit on it all."""
 
 import hashlib
+import math
 import os
 import shutil
 import time
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -30,7 +31,8 @@ if TYPE_CHECKING:
     from segfuse.training.examples import Example
 
 ASIDE, MOST_ASIDE = 0.2, 40
-TRYING = 0.04  # of the budget, for the end
+FIRST_LEG = 0.4  # of the fit, which goes without the images that are kept aside
+SPARE = 0.04  # of the budget
 NO_EXTRA = (
     "training needs the extra segfuse[train]: in segfuse's folder, run pip install '.[train]'"
 )
@@ -54,11 +56,12 @@ class Training:
     measure : {"covering", "f1"}
         The score: the covering of the true regions, or the F1 of objects at an IoU of 0.5.
     before, before_at_best, after : Trial
-        The `level` and `score` of the old model by default, of that at its best, and of the new.
+        The `level` and `score` of the old model by default, of that at its best, and of the new
+        one before it saw the images that were kept aside.
     is_better : bool
         Whether the new model beats the old one at its best.
     fitted_on, kept_aside : tuple of Path
-        The images.
+        All the images, and those that the scores are of.
     steps, planned_steps : int
         Of the edge network. They differ if the time ran out, and a rerun may then differ too.
     picture : (H, W, 3) ndarray of uint8
@@ -101,8 +104,8 @@ def train(
 ) -> Training:
     """Fit a model to your own images and labels, for `segment(image, model=output)`.
 
-    A fifth of the images are kept aside, to pick the model's default level and to score it. If
-    the fit is interrupted, the same call goes on from where it was.
+    A fifth of the images are kept aside at first, to pick the model's default level and to score
+    it. The fit then goes on with them all. If it is interrupted, the same call resumes it.
 
     Parameters
     ----------
@@ -149,7 +152,7 @@ def train(
     ...     segfuse.write_labels(f"squares/images/{n}.tif", 100 * labels + noise)
     >>> training = segfuse.train("squares", "squares.npz", steps=2)
     >>> training.measure, len(training.fitted_on), len(training.kept_aside)
-    ('f1', 2, 1)
+    ('f1', 3, 1)
     """
     checked = parse_options(TrainOptions, options)
     start, method, output = load_model(checked["start"]), checked["method"], Path(output)
@@ -173,8 +176,9 @@ def train(
     images = [samples[n].image for n in order]
     with Threads(threads) as pool:
         read = read_examples([samples[n] for n in order], checked, limits, pool)
-        fitted_on, kept_aside = _split(dict(zip(images, read, strict=True)))
-        examples, aside = list(fitted_on.values()), list(kept_aside.values())
+        read = [each._replace(weight=math.sqrt(each.truths[0].max())) for each in read]
+        rest, kept_aside = _split(dict(zip(images, read, strict=True)))
+        aside = list(kept_aside.values())
         has_objects = np.mean([each.has_objects for each in read if not each.is_blank]) > 0.5
         measure = checked["score"] or ("f1" if has_objects else "covering")
         checkpoints = output.with_name(f".{output.name}.resume")
@@ -188,21 +192,17 @@ def train(
         levels = start.level_for(old_method), old.best_level()
         before, at_best = (Trial(level, old.score(level)) for level in levels)
         now, budget = time.monotonic(), 60 * checked["minutes"]
-        for_the_end = TRYING * budget + (now - warm)  # trying the new model takes as long
-        seconds = max(budget - (now - began) - for_the_end, budget / 2)
-        fit = Fit(examples, start.arrays, checked, seconds, pool, device, progress, checkpoint)
-        planned_steps, parts = fit.steps, fit.run()
+        for_the_trial = SPARE * budget + (now - warm)  # trying the new model takes as long
+        seconds = max(budget - (now - began) - for_the_trial, budget / 2)
+        fit = Fit(read, start.arrays, checked, seconds, pool, device, progress, checkpoint)
 
-        card = ModelCard(
-            levels=dict.fromkeys(parts, 0.5),
-            fitted_on=f"{len(examples)} images of {Path(folder).resolve().name}",
-            started_from=(f"{start.card.fitted_on} ({start.digest})", *start.card.started_from),
-            selection=start.card.selection,
-        )
-        draft = load_model(encode_model(card, parts))
-        tried = {each: Tried(aside, draft, each, measure, pool) for each in card.levels}
-    best = {each: new.best_level() for each, new in tried.items()}
-    write_atomically(output, encode_model(card.model_copy(update={"levels": best}), parts))
+        first = fit.leg(0, FIRST_LEG, list(rest.values()), start.arrays)
+        parts, fitted_on = first.run(), f"{len(read)} images of {Path(folder).resolve().name}"
+        draft = load_model(encode_model(_card(start, fitted_on, dict.fromkeys(parts, 0.5)), parts))
+        tried = {each: Tried(aside, draft, each, measure, pool) for each in draft.card.levels}
+        best = {each: new.best_level() for each, new in tried.items()}
+        second = fit.leg(FIRST_LEG, 1, read, draft.arrays)
+        write_atomically(output, encode_model(_card(start, fitted_on, best), second.run()))
     shutil.rmtree(checkpoints)
 
     after = Trial(best[method], tried[method].score(best[method]))
@@ -217,10 +217,10 @@ def train(
         before,
         at_best,
         after,
-        tuple(fitted_on),
+        tuple(images),
         tuple(kept_aside),
+        first.steps + second.steps,
         fit.steps,
-        planned_steps,
         comparison(aside, columns),
     )
 
@@ -247,6 +247,15 @@ def _split(examples: Mapping[Path, "Example"]) -> tuple[dict[Path, "Example"], .
     aside = drawn[: min(max(1, round(ASIDE * len(drawn))), MOST_ASIDE)]
     rest = {image: each for image, each in examples.items() if image not in aside}
     return rest, {image: examples[image] for image in aside}
+
+
+def _card(start: Model, fitted_on: str, levels: Mapping[Any, float]) -> ModelCard:
+    return ModelCard(
+        levels=dict(levels),
+        fitted_on=fitted_on,
+        started_from=(f"{start.card.fitted_on} ({start.digest})", *start.card.started_from),
+        selection=start.card.selection,
+    )
 
 
 def _key(examples: Sequence["Example"], start: Model, options: TrainOptions) -> str:

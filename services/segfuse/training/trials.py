@@ -19,7 +19,7 @@ from segfuse.metrics.instances import InstanceCounts, count_instances
 from segfuse.metrics.regions import region_scores
 from segfuse.outputs.contact_sheet import GAP, INK, PAPER
 from segfuse.outputs.pictures import overlay
-from segfuse.training.examples import BACKGROUND, Example, resized
+from segfuse.training.examples import BACKGROUND, Example, picked_labels
 
 LEVELS = np.arange(1, 50) / 50
 SMOOTHING = 2.5  # levels: a few images have a jagged curve, whose peak is mostly luck
@@ -85,7 +85,7 @@ def comparison(examples: Sequence[Example], columns: Mapping[str, Sequence[Ints]
         height, width = example.rgb.shape[:2]
         shape = min(2 * TILE_WIDTH, max(1, round(height * TILE_WIDTH / width))), TILE_WIDTH
         rgb = np.asarray(cv2.resize(example.rgb, shape[::-1], interpolation=cv2.INTER_AREA), "u1")
-        rows.append([overlay(rgb, resized(each[place], shape)) for each in columns.values()])
+        rows.append([overlay(rgb, picked_labels(each[place], shape)) for each in columns.values()])
     size = (
         GAP + len(columns) * (TILE_WIDTH + GAP),
         TITLE_HEIGHT + sum(len(r[0]) + GAP for r in rows),

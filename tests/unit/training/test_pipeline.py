@@ -45,10 +45,19 @@ def test_blank_images_are_fitted_on_and_never_pick_the_level(tmp_path, fits):
     fill(tmp_path, 2, blank=10)
     training = segfuse.train(tmp_path, tmp_path / "new/folder/mine.npz")
     assert [image.stem for image in training.kept_aside] in (["0"], ["1"])
-    assert len(training.fitted_on) == len(fits[0].examples) == 11
+    assert [len(fit.examples) for fit in fits] == [11, len(training.fitted_on)] == [11, 12]
     fill(tmp_path, 1, blank=11)
     with pytest.raises(segfuse.InputError, match="a boundary in 1 of 12 images"):
         segfuse.train(tmp_path, tmp_path / "mine.npz")
+
+
+def test_the_two_legs_share_the_steps_and_the_time(tmp_path, fits):
+    fill(tmp_path, 5)
+    training = segfuse.train(tmp_path, tmp_path / "mine.npz", steps=101, minutes=2)
+    assert [fit.steps for fit in fits] == [40, 61]
+    assert training.steps == training.planned_steps == 101
+    assert 60 <= sum(fit.seconds for fit in fits) < 120
+    assert fits[0].checkpoint != fits[1].checkpoint
 
 
 def test_a_log_gets_the_progress_and_the_hint_has_the_bands(tmp_path, fits, capsys, monkeypatch):

@@ -1,17 +1,14 @@
 """What one view found, as a member of the ensemble, and what the fusion takes from it again."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from segfuse.core.arrays import Floats, narrowed
 from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.run_kernels import relabel
 from segfuse.core.runs import Runs
-from segfuse.image.pyramid import picked
+from segfuse.image.pyramid import picked, resized
 from segfuse.methods.hierarchy.evidence import MAX_LOGIT
 from segfuse.methods.segmentation import Member
 
@@ -47,8 +44,3 @@ def cut_in_shape(tree: Hierarchy, level: float, shape: tuple[int, ...]) -> Runs:
 
 def _in_shape(runs: Runs, shape: tuple[int, ...]) -> Runs:
     return runs if runs.shape == shape[:2] else Runs.encode(picked(runs.decode(), shape[:2]))
-
-
-def resized(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    how = cv2.INTER_AREA if shape[0] < len(image) else cv2.INTER_CUBIC
-    return cv2.resize(image, shape[1::-1], interpolation=how)

@@ -13,7 +13,7 @@ from segfuse.core.arrays import Bytes, Ints
 from segfuse.core.hierarchy import DEFAULT_LEVEL, Hierarchy
 from segfuse.core.linkage import pruned, ultrametric_contour_map, without_small
 from segfuse.image.picture import Picture
-from segfuse.image.pyramid import Pyramid
+from segfuse.image.pyramid import Pyramid, resized
 from segfuse.image.step_edges import find_step_edges
 from segfuse.methods.analysis import Analysis
 from segfuse.methods.hierarchy import HierarchyOptions, capped_scale, working_side
@@ -26,7 +26,6 @@ from segfuse.methods.hierarchy.members import (
     hierarchy_in,
     mean_logits,
     member_of,
-    resized,
 )
 from segfuse.methods.hierarchy.merging import merge
 from segfuse.methods.hierarchy.model import layers_for, merge_classifier

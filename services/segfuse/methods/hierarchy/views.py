@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,8 +19,8 @@ class View(NamedTuple):
         return (turn if self.scale == 1 else f"{turn} x{self.scale}".strip()) or "original"
 
     def turned(self, image: NDArray[Any]) -> NDArray[Any]:
-        image = image.swapaxes(0, 1) if self.is_transposed else image
-        return np.ascontiguousarray(image[:, ::-1] if self.is_mirrored else image)
+        image = cv2.transpose(image) if self.is_transposed else image
+        return cv2.flip(image, 1) if self.is_mirrored else image
 
     def turned_back(self, image: NDArray[Any]) -> NDArray[Any]:
         image = image[:, ::-1] if self.is_mirrored else image
