@@ -20,9 +20,10 @@ def member_of(
 ) -> Member:
     """The cut at a level, with the whole tree and the edge map as evidence, all in one shape."""
     leaves = _in_shape(tree.leaves, shape)
+    cut = cut_in_shape(Hierarchy(leaves, tree.heights), level, shape)
     steps = np.rint(resized(logits, shape).clip(-MAX_LOGIT, MAX_LOGIT) * STEPS_PER_LOGIT)
     evidence = narrowed(leaves.lengths), narrowed(leaves.labels), tree.heights
-    return Member(name, cut_in_shape(tree, level, shape), (*evidence, steps.astype(np.int8)))
+    return Member(name, cut, (*evidence, steps.astype(np.int8)))
 
 
 def hierarchy_in(member: Member) -> Hierarchy:
