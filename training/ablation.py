@@ -50,7 +50,7 @@ def main(bsds: Path) -> None:
     )
     sets = [pairs_met(fitted, each, random, threads) for each in (by_edge_strength, classifier)]
     held_pairs = pairs_met(held, classifier, random, threads)
-    family = families(held[0].graph.views.size - 1)
+    family = families(held[0].graph.starts.size - 1)
 
     print(
         "| Merge classifier | PRI | VoI | Covering | Boundary F | Log loss |\n" + "|---" * 6 + "|"

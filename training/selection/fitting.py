@@ -81,12 +81,14 @@ def fit_selection(cases: Sequence[Case], descent: Descent, seed: int) -> Network
 
 
 def _recalibrated(of: Superpixels, random: np.random.Generator) -> Superpixels:
-    """As another model might give them: with views on other scales, and bolder or shyer levels."""
-    scales = np.exp(random.normal(0, 0.12, of.view_ends.size))
-    views = of.views * scales.repeat(np.diff(of.view_ends, prepend=0))
+    """As another model might give them: descriptors on other scales, bolder or shyer levels."""
+    scales = np.exp(random.normal(0, 0.12, of.descriptor_ends.size))
+    descriptors = of.descriptors * scales.repeat(np.diff(of.descriptor_ends, prepend=0))
     power = math.exp(random.normal(0, 0.15))
     return of._replace(
-        views=views.astype(np.float16), heights=of.heights**power, levels=of.levels**power
+        descriptors=descriptors.astype(np.float16),
+        heights=of.heights**power,
+        levels=of.levels**power,
     )
 
 

@@ -49,7 +49,7 @@ class Square(Convolution):
 class Networks(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        # Each head starts with its own idea of nearness: in the tree, in space or in one view.
+        # Each head starts with its own idea of nearness: in the tree, in space or in a descriptor.
         start = torch.zeros(HEADS, RELATIONS)
         start[:, 2], start[:, 5] = -1, 1
         for head, feature in enumerate((0, 1, 3, 3, 7, 8, 9, 9)):

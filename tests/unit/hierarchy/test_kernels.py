@@ -96,8 +96,8 @@ def test_a_graph_holds_the_sums_over_its_regions_and_borders(seed, shape):
         column.FRAME: np.sum([y == 0, x == 0, y == shape[0] - 1, x == shape[1] - 1], axis=0),
         column.LIGHT: light,
         column.INNER_LOGIT: scene.prediction.logits,
-        graph.views[0] + 9: ((light + 128) // 16 == 9) / 3,
-        graph.views[-1] - 1: scene.prediction.embedding[..., -1][scene.under],
+        graph.starts[0] + 9: ((light + 128) // 16 == 9) / 3,
+        graph.starts[-1] - 1: scene.prediction.embedding[..., -1][scene.under],
     }
     for place, values in summed.items():
         expected = np.bincount(scene.leaves.ravel(), values.ravel())
@@ -117,7 +117,7 @@ def test_a_merged_graph_is_described_as_one_made_afresh(seed, shape):
         ours, theirs = (np.lexsort(graph.pairs.T) for graph in (each.graph, afresh))
         assert_array_equal(each.graph.pairs[ours], afresh.pairs[theirs])
         described = features.describe_pairs(afresh, *shape)
-        assert described.shape[1] == len(features.families(afresh.views.size - 1))
+        assert described.shape[1] == len(features.families(afresh.starts.size - 1))
         assert_allclose(each.features[ours], described[theirs], 1e-3, 0.05)
         regions = each.owners[regions]
     assert regions.max() == 0
@@ -162,7 +162,7 @@ def test_a_round_merges_in_order_and_a_grown_region_waits(seed, count):
     regions = np.zeros((count, column.AREA + 1), np.float32)
     regions[:, column.AREA] = areas
     borders = np.zeros((len(pairs), 0), np.float32)
-    graph = column.RegionAdjacencyGraph(regions, pairs, borders, np.zeros(1, np.int32), 0)
+    graph = column.RegionAdjacencyGraph(regions, pairs, borders, np.zeros(1, np.int32))
 
     merged, owners = choose_merges(graph, weakest, np.zeros(count, bool))
     expected = twins.choose_merges(areas, pairs, weakest, MOST_GROWTH)

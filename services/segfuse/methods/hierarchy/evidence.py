@@ -11,7 +11,7 @@ from segfuse._runtime.threads import ALONE, Threads
 from segfuse.core.arrays import Bytes, Floats
 from segfuse.core.runs import Runs
 from segfuse.methods.hierarchy import rag as column
-from segfuse.methods.hierarchy.features import view_distance, view_vectors
+from segfuse.methods.hierarchy.features import descriptor_distance, descriptor_vectors
 from segfuse.methods.hierarchy.leaves import at_size_of, find_leaves
 from segfuse.methods.hierarchy.pooling import border_sums, count_bins, pool_vectors, region_sums
 from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
@@ -71,8 +71,8 @@ def graph_of(leaves: Runs, evidence: Evidence, threads: Threads = ALONE) -> Regi
     )
     sums, (pairs, borders) = measured
     blocks = [sums, *descriptors]
-    views = np.cumsum([block.shape[1] for block in blocks], dtype=np.int32)
-    return RegionAdjacencyGraph(np.hstack(blocks), pairs, borders, views, 1)
+    starts = np.cumsum([block.shape[1] for block in blocks], dtype=np.int32)
+    return RegionAdjacencyGraph(np.hstack(blocks), pairs, borders, starts)
 
 
 def colour_histograms(leaves: Runs, count: int, lab: Bytes) -> Floats:
@@ -84,10 +84,10 @@ def colour_histograms(leaves: Runs, count: int, lab: Bytes) -> Floats:
 
 @kernel
 def add_contrasts(graph: RegionAdjacencyGraph) -> None:
-    """Enter in each border how far apart its two sides are, in each view."""
-    vectors = view_vectors(graph)
+    """Enter in each border how far apart its two sides are, in each descriptor."""
+    vectors = descriptor_vectors(graph)
     for border, (first, second) in enumerate(graph.pairs):
         row = graph.borders[border]
-        for view in range(graph.views.size - 1):
-            distance = view_distance(graph, vectors, view, first, second)
-            row[column.CONTRAST + view] = row[column.LENGTH] * distance
+        for descriptor in range(graph.starts.size - 1):
+            distance = descriptor_distance(graph, vectors, descriptor, first, second)
+            row[column.CONTRAST + descriptor] = row[column.LENGTH] * distance

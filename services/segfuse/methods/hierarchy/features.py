@@ -12,23 +12,23 @@ from segfuse.methods.hierarchy.rag import RegionAdjacencyGraph
 
 PHOTO = 481 * 321  # pixels in the photos that the model was fitted on
 
-# The family of each feature, in order: of the smaller region, the larger, the pair, and the views.
+# The family of each feature, in order: of the smaller region, the larger, the pair, descriptors.
 REGION = (*["shape"] * 6, *["edges"] * 3)
 PAIR = (*["edges"] * 8, *["colour"] * 4, *["shape"] * 7)
-VIEWS = ("colour", "embedding")
-PER_VIEW = 2
+DESCRIPTORS = ("colour", "embedding")
+PER_DESCRIPTOR = 2
 
 PERIMETER, OUTLINE, WEAKEST = range(3)
 WIDE, HIGH, DEPTH = range(3)
 REGION_FEATURES, PAIR_FEATURES = len(REGION), len(PAIR)
-FIRST_VIEW = 2 * REGION_FEATURES + PAIR_FEATURES
+FIRST_DESCRIPTOR = 2 * REGION_FEATURES + PAIR_FEATURES
 MEAN_EDGE = 2 * REGION_FEATURES + 1
 
 
-def families(views: int) -> list[str]:
-    """Each feature's family. Views beyond the usual ones are a backbone's."""
-    named = [*VIEWS, *["backbone"] * (views - len(VIEWS))]
-    return [*REGION, *REGION, *PAIR, *(name for name in named for _ in range(PER_VIEW))]
+def families(descriptors: int) -> list[str]:
+    """Each feature's family. Descriptors beyond the usual ones are a backbone's."""
+    named = [*DESCRIPTORS, *["backbone"] * (descriptors - len(DESCRIPTORS))]
+    return [*REGION, *REGION, *PAIR, *(name for name in named for _ in range(PER_DESCRIPTOR))]
 
 
 def describe_pairs(graph: RegionAdjacencyGraph, height: int, width: int) -> Floats:
@@ -52,13 +52,15 @@ def placements(moments: Floats | Doubles, height: int) -> Doubles:
 
 @kernel
 def describe_placed_pairs(graph: RegionAdjacencyGraph, placed: Doubles, zoom: float) -> Floats:
-    outlines, vectors = _outlines(graph), view_vectors(graph)
+    outlines, vectors = _outlines(graph), descriptor_vectors(graph)
     own = np.empty((len(graph.regions), REGION_FEATURES), np.float32)
     for region in range(len(own)):
         _describe_region(graph.regions[region], outlines[region], placed[region], zoom, own[region])
 
-    views = graph.views.size - 1
-    features = np.empty((len(graph.pairs), FIRST_VIEW + PER_VIEW * views), np.float32)
+    descriptors = graph.starts.size - 1
+    features = np.empty(
+        (len(graph.pairs), FIRST_DESCRIPTOR + PER_DESCRIPTOR * descriptors), np.float32
+    )
     for border, (small, large) in enumerate(graph.pairs):
         if graph.regions[small, column.AREA] > graph.regions[large, column.AREA]:
             small, large = large, small
@@ -69,34 +71,34 @@ def describe_placed_pairs(graph: RegionAdjacencyGraph, placed: Doubles, zoom: fl
         _describe_pair(
             regions, (outlines[small], outlines[large]), sums, zoom, row[2 * REGION_FEATURES :]
         )
-        for view in range(views):
-            place = FIRST_VIEW + PER_VIEW * view
-            row[place] = view_distance(graph, vectors, view, small, large)
-            row[place + 1] = sums[column.CONTRAST + view] / sums[column.LENGTH]
+        for descriptor in range(descriptors):
+            place = FIRST_DESCRIPTOR + PER_DESCRIPTOR * descriptor
+            row[place] = descriptor_distance(graph, vectors, descriptor, small, large)
+            row[place + 1] = sums[column.CONTRAST + descriptor] / sums[column.LENGTH]
     return features
 
 
 @kernel
-def view_vectors(graph: RegionAdjacencyGraph) -> Floats:
-    """Each region's means. Of a histogram the root, so that distances are Hellinger's."""
+def descriptor_vectors(graph: RegionAdjacencyGraph) -> Floats:
+    """Each region's means. Of the histograms the root, so that distances are Hellinger's."""
     vectors = np.empty_like(graph.regions)
     for region in range(len(vectors)):
         sums, vector = graph.regions[region], vectors[region]
         per_pixel = np.float32(1) / sums[column.AREA]
         for place in range(vector.size):
             vector[place] = sums[place] * per_pixel
-        shares = vector[SIMD_WIDTH : graph.views[graph.histograms]]
+        shares = vector[SIMD_WIDTH : graph.starts[1]]
         for place in range(shares.size):
             shares[place] = math.sqrt(shares[place])
     return vectors
 
 
 @inline
-def view_distance(
-    graph: RegionAdjacencyGraph, vectors: Floats, view: int, first: int, second: int
+def descriptor_distance(
+    graph: RegionAdjacencyGraph, vectors: Floats, descriptor: int, first: int, second: int
 ) -> float:
     squares, width = splat(0), vectors.shape[1]
-    for place in range(graph.views[view], graph.views[view + 1], SIMD_WIDTH):
+    for place in range(graph.starts[descriptor], graph.starts[descriptor + 1], SIMD_WIDTH):
         one, other = load(vectors, first * width + place), load(vectors, second * width + place)
         apart = multiply_add(one, splat(-1), other)
         squares = multiply_add(apart, apart, squares)

@@ -13,20 +13,20 @@ from segfuse.core.arrays import Floats, Ints
 AREA, X, Y, XX, YY, FRAME, LIGHT, GREEN_RED, BLUE_YELLOW, INNER_LOGIT, INNER_EDGE = range(11)
 # The first columns of `borders`: sums over the sides of pixels that make up a border.
 LENGTH, LOGIT, EDGE, FAINT, CLEAR, STRONG, COLOUR_STEP, STEP_EDGE, UPRIGHT = range(9)
-CONTRAST = SIMD_WIDTH  # from here, for each view: how far apart the leaves on the two sides are
+CONTRAST = (
+    SIMD_WIDTH  # from here, for each descriptor: how far apart the leaves on the two sides are
+)
 
 
 class RegionAdjacencyGraph(NamedTuple):
     regions: Floats
-    """`[region, column]`. After the named columns come the *views*: histograms and embeddings."""
+    """`[region, column]`. After the named columns come *descriptors*: colour, then embeddings."""
     pairs: Ints
     """`[border, 2]`: the regions on its two sides."""
     borders: Floats
     """`[border, column]`"""
-    views: Ints
-    """The column of `regions` at which each view starts, and where the last one ends."""
-    histograms: int
-    """How many of the views, the first ones, are histograms."""
+    starts: Ints
+    """The column of `regions` at which each descriptor starts, and where the last one ends."""
 
 
 @kernel
@@ -44,9 +44,7 @@ def contract(graph: RegionAdjacencyGraph, owners: Ints, count: int) -> RegionAdj
             row = row_of_pair(index, pairs, found, first, second)
             found += row == found
             add_row(borders, row, graph.borders, border, 1)
-    return RegionAdjacencyGraph(
-        regions, pairs[:found], borders[:found], graph.views, graph.histograms
-    )
+    return RegionAdjacencyGraph(regions, pairs[:found], borders[:found], graph.starts)
 
 
 @inline

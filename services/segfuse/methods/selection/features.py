@@ -9,7 +9,7 @@ from segfuse.core.arrays import Bools, Floats, Indices, group_sums
 from segfuse.methods.selection.networks import sigmoid
 from segfuse.methods.selection.outline import Grid
 from segfuse.methods.selection.prompt import Box
-from segfuse.methods.selection.scene import CUTS, TINY, VIEWS, Scene, padded
+from segfuse.methods.selection.scene import CUTS, DESCRIPTORS, TINY, Scene, padded
 
 SIDE = 96  # of the grid over the object
 MARGIN = 0.15  # around the object, as a share of its size
@@ -148,7 +148,7 @@ class Features:
         scene, marked = self._scene, np.flatnonzero(reach.marked)
         count = scene.region_areas.size
         if not marked.size:
-            return [np.zeros((count, 11 + VIEWS), np.float32)]
+            return [np.zeros((count, 11 + DESCRIPTORS), np.float32)]
         has_mark = np.bincount(scene.superpixels.regions[marked], minlength=count) > 0
         some = marked[:: -(-marked.size // MOST_COMPARED)]
         apart = np.square(scene.region_centres[:, None] - scene.centres[some]).sum(axis=2)
@@ -173,7 +173,7 @@ class Features:
         scene, box, shares = self._scene, self._cues.box, self._held
         count = scene.region_areas.size
         if not box:
-            return np.zeros((count, 21 + 2 * len(CUTS) + VIEWS), np.float32)
+            return np.zeros((count, 21 + 2 * len(CUTS) + DESCRIPTORS), np.float32)
         held, ancestors = shares * scene.areas, []
         for cut in scene.cuts:
             within = np.bincount(cut, held)

@@ -36,7 +36,7 @@ MOST_PIXELS = 512 * 512  # a greater working size is reduced to so many
 MOST_LEAVES = 1024
 CELLS = 400  # of the grid along which a leaf is cut, if it is larger than two of them
 REGIONS = 256
-COMPONENTS = 2 * SIMD_WIDTH  # principal ones, kept of a view
+COMPONENTS = 2 * SIMD_WIDTH  # principal ones, kept of a descriptor
 MAIN_COMPONENTS = 8  # of a backbone: they tell things apart, and the later ones their parts
 COLOUR_SCALE = (1 / 48, 1 / 16, 1 / 16)  # of 8-bit Lab, so that distances are like an embedding's
 
@@ -60,7 +60,7 @@ def prepare(analysis: Analysis, hierarchy: Hierarchy) -> tuple[Runs, Superpixels
     areas = sums[:, column.AREA]
     means = sums / areas[:, None]
     embedding, *patches = analysis.embeddings
-    views = [
+    descriptors = [
         means[:, column.LIGHT : column.BLUE_YELLOW + 1] * COLOUR_SCALE,
         pool_vectors(runs, count, embedding) / areas[:, None],
         _texture(runs, areas, lab),
@@ -80,8 +80,10 @@ def prepare(analysis: Analysis, hierarchy: Hierarchy) -> tuple[Runs, Superpixels
         centres=means[:, [column.Y, column.X]] + np.float32(0.5),
         frame=sums[:, column.FRAME].copy(),
         roughness=means[:, column.INNER_EDGE].copy(),
-        views=np.hstack(views).astype(np.float16),
-        view_ends=np.cumsum([view.shape[1] for view in views], dtype=np.int32),
+        descriptors=np.hstack(descriptors).astype(np.float16),
+        descriptor_ends=np.cumsum(
+            [descriptor.shape[1] for descriptor in descriptors], dtype=np.int32
+        ),
         heights=heights.astype(np.float32),
         pairs=pairs,
         lengths=lengths.astype(np.float32),

@@ -10,8 +10,10 @@ from segfuse.core.arrays import Bools, Floats, Indices, group_argmax
 from segfuse.core.runs import Runs
 from segfuse.methods.selection.superpixels import Superpixels
 
-VIEWS = 6  # colour, the network's embedding, texture, and three of a backbone, if there is one
-BANDWIDTH = np.float32(0.15)  # the squared distance within which two views look the same
+DESCRIPTORS = (
+    6  # colour, the network's embedding, texture, and three of a backbone, if there is one
+)
+BANDWIDTH = np.float32(0.15)  # the squared distance within which two descriptors look the same
 TINY = np.float32(1e-9)
 FAR = 8.0  # a geodesic distance that stands for all greater ones
 CUTS = (0.08, 0.25, 0.5, 0.8)  # levels of the tree
@@ -23,7 +25,7 @@ class Scene:
     def __init__(self, superpixels: Superpixels) -> None:
         self.superpixels = of = superpixels
         self.runs = Runs.encode(of.labels)
-        self.has_backbone = of.view_ends.size == VIEWS
+        self.has_backbone = of.descriptor_ends.size == DESCRIPTORS
         self.unit = math.sqrt(of.labels.size)
         self.areas = of.areas / of.labels.size
         self.centres = of.centres / self.unit
@@ -44,11 +46,13 @@ class Scene:
             (costs.astype(float), (one, other)), (items.size, items.size)
         )
 
-        views = np.split(of.views.astype(np.float32), of.view_ends[:-1], axis=1)
-        self._views = [(view, self.pooling @ view) for view in views]
-        self._likeness = np.empty((len(views), items.size, count), np.float32)
-        for likeness, (view, pooled) in zip(self._likeness, self._views, strict=True):
-            np.divide(1, np.square(_squared_distances(view, pooled) + BANDWIDTH), out=likeness)
+        descriptors = np.split(of.descriptors.astype(np.float32), of.descriptor_ends[:-1], axis=1)
+        self._descriptors = [(descriptor, self.pooling @ descriptor) for descriptor in descriptors]
+        self._likeness = np.empty((len(descriptors), items.size, count), np.float32)
+        for likeness, (descriptor, pooled) in zip(self._likeness, self._descriptors, strict=True):
+            np.divide(
+                1, np.square(_squared_distances(descriptor, pooled) + BANDWIDTH), out=likeness
+            )
         self._region_likeness = np.stack([self.pooling @ each for each in self._likeness])
         self._region_likeness[:, range(count), range(count)] = 0  # none may vouch for itself
 
@@ -75,12 +79,15 @@ class Scene:
         return np.minimum(onwards, _highest_since(marked[::-1], heights[::-1])[::-1])
 
     def unlikeness_of(self, superpixels: Indices) -> Floats:
-        """`[view, region]`: the squared distance from the most alike of some superpixels."""
-        distances = (_squared_distances(view[superpixels], pooled) for view, pooled in self._views)
+        """`[descriptor, region]`: the squared distance from the most alike of some superpixels."""
+        distances = (
+            _squared_distances(descriptor[superpixels], pooled)
+            for descriptor, pooled in self._descriptors
+        )
         return np.stack([each.min(axis=0) for each in distances])
 
     def log_odds(self, shares: Floats, *, of_regions: bool) -> Floats:
-        """`[region or superpixel, view]`: whether it looks like an object or like its surroundings.
+        """`[region or superpixel, descriptor]`: whether it is like an object or its surroundings.
 
         The object has these shares of the regions. It is GrabCut's model, by kernel densities.
         """
@@ -121,7 +128,7 @@ class Scene:
                 2 * self._neighbours[0].sqrt().toarray(),
                 np.broadcast_to(np.log(self.region_areas) / 2, (count, count)),
                 np.eye(count, dtype=np.float32),
-                *(np.sqrt(_squared_distances(pooled, pooled)) for _, pooled in self._views),
+                *(np.sqrt(_squared_distances(pooled, pooled)) for _, pooled in self._descriptors),
             ]
         )
 
@@ -153,10 +160,10 @@ class Scene:
         ).astype(np.float32)
 
 
-def padded(by_view: Floats) -> Floats:
-    """With zeros for the views that a method lacks."""
-    missing = np.zeros((VIEWS - len(by_view), *by_view.shape[1:]), np.float32)
-    return np.concatenate([by_view, missing])
+def padded(by_descriptor: Floats) -> Floats:
+    """With zeros for the descriptors that a method lacks."""
+    missing = np.zeros((DESCRIPTORS - len(by_descriptor), *by_descriptor.shape[1:]), np.float32)
+    return np.concatenate([by_descriptor, missing])
 
 
 def _squared_distances(some: Floats, others: Floats) -> Floats:

@@ -22,9 +22,9 @@ class Superpixels(NamedTuple):
     """The length that each shares with the picture's frame."""
     roughness: Floats
     """The mean of the edge map in each."""
-    views: NDArray[np.float16]
+    descriptors: NDArray[np.float16]
     """`[superpixel, channel]`: vectors side by side: colour, embedding, texture, backbone."""
-    view_ends: Ints
+    descriptor_ends: Ints
     heights: Floats
     """The level that joins each to the next."""
     pairs: Ints

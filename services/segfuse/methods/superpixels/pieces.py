@@ -43,7 +43,7 @@ def cut_into_pieces(
     borders[:, LENGTH] = lengths
     borders[:, CONTOUR] = lengths * np.sqrt(joining_levels(tree.heights, leaves[pairs]))
     sums = _sum_features(pieces, areas.size, maps)[1:]
-    return pieces, RegionAdjacencyGraph(sums, pairs - 1, borders, np.empty(0, np.int32), 0)
+    return pieces, RegionAdjacencyGraph(sums, pairs - 1, borders, np.empty(0, np.int32))
 
 
 @kernel

@@ -91,6 +91,6 @@ def _put_part(store: Store, block: Block, part: Part | None) -> None:
 def _parts(store: Store, blocks: Iterable[Block]) -> Iterator[Part]:
     """Of those that have one."""
     for arrays in filter(None, (store.get(block, "part") for block in blocks)):
-        moments, contacts, piece_count, *seams, regions, pairs, borders, views, histograms = arrays
-        rag = RegionAdjacencyGraph(regions, pairs, borders, views, int(histograms))
+        moments, contacts, piece_count, *seams, regions, pairs, borders, starts = arrays
+        rag = RegionAdjacencyGraph(regions, pairs, borders, starts)
         yield Part(PlacedGraph(rag, moments), contacts, Seams(*seams), int(piece_count))
