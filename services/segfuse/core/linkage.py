@@ -62,8 +62,10 @@ def ultrametric_contour_map(tree: Hierarchy) -> Floats:
 @kernel
 def _line_up(count: int, pairs: Ints, heights: Doubles) -> tuple[Ints, Doubles]:
     """Kruskal's algorithm, in which a merge appends one region's line of leaves to the other's."""
-    parent, last = np.arange(count + 1, dtype=np.int32), np.arange(count + 1, dtype=np.int32)
-    following, gap_after = np.full(count + 1, NONE, np.int32), np.full(count + 1, NEVER)
+    parent, last = np.empty(count + 1, np.int32), np.empty(count + 1, np.int32)
+    following, gap_after = np.empty(count + 1, np.int32), np.empty(count + 1)
+    for leaf in range(count + 1):
+        parent[leaf], last[leaf], following[leaf], gap_after[leaf] = leaf, leaf, NONE, NEVER
     for pair, height in enumerate(heights):
         one, other = find_root(parent, pairs[pair, 0]), find_root(parent, pairs[pair, 1])
         if one != other:

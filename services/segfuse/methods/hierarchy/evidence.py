@@ -86,8 +86,8 @@ def colour_histograms(leaves: Runs, count: int, lab: Bytes) -> Floats:
 def add_contrasts(graph: RegionAdjacencyGraph) -> None:
     """Enter in each border how far apart its two sides are, in each descriptor."""
     vectors = descriptor_vectors(graph)
-    for border, (first, second) in enumerate(graph.pairs):
-        row = graph.borders[border]
+    for border in range(len(graph.pairs)):
+        row, first, second = graph.borders[border], graph.pairs[border, 0], graph.pairs[border, 1]
         for descriptor in range(graph.starts.size - 1):
             distance = descriptor_distance(graph, vectors, descriptor, first, second)
             row[column.CONTRAST + descriptor] = row[column.LENGTH] * distance

@@ -61,7 +61,8 @@ def describe_placed_pairs(graph: RegionAdjacencyGraph, placed: Doubles, zoom: fl
     features = np.empty(
         (len(graph.pairs), FIRST_DESCRIPTOR + PER_DESCRIPTOR * descriptors), np.float32
     )
-    for border, (small, large) in enumerate(graph.pairs):
+    for border in range(len(features)):
+        small, large = graph.pairs[border, 0], graph.pairs[border, 1]
         if graph.regions[small, column.AREA] > graph.regions[large, column.AREA]:
             small, large = large, small
         row, sums = features[border], graph.borders[border]
@@ -81,7 +82,7 @@ def describe_placed_pairs(graph: RegionAdjacencyGraph, placed: Doubles, zoom: fl
 @kernel
 def descriptor_vectors(graph: RegionAdjacencyGraph) -> Floats:
     """Each region's means. Of the histograms the root, so that distances are Hellinger's."""
-    vectors = np.empty_like(graph.regions)
+    vectors = np.empty(graph.regions.shape, np.float32)
     for region in range(len(vectors)):
         sums, vector = graph.regions[region], vectors[region]
         per_pixel = np.float32(1) / sums[column.AREA]
@@ -109,7 +110,8 @@ def descriptor_distance(
 def _outlines(graph: RegionAdjacencyGraph) -> Floats:
     """The length of each region's borders, the edge strength along them, and its weakest one."""
     outlines = np.zeros((len(graph.regions), 3), np.float32)
-    outlines[:, WEAKEST] = 1
+    for region in range(len(outlines)):
+        outlines[region, WEAKEST] = 1
     for border in range(len(graph.pairs)):
         length, edge = graph.borders[border, column.LENGTH], graph.borders[border, column.EDGE]
         for side in range(2):

@@ -55,7 +55,6 @@ def round_size(regions: int, borders: int) -> int:
     return int(next(share for least, share in SHARES if regions > least) * borders) + 1
 
 
-@kernel
 def choose_merges(
     graph: RegionAdjacencyGraph, weakest: Indices, frozen: Bools
 ) -> tuple[Ints, Ints]:
@@ -63,11 +62,17 @@ def choose_merges(
 
     The regions that are `frozen` wait from the start.
     """
-    count = len(graph.regions)
-    parent, area = np.arange(count, dtype=np.int32), graph.regions[:, column.AREA].copy()
-    waits, merged, found = frozen.copy(), np.empty(weakest.size, np.int32), 0
+    parent, area = np.arange(frozen.size, dtype=np.int32), graph.regions[:, column.AREA].copy()
+    return _choose(graph, weakest, frozen.copy(), parent, area)
+
+
+@kernel
+def _choose(
+    graph: RegionAdjacencyGraph, weakest: Indices, waits: Bools, parent: Ints, area: Floats
+) -> tuple[Ints, Ints]:
+    merged, found = np.empty(weakest.size, np.int32), 0
     for border in weakest:
-        first, second = graph.pairs[border]
+        first, second = graph.pairs[border, 0], graph.pairs[border, 1]
         one, other = find_root(parent, first), find_root(parent, second)
         if one == other:
             continue
@@ -80,7 +85,7 @@ def choose_merges(
         area[min(one, other)] = area[one] + area[other]
         merged[found], found = border, found + 1
 
-    owners, count = np.empty_like(parent), 0
+    owners, count = np.empty(parent.size, np.int32), 0
     for region in range(parent.size):
         is_root = parent[region] == region
         owners[region] = count if is_root else owners[parent[region]]

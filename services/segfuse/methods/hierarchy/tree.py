@@ -40,7 +40,9 @@ def merge_heights(joined: Ints, logits: Floats, count: int) -> Doubles:
 
     The merges are in the order in which they were made. Each names a leaf of its two regions.
     """
-    return 1 / (1 + np.exp(-_raised_to_inner(joined, logits, count).clip(-12, 12)))
+    raised = logits.astype(np.float64)
+    _raise_to_inner(joined, raised, np.arange(count, dtype=np.int32), np.full(count, -np.inf))
+    return 1 / (1 + np.exp(-raised.clip(-12, 12)))
 
 
 def redrawn(tree: Hierarchy, leaves: Runs, rgb: Bytes, min_piece: int) -> Hierarchy:
@@ -79,11 +81,8 @@ def _labels_of_largest(groups: Ints, labels: Ints, sizes: NDArray[Any]) -> Ints:
 
 
 @kernel
-def _raised_to_inner(joined: Ints, logits: Floats, count: int) -> Doubles:
-    parent, highest = np.arange(count, dtype=np.int32), np.full(count, -np.inf)
-    raised = np.empty(logits.size)
-    for merge, (first, second) in enumerate(joined):
-        one, other = find_root(parent, first), find_root(parent, second)
-        raised[merge] = highest[one] = max(logits[merge], highest[one], highest[other])
+def _raise_to_inner(joined: Ints, logits: Doubles, parent: Ints, highest: Doubles) -> None:
+    for merge in range(logits.size):
+        one, other = find_root(parent, joined[merge, 0]), find_root(parent, joined[merge, 1])
+        logits[merge] = highest[one] = max(logits[merge], highest[one], highest[other])
         parent[other] = one
-    return raised
