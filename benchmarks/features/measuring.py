@@ -24,6 +24,7 @@ from tests.cluster import SEGFUSE, Cluster
 
 GROWTH = 10
 REPEATED_FOR = 0.15  # seconds, of which the quickest round counts
+LONG = 0.6  # seconds, from which one round is enough
 ROUTES = "library", "command", "http"
 
 # A process starts with its parent's peak of memory, so a small one starts the command.
@@ -49,8 +50,8 @@ def cost_of_call(prepare, is_cold, others=()):
     """Of the call that `prepare` returns. Its memory is what it adds to us and the `others`."""
     if is_cold:
         prepare()()  # loads modules and kernels
-    costs, pids, end = [], [os.getpid(), *others], time.perf_counter() + REPEATED_FOR
-    while not costs or time.perf_counter() < end:
+    costs, pids, begun = [], [os.getpid(), *others], time.perf_counter()
+    while not costs or time.perf_counter() - begun < (REPEATED_FOR if costs[1:] else LONG):
         call = prepare()
         if not costs:
             gc.collect(), gc.freeze()  # so that no later collection walks through all our modules
