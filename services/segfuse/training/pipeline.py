@@ -88,7 +88,7 @@ class Training:
     @property
     def is_better(self) -> bool:
         """Whether the new model beats the old one at its best."""
-        return self.after.score > max(self.before.score, self.before_at_best.score)
+        return self.after.score > self.before_at_best.score
 
 
 def train(
@@ -200,7 +200,7 @@ def train(
         parts, fitted_on = first.run(), f"{len(read)} images of {Path(folder).resolve().name}"
         draft = load_model(encode_model(_card(start, fitted_on, dict.fromkeys(parts, 0.5)), parts))
         tried = {each: Tried(aside, draft, each, measure, pool) for each in draft.card.levels}
-        best = {each: new.best_level() for each, new in tried.items()}
+        best = {each: new.default_level() for each, new in tried.items()}
         second = fit.leg(FIRST_LEG, 1, read, draft.arrays)
         write_atomically(output, encode_model(_card(start, fitted_on, best), second.run()))
     shutil.rmtree(checkpoints)
@@ -215,7 +215,7 @@ def train(
     return Training(
         measure,
         before,
-        at_best,
+        max(before, at_best, key=lambda trial: trial.score),
         after,
         tuple(images),
         tuple(kept_aside),

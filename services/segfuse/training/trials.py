@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 from segfuse._runtime.threads import Threads
 from segfuse.core.arrays import Bytes, Ints
 from segfuse.core.contingency import ContingencyTable
-from segfuse.core.hierarchy import Hierarchy
+from segfuse.core.hierarchy import DEFAULT_LEVEL, Hierarchy
 from segfuse.core.label_map import LabelMap
 from segfuse.methods import segment
 from segfuse.methods.model import Model
@@ -23,6 +23,7 @@ from segfuse.training.examples import BACKGROUND, Example, picked_labels
 
 LEVELS = np.arange(1, 50) / 50
 SMOOTHING = 2.5  # levels: a few images have a jagged curve, whose peak is mostly luck
+PRIOR_IMAGES = 8  # as many as the usual level counts for
 SHOWN, TILE_WIDTH, TITLE_HEIGHT = 5, 400, 30
 
 
@@ -61,6 +62,11 @@ class Tried:
     def best_level(self) -> float:
         curve = gaussian_filter1d([self.score(level) for level in LEVELS], SMOOTHING)
         return float(np.median(LEVELS[curve >= curve.max() - 1e-3]).round(2))
+
+    def default_level(self) -> float:
+        """Between the best, and that for which the merges are fitted: few images tell little."""
+        trust = len(self._trees) / (len(self._trees) + PRIOR_IMAGES)
+        return round(DEFAULT_LEVEL + trust * (self.best_level() - DEFAULT_LEVEL), 2)
 
 
 def _label_map(truth: Ints) -> LabelMap:

@@ -36,10 +36,8 @@ def contract(graph: RegionAdjacencyGraph, owners: Ints, count: int) -> RegionAdj
     for region, owner in enumerate(owners):
         add_row(regions, owner, graph.regions, region, 1)
 
-    pairs, borders = (
-        np.empty(graph.pairs.shape, np.int32),
-        np.zeros(graph.borders.shape, np.float32),
-    )
+    pairs = np.empty(graph.pairs.shape, np.int32)
+    borders = np.zeros(graph.borders.shape, np.float32)
     index, found = new_index(count, len(pairs)), 0
     for border in range(len(pairs)):
         first, second = owners[graph.pairs[border, 0]], owners[graph.pairs[border, 1]]
