@@ -16,5 +16,5 @@ def note_call(kernel, *arguments):
 
 
 jit._Kernel._compile_for_args = note_call
-segfuse.segment(Path(__file__).parents[1] / "examples" / "coffee.jpg", threads=1)
+_ = segfuse.segment(Path(__file__).parents[1] / "examples" / "coffee.jpg", threads=1).boundaries
 Path(sys.argv[1] if sys.argv[1:] else ahead.CALLS).write_text("\n".join([*calls, ""]))

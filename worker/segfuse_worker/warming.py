@@ -25,7 +25,8 @@ class _OnlyCached(event.Listener):
 
 def warm_up_quickly() -> bool:
     """Compile what a default job needs, and load the rest. False if the cache lacks some of it."""
-    segfuse.segment(np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8))
+    noise = np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8)
+    _ = segfuse.segment(noise).boundaries
     try:
         with event.install_listener("numba:compile", _OnlyCached()):
             runners.warm_up()

@@ -11,7 +11,6 @@ class Analysis:
     """All but the picture is at the working size, which for one of flat zones is its own."""
 
     picture: Picture
-    """A copy, since the caller may draw on the image or read the next frame into it."""
 
     working: Bytes
     """(h, w, 3): the picture as the network saw it. Pixels without a value have a near colour."""

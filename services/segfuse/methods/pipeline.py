@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -174,6 +175,8 @@ def segment(  # type: ignore[misc]  # its options are those that help() lists
         raise InputError("only a scene keeps its checkpoint in a folder: pass a dict")
     checked = parse_method_options(method, options)
     picture = as_picture(image, limits, page=page, bands=bands)
+    if METHODS[method].makes_hierarchy and not (is_source(image) or picture.name):
+        picture = deepcopy(picture)  # the result keeps it, and the caller may reuse the array
     progress = METHODS[method].in_stages(progress or ignore_progress)
     parts = {} if checkpoint is None else checkpoint.setdefault(_key(method, picture, checked), {})
     progress("ensemble", 0.0)

@@ -102,13 +102,21 @@ class Segmentation:
     """
 
     labels: Ints
-    boundaries: Floats
+    _boundaries: Floats | None = field(repr=False)
     members: tuple[Member, ...]
     weights: Doubles
     energy: tuple[float, ...]
     hierarchy: Hierarchy | None = None
     _analysis: Analysis | None = field(default=None, repr=False)
     _origin: Origin = field(default=Origin(), repr=False)
+
+    @cached_property
+    def boundaries(self) -> Floats:
+        """Boundary strength. That of a hierarchy is drawn when it is first asked for."""
+        if self._boundaries is not None:
+            return self._boundaries
+        draw: Callable[..., Floats] = resolve_name("segfuse.core.linkage:ultrametric_contour_map")
+        return draw(self.hierarchy)
 
     @property
     def region_count(self) -> int:

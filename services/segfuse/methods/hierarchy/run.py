@@ -1,7 +1,6 @@
 """A run of `hierarchy`."""
 
 import math
-from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +10,7 @@ from segfuse._runtime.progress import Progress
 from segfuse._runtime.threads import ALONE, Threads
 from segfuse.core.arrays import Bytes, Ints
 from segfuse.core.hierarchy import DEFAULT_LEVEL, Hierarchy
-from segfuse.core.linkage import pruned, ultrametric_contour_map, without_small
+from segfuse.core.linkage import pruned, without_small
 from segfuse.image.picture import Picture
 from segfuse.image.pyramid import Pyramid, resized
 from segfuse.image.step_edges import find_step_edges
@@ -100,18 +99,14 @@ class HierarchyRun:
         if min_area := self._options["min_area"]:
             hierarchy = without_small(hierarchy, min_area)
 
-        def cuts() -> tuple[Analysis, Ints, Member]:
-            analysis = self._analysis(prediction)
-            own = Member(VIEWS[0].name, cut_in_shape(original, default_level, rgb.shape))
-            return analysis, self._labels(hierarchy, default_level, analysis), own
-
-        contours, found = threads.both(lambda: ultrametric_contour_map(hierarchy), cuts)
-        analysis, labels, own = found
-        weights = np.ones(1 + len(members))
-        return Segmentation(labels, contours, (own, *members), weights, (), hierarchy, analysis)
+        analysis = self._analysis(prediction)
+        labels = self._labels(hierarchy, default_level, analysis)
+        cut = cut_in_shape(original, default_level, rgb.shape)
+        members = (Member(VIEWS[0].name, cut), *members)
+        return Segmentation(labels, None, members, np.ones(len(members)), (), hierarchy, analysis)
 
     def _analysis(self, prediction: EdgePrediction | None) -> Analysis:
-        rgb, picture = self._pyramid.working, deepcopy(self._picture)
+        rgb, picture = self._pyramid.working, self._picture
         selection = self._model.card.selection
         if prediction is None:
             return Analysis(picture, picture.rgb, selection)
