@@ -46,9 +46,17 @@ def _joined(pairs: Ints, labels: Ints) -> Ints:
     parent = np.empty(labels.size, np.int32)
     for piece in range(labels.size):
         parent[piece] = piece
-    for first, second in pairs:
-        if labels[first] == labels[second]:
-            one, other = find_root(parent, first), find_root(parent, second)
+    # Joining each piece to its earliest like neighbour needs no branch, and leaves few to search.
+    for pair in range(len(pairs)):
+        first, second = np.uint32(pairs[pair, 0]), np.uint32(pairs[pair, 1])
+        early, late = min(first, second), max(first, second)
+        parent[late] = min(parent[late], early if labels[first] == labels[second] else late)
+    for piece in range(labels.size):
+        parent[piece] = parent[np.uint32(parent[piece])]
+    for pair in range(len(pairs)):
+        first, second = np.uint32(pairs[pair, 0]), np.uint32(pairs[pair, 1])
+        if (labels[first] == labels[second]) & (parent[first] != parent[second]):
+            one, other = find_root(parent, pairs[pair, 0]), find_root(parent, pairs[pair, 1])
             parent[max(one, other)] = min(one, other)
     return parent
 
@@ -83,9 +91,14 @@ def _absorb_small(graph: AdjacencyGraph, labels: Ints, parent: Ints, min_region:
     # A small region lists the sides of borders that it faces, and passes the list to its absorber.
     sides = graph.pairs.reshape(-1)
     head, following = np.full(parent.size, NONE, np.int32), np.empty(sides.size, np.int32)
+    listed, count = np.empty(sides.size, np.int32), 0
     for side in range(sides.size):
-        region, faced = parent[sides[side ^ 1]], parent[sides[side]]
-        if region != faced and area[region] <= min_region and labels[region] and labels[faced]:
+        region = np.uint32(parent[np.uint32(sides[np.uintp(side ^ 1)])])
+        listed[np.uintp(count)] = side
+        count += (region != parent[np.uint32(sides[side])]) & (area[region] <= min_region)
+    for side in listed[:count]:
+        region = parent[sides[side ^ 1]]
+        if labels[region] and labels[sides[side]]:
             following[side], head[region] = head[region], side
 
     border = np.zeros(parent.size, np.int32)

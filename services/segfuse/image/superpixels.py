@@ -50,7 +50,7 @@ def draw_on_superpixels(superpixels: Superpixels, clusters: Ints, min_region: in
     regions = label_components(superpixels.graph, clusters, min_region)
     run_regions = np.empty_like(superpixels.runs.labels)
     for run, superpixel in enumerate(superpixels.runs.labels):
-        run_regions[run] = regions[superpixel]
+        run_regions[run] = regions[np.uint32(superpixel)]
     return relabel(superpixels.runs, run_regions)
 
 

@@ -53,11 +53,11 @@ def cut_into_tiles(regions: Runs, grid: TileGrid) -> TiledRegions:
             right = left + regions.bounds[run + 1] - regions.bounds[run]
             for x in range(left & ~7, right, 8):
                 row = 0xFF << max(left - x, 0) & 0xFF >> max(x + 8 - right, 0)
-                tile = tile_of(grid, y, x)
-                tiles[end] = tile
-                end += listed_for[tile] != label
-                listed_for[tile] = label
-                painted[tile] |= np.uint64(row) << 8 * (y & 7)
+                under = np.uintp(tile_of(grid, y, x))
+                tiles[np.uintp(end)] = under
+                end += listed_for[under] != label
+                listed_for[under] = label
+                painted[under] |= np.uint64(row) << 8 * (y & 7)
             run = earlier_run[run]
 
         # The tiles to the left and above own the edges on those sides.
@@ -69,7 +69,7 @@ def cut_into_tiles(regions: Runs, grid: TileGrid) -> TiledRegions:
                     from_below(EMPTY, painted[tile], 1) & grid.has_below[tile - grid.stride],
                 ),
             ):
-                if edges and listed_for[before] != label:
+                if (edges != 0) & (listed_for[before] != label):
                     listed_for[before], tiles[end] = label, before
                     end += 1
         for patch in range(start, end):
