@@ -66,7 +66,8 @@ def _fused(job_id: str) -> tuple[Job, dict[str, Any]]:
 def result_of(job: Job) -> dict[str, Any]:
     if job.status != Status.SUCCEEDED or job.result is None:
         cure = "" if job.status.ended else ": wait for it, with the header Prefer: wait=30"
-        raise Conflict(f"the job has no result, as its status is {job.status}{cure}")
+        cause = f": {job.error.message}" if job.error else ""
+        raise Conflict(f"the job has no result, as its status is {job.status}{cause}{cure}")
     return job.result
 
 

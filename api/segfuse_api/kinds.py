@@ -1,7 +1,7 @@
 """The kinds of job: which files and options each takes, and how they are checked and sized."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO, cast
 
 from segfuse import InputError, Limits, methods, read_image
@@ -22,7 +22,7 @@ from segfuse_api import fields
 from segfuse_api.inspection import File, Survey, unpacked_bytes
 from segfuse_api.uploads import Upload
 from segfuse_shared import data_sets
-from segfuse_shared.batches import BATCH, batch_size
+from segfuse_shared.batches import BATCH, MOST_PIXELS, batch_size
 from segfuse_shared.scenes import scene_size
 from segfuse_shared.settings import Settings
 from segfuse_shared.sizes import (
@@ -80,7 +80,10 @@ def _inspect_image(
 def _inspect_batch(
     files: Sequence[File], options: Mapping[str, Any], limits: Limits, settings: Settings
 ) -> Size:
-    return batch_size(_inspect_image([file], options, limits, settings) for file in files)
+    """It is never heavy, or small images would wait behind large ones, and take longer turns."""
+    limits = replace(limits, max_pixels=min(limits.max_pixels, MOST_PIXELS))
+    images = (_inspect_image([file], options, limits, settings) for file in files)
+    return batch_size(images, settings.heavy_cost)
 
 
 def inspect_scene(upload: Upload, options: Mapping[str, Any], limits: Limits) -> Size:

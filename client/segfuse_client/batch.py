@@ -71,8 +71,7 @@ class _Jobs(Generic[Mode]):
                         ahead.put(partial(self._segment, group))
                     if not group or len(ahead) == concurrency:
                         for outcome in await ahead.take():
-                            is_untried = isinstance(outcome, Upload)
-                            yield (await self._segment([outcome]))[0] if is_untried else outcome
+                            yield outcome
         finally:
             await ahead.cancel()
             await self._outstanding.abandon()
@@ -104,7 +103,7 @@ class _Jobs(Generic[Mode]):
             return error
 
     async def _segment(self, group: list[Upload] | InputError) -> list[Any]:
-        """The outcomes. A batch that fails gives back its files, to be tried one by one."""
+        """The outcomes. A batch that is too large is halved, and one that fails is taken apart."""
         if isinstance(group, InputError):
             return [group]
         alone = {"expect_prompts": self._keep, **self._options}
@@ -114,12 +113,14 @@ class _Jobs(Generic[Mode]):
                 return [await self._complete("/v1/segmentations", group, alone)]
             files = [each._replace(field="images") for each in group]
             return list(await self._complete("/v1/batches", files, together))
-        except JobCanceledError as error:
-            return [error] * len(group)
-        except (InputError, JobFailedError) as error:
-            if len(group) > 1 and isinstance(error, LimitError):
-                self._batch = 1
-            return [error] if len(group) == 1 else group
+        except (InputError, JobFailedError, JobCanceledError) as error:
+            if len(group) == 1 or isinstance(error, JobCanceledError) or _awaits_every_image(error):
+                return [error] * len(group)
+            size = 1
+            if isinstance(error, LimitError):
+                size = self._batch = min(self._batch, len(group) // 2)
+        parts = (group[start : start + size] for start in range(0, len(group), size))
+        return [outcome for part in parts for outcome in await self._segment(part)]
 
     async def _complete(self, path: str, files: list[Upload], options: Mapping[str, object]) -> Any:
         submit = partial(create, self._connection, path, files, options)

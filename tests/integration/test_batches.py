@@ -9,6 +9,9 @@ from numpy.testing import assert_array_equal
 import segfuse
 from segfuse.io import encode_png
 from segfuse_client import Client, InputError, NotFoundError
+from segfuse_shared.attempts import Attempt
+from segfuse_shared.jobs import Failure, Queue
+from segfuse_shared.store import Store
 from tests.cluster import WAIT, photo_of_width, problem
 
 PHOTOS = [photo_of_width(width) for width in range(60, 120, 5)]
@@ -65,6 +68,12 @@ def test_after_a_batch_that_is_too_large_each_image_gets_a_job(client):
     assert [result.job.state.kind for result in results] == ["segmentation"] * 4
 
 
+def test_photos_that_are_heavy_together_go_in_smaller_batches(client):
+    photo = encode_png(np.zeros((480, 640), np.uint8))
+    results = list(client.map([photo] * 16, concurrency=1))
+    assert [len(result.job.state.inputs) for result in results] == [4] * 16
+
+
 def test_jobs_that_are_kept_are_not_shared(client):
     results = client.map(PHOTOS[:4], concurrency=1, keep=True)
     assert len({result.job.id for result in results}) == 4
@@ -83,6 +92,9 @@ def test_a_batch_that_is_bad_or_too_large_makes_no_job(api):
     assert "1.jpg" in problem(send_batch(api, [PHOTOS[0], b"no image"]), 422)
     assert "job of its own" in problem(send_batch(api, PHOTOS[:2], working_size="full"), 422)
     assert "a job for each" in problem(send_batch(api, [photo_of_width(481)] * 4, views=8), 413)
+    assert "32 images" in problem(send_batch(api, [encode_png(np.eye(2, dtype=int))] * 33), 413)
+    header_alone = encode_png(np.zeros((3000, 3000), np.uint8))[:1000]
+    assert "a job for each" in problem(send_batch(api, [header_alone]), 413)
 
 
 def test_the_answer_may_be_an_output(api):
@@ -96,8 +108,15 @@ def test_the_answer_may_be_an_output(api):
     assert "labels.png" in problem(api.send_image(PHOTOS[0], output="label.png"), 422)
 
 
-def test_an_output_that_is_late_is_an_error_that_tells_where_the_job_is(api_with):
+def test_an_output_that_is_missing_is_an_error_that_tells_why_and_where_the_job_is(
+    cluster, api_with
+):
     api = api_with()
-    answer = api.send_image(PHOTOS[0], {"Prefer": "wait=0"}, output="labels.png")
+    headers = {"Prefer": "wait=0", "Idempotency-Key": "same"}
+    answer = api.send_image(PHOTOS[0], headers, output="labels.png")
     assert "queued" in problem(answer, 409)
     assert api.get(answer.headers["Location"]).json()["status"] == "queued"
+
+    attempt = Attempt.claim(Store(cluster.parsed_settings()), Queue.LIGHT, "test")
+    attempt.fail(Failure(code="memory", message="out of memory"))
+    assert "out of memory" in problem(api.send_image(PHOTOS[0], headers, output="labels.png"), 409)
