@@ -69,6 +69,8 @@ def _add_route(name: str, kind: JobKind) -> None:
             try:
                 callback = _take_callback(values)
                 output = _take_output(values, outputs) if outputs else None
+                if output and is_segmentation:  # its caller wants no more than that file
+                    values.setdefault("expect_prompts", "false")
                 hint = _take_hint(values) if is_segmentation else {}
                 parsed = kind.parse(values)
                 model = _take_model(parsed, values, sent)

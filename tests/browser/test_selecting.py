@@ -50,9 +50,10 @@ def prompt_of(visitor):
     return {name: json.loads(value) for name, value in stated}
 
 
-def test_a_newcomer_gets_the_mask_of_the_cup(visitor, result, tmp_path):
+def test_a_newcomer_gets_the_mask_of_the_cup(service, visitor, result, tmp_path):
     visitor.button("Try the example").click()
     job = visitor.result()
+    assert service.redis.hget(f"segfuse:job:{job['id']}", "expect_prompts") == b"1"
     expect(visitor.page.locator("#legend")).to_contain_text("Click an object")
     expect(visitor.button("Mask")).to_be_disabled()
     visitor.click(job, *CUP)

@@ -109,6 +109,8 @@ def test_a_key_is_asked_for_ctrl_c_leaves_no_job_and_an_outage_ends_the_run(
     ) as run:
         try:
             until(lambda: len(list(client.jobs())) == 3)
+            for job in client.jobs():
+                assert cluster.redis.hget(f"segfuse:job:{job.id}", "expect_prompts") == b"0"
             run.send_signal(signal.SIGINT)
             assert b"Traceback" not in run.communicate(timeout=60)[1]
         finally:

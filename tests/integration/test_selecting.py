@@ -78,9 +78,11 @@ def test_the_api_answers_a_prompt_by_itself_however_it_is_sent(service, api, pat
 
 def test_an_idle_worker_adds_the_selector_unless_no_prompt_is_expected(service, api, small_photo):
     spared = api.submit(small_photo, headers=WAIT, expect_prompts=False)
+    answered = api.get(api.send_image(small_photo, output="labels.png").headers["Location"]).json()
     job = api.submit(small_photo, headers=WAIT)
     until(lambda: has_selector(service, job))
     assert not has_selector(service, spared)
+    assert not has_selector(service, answered)
 
 
 def test_a_busy_worker_leaves_the_selector_to_the_first_prompt(service, api, result):

@@ -75,7 +75,7 @@ class RemoteSegmenter:
 
     def __call__(self, path: Path, work: Work) -> Product:
         async def submit() -> Job[Any]:
-            return self._client.submit(path, **self._options)
+            return self._client.submit(path, expect_prompts=False, **self._options)
 
         async def fetch(job: Job[Any]) -> Product:
             files = self._files(job, path, work)

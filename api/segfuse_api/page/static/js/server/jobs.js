@@ -29,6 +29,7 @@ export function submit({ kind, files, photo, options }, onSent, signal) {
   for (const file of files) attach(FILE_FIELDS[kind], file);
   if (photo) attach("image", photo);
   for (const [name, value] of Object.entries(fields)) form.append(name, value);
+  if (kind === "segmentation") form.append("expect_prompts", true); // or a first click may wait
   return upload(`v1/${route}`, form, onSent, signal);
 }
 
