@@ -45,6 +45,14 @@ from segfuse import *"""
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+def test_many_threads_can_be_the_first_to_use_the_package():
+    program = """import segfuse, sys
+from concurrent.futures import ThreadPoolExecutor
+sys.setswitchinterval(1e-5)
+list(ThreadPoolExecutor(99).map(lambda name: getattr(segfuse, name), segfuse.__all__))"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
+
+
 def test_the_help_names_the_variable_that_the_client_reads():
     assert KEY_VARIABLE in SERVER_HELP
 

@@ -3,9 +3,11 @@
 import ast
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 
@@ -20,14 +22,18 @@ def lazy_exports(package: str) -> tuple[Callable[[str], Any], Callable[[], list[
         if isinstance(node, ast.ImportFrom)
         for alias in node.names
     }
+    # Threads that import NumPy by different ways see it half made. An inner package has no lock,
+    # since modules ask for its names while they are imported, and could so wait for each other.
+    in_turn = nullcontext() if "." in package else RLock()
 
     def load(name: str) -> Any:
-        if name in origins:
-            setattr(module, name, getattr(import_module(origins[name]), name))
-        elif name.isidentifier() and find_spec(f"{package}.{name}"):
-            import_module(f"{package}.{name}")
-        else:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        with in_turn:
+            if name in origins:
+                setattr(module, name, getattr(import_module(origins[name]), name))
+            elif name.isidentifier() and find_spec(f"{package}.{name}"):
+                import_module(f"{package}.{name}")
+            else:
+                raise AttributeError(f"module {package!r} has no attribute {name!r}")
         return getattr(module, name)
 
     return load, lambda: sorted({*vars(module), *origins})
