@@ -20,7 +20,7 @@ KERNELS = "from segfuse._runtime.jit import kernel\n" + "".join(
 )
 # As users write it: with no guard, so that multiprocessing would run it again.
 SCRIPT = """\
-import os, setting
+import os, {first}, setting
 from segfuse._runtime import ahead
 from kernels import first, last
 ahead.HELPER = "import setting; setting.ahead.Popen = None; " + ahead.HELPER
@@ -34,15 +34,17 @@ import pathlib
 from segfuse._runtime import ahead
 ahead.CALLS, ahead.available_cores = pathlib.Path("calls"), lambda: 2
 """
+START = "ahead.is_compiled_elsewhere(first.py_func, [ahead.types.int64])"
+WINDOWS = "import os, sys; del os.fork, os.register_at_fork; sys.modules['fcntl'] = None"
 Pair = namedtuple("Pair", "one other")
 
 
-def run(folder, before="", between=""):
+def run(folder, before="", between="", first="sys"):
     """Gives the last kernel's result, and whether a helper compiled it."""
     (folder / "kernels.py").write_text(KERNELS)
     (folder / "setting.py").write_text(SETTING)
     (folder / "calls").write_text('["kernels:first", "int64"]\n["kernels:last", "int64"]\n')
-    (folder / "script.py").write_text(SCRIPT.format(before=before, between=between))
+    (folder / "script.py").write_text(SCRIPT.format(before=before, between=between, first=first))
     command, pipe = [sys.executable, "script.py"], subprocess.PIPE
     env = os.environ | {"NUMBA_CACHE_DIR": "cache"}
     with subprocess.Popen(
@@ -73,12 +75,26 @@ def test_what_a_helper_fails_to_do_is_done_without_it(tmp_path):
     assert run(tmp_path, before="ahead.HELPER = 'raise SystemExit'")[0] == "2 0"
 
 
+def test_of_many_first_runs_at_once_only_one_has_helpers(tmp_path):
+    before = f"""ahead.HELPER = 'import time; time.sleep(99)'; {START}
+os.wait() if os.fork() else {START}
+print(len(ahead._helpers)); exit()"""
+    assert run(tmp_path, before)[0].split() == ["0", "1"]
+
+
+def test_a_system_like_windows_compiles_without_helpers(tmp_path):
+    (tmp_path / "windows.py").write_text(WINDOWS)
+    assert run(tmp_path, first="windows")[0] == "2 0"
+
+
 def test_a_helper_is_stopped_when_its_parent_ends(tmp_path):
     assert_ends(run(tmp_path, "ahead.HELPER = 'import time; time.sleep(99)'", "exit()")[1])
 
 
 def test_a_helper_ends_though_its_parent_is_killed(tmp_path):
-    assert_ends(run(tmp_path, between="os.kill(os.getpid(), 9)")[1])
+    (tmp_path / "stall.py").write_text("import time; time.sleep(99)")
+    before = f"""ahead._calls().insert(1, '["stall:kernel"]'); {START}; os.kill(os.getpid(), 9)"""
+    assert_ends(run(tmp_path, before)[1])
 
 
 @pytest.mark.parametrize(

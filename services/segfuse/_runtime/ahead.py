@@ -16,7 +16,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from subprocess import DEVNULL, PIPE, Popen
 from threading import Thread
-from typing import Any
+from typing import IO, Any
 
 import numba
 
@@ -33,11 +33,11 @@ HELPER = f"from {__name__} import help_compile; help_compile()"
 class _Helper:
     """Not one of multiprocessing, which forks our threads or runs the caller's script again."""
 
-    def __init__(self, calls: list[str]) -> None:
+    def __init__(self, calls: list[str], lock: IO[str]) -> None:
         self._left = calls
         command = [sys.executable, "-P", "-c", HELPER, *calls]
         env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-        self.process: Any = Popen(command, 0, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL, env=env)
+        self.process: Any = Popen(command, 0, stdin=lock, stdout=PIPE, stderr=DEVNULL, env=env)
         Thread(target=self.process.wait, daemon=True).start()  # or it would stay as a zombie
 
     def finishes(self, call: str) -> bool:
@@ -53,7 +53,6 @@ class _Helper:
 
 
 _helpers: list[_Helper] = []
-os.register_at_fork(after_in_child=_helpers.clear)
 atexit.register(lambda: [helper.process.kill() for helper in _helpers])
 
 
@@ -61,11 +60,19 @@ def is_compiled_elsewhere(kernel: Callable[..., Any], signature: Iterable[Any]) 
     """For a kernel that the cache lacks: whether to look again, since a helper has had it."""
     call = call_as_text(kernel, signature)
     if call in _calls() and not _helpers and not kernel.__module__.startswith(SHARED):
-        others = [each for each in reversed(_calls()) if each != call]
-        count = min(available_cores() - 1, MOST_HELPERS)
-        with suppress(OSError):
-            _helpers.extend(_Helper(others[number::count]) for number in range(count))
+        _start_helpers([each for each in reversed(_calls()) if each != call])
     return any(helper.finishes(call) for helper in _helpers)
+
+
+def _start_helpers(calls: list[str]) -> None:
+    """They hold a lock while they live, or each process of a caller's pool would start its own."""
+    count = min(available_cores() - 1, MOST_HELPERS)
+    with suppress(ImportError, OSError), CALLS.open() as lock:
+        import fcntl  # Windows lacks it, and goes without helpers
+
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        os.register_at_fork(after_in_child=_helpers.clear)
+        _helpers.extend(_Helper(calls[number::count], lock) for number in range(count))
 
 
 def call_as_text(kernel: Callable[..., Any], signature: Iterable[Any]) -> str:
