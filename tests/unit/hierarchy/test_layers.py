@@ -77,6 +77,14 @@ def test_large_weights_keep_their_meaning_and_large_outputs_stop_at_the_greatest
     assert_allclose(output_of(layer, maps, rectify=False), expected.clip(-64, 64), atol=0.03)
 
 
+@pytest.mark.parametrize("bias", [-5000, -300, 255, 5000])
+def test_a_large_bias_keeps_its_sign(bias):
+    random = np.random.default_rng(0)
+    layer = Layer(random_layer(random, 3, 16, 16).weight, np.full(16, bias))
+    found = output_of(layer, random_maps(random, (9, 9), 16), rectify=False)
+    assert_allclose(found, 64 * np.sign(bias), atol=0.01)
+
+
 def deep_pass():
     random = np.random.default_rng(0)
     network, maps = ForwardPass(), random_maps(random, (70, 50), 16)

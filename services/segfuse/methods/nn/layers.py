@@ -54,7 +54,8 @@ class Layer:
 
     @cached_property
     def filters(self) -> Filters:
-        room = GREATEST / max(float(np.abs(self.weight).max()), 1)
+        largest_weight, largest_bias = (float(np.abs(a).max()) for a in (self.weight, self.bias))
+        room = GREATEST / max(largest_weight, largest_bias * ONE / GREATEST, 1)
         bits = max(0, min(MOST_WEIGHT_BITS, int(math.log2(room))))
         weights, bias = self._in_blocks(2)
         steps = _aligned(np.rint(weights * 2**bits).clip(-GREATEST, GREATEST), np.int16)
