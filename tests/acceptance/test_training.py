@@ -88,8 +88,9 @@ def test_an_interrupted_fit_resumes_to_the_same_model(folder, tmp_path, monkeypa
         segfuse.train(folder, tmp_path / name, steps=4, batch=2, progress=progress, **options)
         return load_model(tmp_path / name).digest
 
-    with pytest.raises(KeyboardInterrupt):
-        train("resumed.npz", stop=2)
+    for stop in (2, 3):  # between the two legs, and within the second
+        with pytest.raises(KeyboardInterrupt):
+            train("resumed.npz", stop=stop)
     assert not (tmp_path / "resumed.npz").exists()
     assert train("resumed.npz") == train("whole.npz") != train("other.npz", seed=1)
     assert steps.count("resumed.npz") == steps.count("whole.npz") == 4

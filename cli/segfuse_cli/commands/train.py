@@ -61,7 +61,7 @@ def train(
     limits = Limits(max_pixels, max_bytes)
     try:
         with (
-            console.input_errors(),
+            console.fatal_errors(InputError, OSError, ModelError),
             console.engine_notices(),
             _shown_progress() as progress,
         ):
@@ -76,9 +76,6 @@ def train(
                 **options,
             )
             write_atomically(picture, encode_picture(training.picture))
-    except ModelError as error:
-        console.warn(f"error: {error}")
-        sys.exit(1)
     except KeyboardInterrupt:
         console.warn("interrupted: the same command goes on from here")
         sys.exit(130)

@@ -13,9 +13,7 @@ from segfuse.core.arrays import Floats, Ints
 AREA, X, Y, XX, YY, FRAME, LIGHT, GREEN_RED, BLUE_YELLOW, INNER_LOGIT, INNER_EDGE = range(11)
 # The first columns of `borders`: sums over the sides of pixels that make up a border.
 LENGTH, LOGIT, EDGE, FAINT, CLEAR, STRONG, COLOUR_STEP, STEP_EDGE, UPRIGHT = range(9)
-CONTRAST = (
-    SIMD_WIDTH  # from here, for each descriptor: how far apart the leaves on the two sides are
-)
+CONTRAST = SIMD_WIDTH  # from here, by descriptor: how far apart the leaves on the two sides are
 
 
 class RegionAdjacencyGraph(NamedTuple):
