@@ -16,15 +16,16 @@ from tests.files import blank_png, ground_truth, mat, npy, saved, scene, tiff
 SIDE = 40_000
 READ_UNDER_A_CAP = """
 import json, pathlib, resource, sys
-import scipy.io, segfuse
+import scipy.io
+from segfuse import read_image, read_masks, read_truths
 
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 64 * 2**20,) * 2)
 answers = {}
 for path in pathlib.Path(sys.argv[1]).iterdir():
-    read = {".mat": segfuse.read_truths, ".json": segfuse.read_masks}.get(path.suffix)
+    read = {".mat": read_truths, ".json": read_masks}.get(path.suffix)
     try:
-        (read or segfuse.read_image)(path)
+        (read or read_image)(path)
     except Exception as error:
         answers[path.name] = f"{type(error).__name__}: {error}"
 print(json.dumps(answers))
