@@ -9,6 +9,7 @@ import numpy as np
 
 from segfuse.core.arrays import Ints
 from segfuse.core.masks import Mask
+from segfuse.core.runs import Runs
 from segfuse.errors import InputError
 from segfuse.io.annotations import coco
 from segfuse.io.annotations.folders import Folder, as_json, output_paths, parts_of, stem_of
@@ -69,14 +70,19 @@ def _png_path(name: str, json_path: str, folder: Folder) -> str:
 
 
 def _decode(png: bytes, id_: int) -> Mask:
-    return Mask.of(_ids(png) == id_)
+    columns = _columns(png)
+    changes = columns.bounds[:-1][np.diff(columns.labels == id_, prepend=False)]
+    counts = np.diff(changes, prepend=0, append=columns.bounds[-1]).astype(np.int64)
+    return Mask(columns.width, columns.height, counts)
 
 
 @lru_cache(maxsize=2)  # an image's segments are decoded one after another
-def _ids(png: bytes) -> Ints:
+def _columns(png: bytes) -> Runs:
+    """The ids' runs down each column, which is how a mask counts."""
     with reading("its PNG"):
-        rgb = np.asarray(open_png(png).convert("RGB"), np.int32)
-    return np.asfortranarray(rgb[..., 0] | rgb[..., 1] << 8 | rgb[..., 2] << 16)
+        colours = np.asarray(open_png(png).convert("RGBX")).view("<i4")[..., 0]
+    runs = Runs.encode(colours.T)
+    return runs._replace(labels=runs.labels & MOST_IDS - 1)
 
 
 def encode(data_set: DataSet) -> dict[str, bytes]:

@@ -104,7 +104,7 @@ def encode(volume: Volume, dtype: np.dtype[Any], axes: str) -> bytes:
 def write(
     file: IO[bytes], volume: Volume, dtype: np.dtype[Any], axes: str, *, is_tiled: bool
 ) -> None:
-    """Tiles are written as the strips come."""
+    """Tiles and slices are written as the strips come."""
     geometry, options, tags = volume.geometry, dict[str, Any](), []
     if geometry and geometry.is_mapped:
         tags = _geo_tags(geometry)
@@ -129,21 +129,25 @@ def write(
     pixels: Any
     if is_tiled:
         is_big = math.prod(volume.shape) * dtype.itemsize > 2**31  # it may pack badly
-        pixels = _tiles(volume, dtype)
+        bands, lefts = _bands(volume, dtype, TILE), range(0, volume.shape[-1], TILE)
+        pixels = (band[:, left : left + TILE] for band in bands for left in lefts)
         options |= {"shape": volume.shape, "dtype": dtype, "tile": (TILE, TILE), "bigtiff": is_big}
         options["maxworkers"] = 1  # more would first gather hundreds of megabytes
+    elif "Z" in axes:
+        pixels = _bands(volume, dtype, volume.shape[-2])
+        options |= {"shape": volume.shape, "dtype": dtype}
     else:
         pixels = np.concat(list(volume.strips)).reshape(volume.shape)
     tifffile.imwrite(file, pixels, compression="zlib", extratags=tags, **options)
 
 
-def _tiles(volume: Volume, dtype: np.dtype[Any]) -> Iterator[NDArray[Any]]:
+def _bands(volume: Volume, dtype: np.dtype[Any], most_rows: int) -> Iterator[NDArray[Any]]:
+    """None crosses from one slice to the next."""
     *_, height, width = volume.shape
     rows = (row for strip in volume.strips for row in strip.reshape(-1, width))
     for _ in range(math.prod(volume.shape[:-2])):
-        for top in range(0, height, TILE):
-            band = np.array(list(islice(rows, min(TILE, height - top))), dtype)
-            yield from (band[:, left : left + TILE] for left in range(0, width, TILE))
+        for top in range(0, height, most_rows):
+            yield np.array(list(islice(rows, min(most_rows, height - top))), dtype)
 
 
 def opened(stream: IO[bytes]) -> TiffFile:
