@@ -66,7 +66,10 @@ class Descent(NamedTuple):
         return step, spent, done
 
 
+def has_bfloat16(device: str) -> bool:
+    """It is twice as fast where the hardware has it, and many times slower elsewhere."""
+    return device == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+
+
 def mixed_precision(device: str) -> AbstractContextManager[Any]:
-    """bfloat16 is twice as fast where the hardware has it, and many times slower elsewhere."""
-    has_it = device == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.autocast(device, torch.bfloat16, enabled=has_it)
+    return torch.autocast(device, torch.bfloat16, enabled=has_bfloat16(device))

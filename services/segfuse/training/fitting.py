@@ -1,5 +1,6 @@
 """Fit all of a model: for each method, its edge network and then its merge classifier."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from segfuse.methods.model import Arrays, part_of
 from segfuse.methods.nn.edge_network import predict_edges, upsample_if_small
 from segfuse.methods.nn.layers import layers_of
 from segfuse.training.augmentation import varied
-from segfuse.training.descent import Descent
+from segfuse.training.descent import Descent, has_bfloat16
 from segfuse.training.edges import Lessons, fit_network, random_lesson
 from segfuse.training.examples import Example
 from segfuse.training.merges import Case, fit_merges
@@ -60,7 +61,8 @@ class Fit:
         self._deadlines = dict(zip(self._stages, ends, strict=True))
         self._random = np.random.default_rng(self.options["seed"])
         share = self._stages["edges"] / STAGES["hierarchy"]["edges"]
-        usual = int(STEPS_PER_MINUTE * self.options["minutes"] * share) + 1
+        pace = STEPS_PER_MINUTE * (2 if has_bfloat16(self.device) else 1)
+        usual = math.ceil(pace * self.options["minutes"] * share)
         self.steps = self.options["steps"] or usual
 
     def leg(self, since: float, until: float, examples: Sequence[Example], start: Arrays) -> "Fit":

@@ -28,7 +28,8 @@ class FitOptions(TypedDict, total=False):
     steps: Annotated[
         int | None,
         Field(None, ge=1, le=10_000_000),
-        f"Steps of the edge network's fit. By default {STEPS_PER_MINUTE} for each minute.",
+        f"Steps of the edge network's fit. By default {STEPS_PER_MINUTE} for each minute, "
+        "or twice that on hardware with bfloat16.",
     ]
     batch: Annotated[int, Field(6, ge=2, le=256), "Crops in each step. A GPU takes 32 as quickly."]
     seed: Annotated[int, Field(0, ge=0, lt=2**32), "Seed of the random choices."]
