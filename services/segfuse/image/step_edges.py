@@ -61,8 +61,4 @@ def colour_difference(rgb: Bytes, first: tuple[Any, Any], second: tuple[Any, Any
     """The difference in colour of two pixels, summed over the channels."""
     one = rgb[np.uintp(first[0]), np.uintp(first[1])]
     other = rgb[np.uintp(second[0]), np.uintp(second[1])]
-    return (
-        abs(np.int64(one[0]) - other[0])
-        + abs(np.int64(one[1]) - other[1])
-        + abs(np.int64(one[2]) - other[2])
-    )
+    return _difference(one, other, 0)
