@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segfuse._runtime.devices import Device
-from segfuse._runtime.threads import Threads
+from segfuse._runtime.threads import ALONE
 from segfuse.core.arrays import Bytes, Floats
 from segfuse.methods.deep.backbone import backbone
 from segfuse.methods.deep.context import COMPONENTS, DEPTHS, context_of, directions, patch_grid
@@ -26,7 +26,7 @@ class Seen(NamedTuple):
 
 def features_of(rgb: Bytes, device: Device) -> Floats:
     rgb = upsample_if_small(rgb)
-    return backbone(device).features(rgb, patch_grid(*rgb.shape[:2]), DEPTHS, Threads(1))
+    return backbone(device).features(rgb, patch_grid(*rgb.shape[:2]), DEPTHS, ALONE)
 
 
 def fit_components(features: Iterable[Floats]) -> Arrays:

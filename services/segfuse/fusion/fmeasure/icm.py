@@ -14,7 +14,7 @@ import numpy as np
 from segfuse._runtime.devices import Device
 from segfuse._runtime.jit import kernel
 from segfuse._runtime.progress import Progress, ignore_progress
-from segfuse._runtime.threads import Threads
+from segfuse._runtime.threads import ALONE, Threads
 from segfuse.core.arrays import Doubles, Indices, Ints, Longs
 from segfuse.core.runs import Runs
 from segfuse.fusion.fmeasure import matching
@@ -74,7 +74,7 @@ def fuse(
     tolerance: int,
     priors: Doubles | None = None,
     start: Runs | None = None,
-    threads: Threads | None = None,
+    threads: Threads = ALONE,
     device: Device = "cpu",
     progress: Progress = ignore_progress,
 ) -> FmeasureResult:
@@ -82,7 +82,6 @@ def fuse(
 
     `priors` are weights that the caller gives the members, on top of those of equation 4.
     """
-    threads = threads or Threads(1)
     problem, member_energies = pose(members, alpha, tau, tolerance, threads, priors)
     state = initial_state(start or members[int(member_energies.argmax())], problem)
     score: Scorer = partial(_score_on_threads, problem, state, threads)

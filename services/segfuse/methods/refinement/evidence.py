@@ -22,7 +22,8 @@ from segfuse.core.hierarchy import Hierarchy
 from segfuse.core.label_map import VOID, LabelMap
 from segfuse.core.linkage import joining_levels
 from segfuse.core.properties import centroids
-from segfuse.methods.refinement.shares import Share, picked, resized
+from segfuse.image.pyramid import picked
+from segfuse.methods.refinement.shares import Share, resized
 
 NEAR, FAR = 0.04, 0.4  # how far shares diffuse, in sides of a square with the picture's area
 OPACITY = 25  # a contour at level t lets exp(-OPACITY * t) through

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import find_objects
 
 from segfuse.core.arrays import Floats, Ints
+from segfuse.image.pyramid import picked
 
 Window = tuple[slice, slice]
 WHOLE: Window = np.s_[:, :]
@@ -62,14 +63,8 @@ def resized(plane: Floats, shape: tuple[int, ...]) -> Floats:
     return np.asarray(cv2.resize(plane, shape[::-1], interpolation=how), np.float32)
 
 
-def picked(classes: Ints, shape: tuple[int, ...]) -> Ints:
-    """The nearest pixel for each of a shape."""
-    nearest = cv2.resize(classes, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    return np.asarray(nearest, np.int32)
-
-
 def shrunk(classes: Ints, shape: tuple[int, ...]) -> Ints:
-    """The same, but that a thin part or a small class between the picked pixels gets its own."""
+    """As `picked`, but that a thin part or a small class between the picked pixels gets its own."""
     small = picked(classes, shape)
     y, x = np.nonzero(classes != picked(small, classes.shape))
     own, y, x = classes[y, x], y * shape[0] // classes.shape[0], x * shape[1] // classes.shape[1]

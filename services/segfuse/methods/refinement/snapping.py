@@ -8,8 +8,9 @@ import numpy as np
 from segfuse._runtime.jit import inline, kernel
 from segfuse.core.arrays import Bools, Floats, Ints
 from segfuse.core.label_map import VOID
+from segfuse.image.pyramid import picked
 from segfuse.methods.refinement.evidence import Evidence, gather
-from segfuse.methods.refinement.shares import WHOLE, ClassShares, Share, picked, update_argmax
+from segfuse.methods.refinement.shares import WHOLE, ClassShares, Share, update_argmax
 from segfuse.methods.segmentation import Segmentation
 
 MOST_RETREAT = 0.03  # of an outline, in sides of a square with the picture's area
